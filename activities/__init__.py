@@ -1,0 +1,1 @@
+"""Thin Temporal activities. Their names and payloads are stored formats."""

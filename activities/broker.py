@@ -1,0 +1,31 @@
+"""The broker: every tool call of every investigator is granted and charged here, or refused, before any effect."""
+
+import time
+from typing import Any
+
+from activities.host import Ref, host, stored
+from mayday.rules.contract import Spend
+from mayday.store import calls
+from mayday.store.tables import Call
+from mayday.tools.client import ToolRefused
+
+
+def ceiling(service: str) -> Spend:
+    contract = host().service(service).contract
+    return Spend(calls=contract.tool_calls, tokens=contract.tokens, seconds=contract.time)
+
+
+async def brokered(ref: Ref, call_id: str, investigator: str, tool: str, arguments: dict[str, Any]) -> Call:
+    """The call as it is on record. One that has finished before is not run again."""
+    call = await stored(calls.admit, ref.incident, call_id, investigator, tool, arguments, ceiling(ref.service))
+    if call.outcome != "running":
+        return call
+    began = time.monotonic()
+    try:
+        call.result = await host().tools.call_raw(tool, arguments | {"service": ref.service})
+        call.outcome = "done"
+    except ToolRefused as error:
+        call.outcome, call.reason = "failed", str(error)[:1000].replace("\0", "")
+    call.seconds = time.monotonic() - began
+    await stored(calls.finish, call)
+    return call

@@ -1,0 +1,129 @@
+"""The Dispatcher: looks at the service, classifies the failure and writes the brief."""
+
+import time
+
+from temporalio import activity
+
+from activities.host import Ref, host, note, stored, tool
+from mayday.config import Service
+from mayday.rules.dispatch import classify, error_signature
+from mayday.rules.fix import Fix
+from mayday.rules.health import Health
+from mayday.rules.hypothesis import Brief
+from mayday.rules.value import Value, clip
+from mayday.rules.verdict import Attempt
+from mayday.store import incidents, learning, services
+from mayday.tools.messages import Drafted, Preview, Survey
+
+
+class Terms(Value):
+    """The settings that an incident's workflow decides by. They are read again at every round."""
+
+    life: int = 1
+    soak: float = 0
+    control: bool = True
+    trials: int = 0
+    reloads: int = 0
+    seconds: float = 0
+    remind: float = 1800
+    reload_first: bool = False
+    notifies: bool = False
+
+
+class Dispatch(Value):
+    ref: Ref
+    round: int
+    attempts: tuple[Attempt, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+class Dispatched(Value):
+    brief: Brief
+    terms: Terms
+    alerted: bool = False
+    paused: bool = False
+    closed: bool = False
+    restless: tuple[str, ...] = ()
+    stuck: str | None = None
+
+
+class Look(Value):
+    ref: Ref
+    fix: Fix | None = None  # one that is waiting for approval
+
+
+class Seen(Value):
+    health: Health
+    stale: str | None = None  # why that fix no longer applies
+    stuck: str | None = None
+
+
+@activity.defn
+async def dispatch(order: Dispatch) -> Dispatched:
+    ref = order.ref
+    survey = await tool(Survey, "survey", ref.service, issued=time.time())
+    incident = await stored(incidents.get, ref.incident)
+    assert incident
+    alerts = await stored(incidents.claim_alerts, ref.incident)
+    health, category = survey.health, classify(survey.health, survey.errors)
+    precedents = await stored(learning.precedents, ref.service, health.signature, error_signature(survey.errors))
+    brief = Brief(
+        incident=ref.incident,
+        service=ref.service,
+        round=order.round,
+        category=category,
+        health=health,
+        errors=survey.errors,
+        changed=survey.changed,
+        precedents=tuple(precedents),
+        attempts=order.attempts,
+        notes=(*(f"Alert: {alert}" for alert in alerts), *order.notes),
+    )
+    paused = (await stored(services.standing, ref.service)).paused
+    if not (incident.closed_at or paused or survey.restless or survey.stuck) and (alerts or not health.healthy):
+        await stored(incidents.classify, ref.incident, category)
+        shown = brief.model_dump(mode="json", exclude={"attempts": True, "precedents": {"__all__": {"fix"}}})
+        text = clip(f"round {order.round}, a failure of the kind `{category}`: {health.summary}", 400)
+        await note(ref, "brief", "dispatcher", text, status="investigating", **shown)
+    return Dispatched(
+        brief=brief,
+        terms=await _terms(host().service(ref.service), incident.life, brief),
+        alerted=bool(alerts),
+        paused=paused,
+        closed=incident.closed_at is not None,
+        restless=survey.restless,
+        stuck=survey.stuck,
+    )
+
+
+async def _terms(service: Service, life: int, brief: Brief) -> Terms:
+    return Terms(
+        life=life,
+        soak=service.policy.soak,
+        control=service.policy.control,
+        trials=service.contract.trials,
+        reloads=service.contract.reloads,
+        seconds=service.contract.time,
+        remind=service.policy.remind,
+        reload_first=service.reload is not None and service.policy.action == "auto" and not await _is_known(brief),
+        notifies=bool(host().config.current.notify),
+    )
+
+
+async def _is_known(brief: Brief) -> bool:
+    """The very lines that an earlier fix replaced are back. That fix's control will rule the reload out."""
+    if "recall" in host().config.current.investigators.off:
+        return False
+    for precedent in brief.precedents:
+        if precedent.fix.changes and (await tool(Drafted, "rebase_fix", brief.service, fix=precedent.fix)).fix:
+            return True
+    return False
+
+
+@activity.defn
+async def look(order: Look) -> Seen:
+    """A fresh look, for an incident that is waiting."""
+    survey = await tool(Survey, "survey", order.ref.service, issued=time.time())
+    await stored(incidents.claim_alerts, order.ref.incident)
+    stale = (await tool(Preview, "preview", order.ref.service, fix=order.fix)).problem if order.fix else None
+    return Seen(health=survey.health, stale=stale, stuck=survey.stuck)

@@ -1,0 +1,75 @@
+"""Assessing a fix, and asking a person about it."""
+
+from temporalio import activity
+
+from activities.host import Ref, announce, step_key, stored, tool
+from mayday.rules.assessment import Assessment
+from mayday.rules.fix import Fix
+from mayday.rules.value import Value, short_hash
+from mayday.store import approvals
+from mayday.tools.messages import Preview
+
+
+class Proposal(Value):
+    ref: Ref
+    fix: Fix
+    investigator: str
+    cause: str
+
+
+class Request(Value):
+    proposal: Proposal
+    assessment: Assessment
+    trial: int | None = None  # the one in which it healed
+    verdict: str | None = None
+
+
+class Heard(Value):
+    state: str
+    reason: str = ""
+
+
+@activity.defn
+async def assess(proposal: Proposal) -> Assessment:
+    seen = await tool(Preview, "preview", proposal.ref.service, fix=proposal.fix)
+    return Assessment(
+        problem=seen.problem,
+        gate=seen.gate,
+        part_gates=seen.part_gates,
+        result=seen.result,
+        irreversible=seen.irreversible,
+        reloads=seen.reloads,
+    )
+
+
+@activity.defn
+async def show_diff(proposal: Proposal) -> str:
+    """For a suggestion, which is never applied."""
+    return (await tool(Preview, "preview", proposal.ref.service, fix=proposal.fix)).diff[:20_000]
+
+
+@activity.defn
+async def request_approval(request: Request) -> str | None:
+    """The approval's id, or None if the fix no longer applies."""
+    proposal = request.proposal
+    seen = await tool(Preview, "preview", proposal.ref.service, fix=proposal.fix)
+    if seen.problem:
+        return None
+    approval = short_hash(step_key(proposal.fix.id))
+    detail = request.assessment.model_dump(mode="json", exclude={"problem", "part_gates", "result"}) | {
+        "fix": proposal.fix.summary,
+        "investigator": proposal.investigator,
+        "cause": proposal.cause,
+        "trial": request.trial,
+        "verdict": request.verdict,
+    }
+    text = f"needs approval: {proposal.fix.summary} ({request.verdict or 'not tried yet'})"
+    await stored(approvals.request, proposal.ref.incident, approval, proposal.fix.id, seen.diff, detail, text)
+    announce(proposal.ref.incident, text)
+    return approval
+
+
+@activity.defn
+async def hear_decision(approval_id: str) -> Heard:
+    approval = await stored(approvals.hear, approval_id)
+    return Heard(state=approval.state, reason=approval.reason) if approval else Heard(state="withdrawn")

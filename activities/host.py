@@ -1,0 +1,85 @@
+"""What every activity of one worker shares."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from pydantic import BaseModel
+from temporalio import activity
+
+from mayday.config import LiveConfig, Service
+from mayday.rules.status import Status
+from mayday.rules.value import Value
+from mayday.store import incidents
+from mayday.store.connection import Store
+from mayday.store.incidents import Note
+from mayday.tools.client import Tools
+
+Arguments = ParamSpec("Arguments")
+Returned = TypeVar("Returned")
+Result = TypeVar("Result", bound=BaseModel)
+log = logging.getLogger("mayday")
+
+
+class Ref(Value):
+    """Names an incident."""
+
+    incident: str
+    service: str
+
+
+@dataclass
+class Host:
+    config: LiveConfig
+    store: Store
+    tools: Tools
+    watches: dict[str, object] = field(default_factory=dict)  # each service's current Watchman
+    _services: dict[str, Service] = field(default_factory=dict)
+
+    def service(self, name: str) -> Service:
+        """One that has just left mayday.toml is still found, so that its incident can end in order."""
+        if found := self.config.current.service_named(name):
+            self._services[name] = found
+        return self._services[name]
+
+
+current_host: ContextVar[Host] = ContextVar("host")
+
+
+def host() -> Host:
+    return current_host.get()
+
+
+async def stored(
+    query: Callable[Concatenate[Store, Arguments], Returned], *args: Arguments.args, **kwargs: Arguments.kwargs
+) -> Returned:
+    """Runs one of the store's functions off the event loop."""
+    return await asyncio.to_thread(query, host().store, *args, **kwargs)
+
+
+async def tool(returns: type[Result], name: str, service: str, **arguments: Any) -> Result:
+    """For Mayday's own steps. An investigator's calls go through the broker."""
+    return await host().tools.call(returns, name, service, **arguments)
+
+
+def step_key(name: str) -> str:
+    """The same in every attempt of this activity."""
+    info = activity.info()
+    return f"{info.workflow_run_id}/{info.activity_id}/{name}"
+
+
+def announce(incident: str, text: str) -> None:
+    line = "".join(char if char.isprintable() else " " for char in text.partition("\n")[0])
+    log.info("%s  %s", incident, line[:200])
+
+
+async def note(
+    ref: Ref, kind: str, actor: str, text: str, status: Status | None = None, key: str | None = None, **data: Any
+) -> None:
+    """Records an event once, however often the activity runs. Give `key` if one activity records a kind twice."""
+    event = Note(kind=kind, actor=actor, text=text, data=data, status=status)
+    if await stored(incidents.record, ref.incident, step_key(key or kind), event):
+        announce(ref.incident, text)

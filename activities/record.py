@@ -1,0 +1,45 @@
+"""The activities that only read or write the store."""
+
+from temporalio import activity
+
+from activities.host import Ref, announce, step_key, stored
+from mayday.rules.value import Value, short_hash
+from mayday.store import incidents, services
+from mayday.store.incidents import Note
+
+
+class Entry(Value):
+    ref: Ref
+    note: Note
+
+
+class Answer(Value):
+    choice: str | None = None
+    hint: str = ""
+    closed: bool = False
+
+
+@activity.defn
+async def record(entry: Entry) -> None:
+    # The text is part of the key: a workflow task that is run again may take another turn at the same step.
+    key = step_key(short_hash(entry.note.kind, entry.note.text))
+    if await stored(incidents.record, entry.ref.incident, key, entry.note):
+        announce(entry.ref.incident, entry.note.text)
+
+
+@activity.defn
+async def hear_answer(ref: Ref) -> Answer:
+    incident = await stored(incidents.get, ref.incident)
+    if incident is None or incident.closed_at:
+        return Answer(closed=True)
+    return Answer(choice=incident.answer, hint=incident.hint)
+
+
+@activity.defn
+async def begin_life(ref: Ref) -> None:
+    await stored(incidents.begin_life, ref.incident, step_key("life"))
+
+
+@activity.defn
+async def is_paused(ref: Ref) -> bool:
+    return (await stored(services.standing, ref.service)).paused

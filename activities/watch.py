@@ -1,0 +1,133 @@
+"""The Watchman: patrols one service until there is something for a workflow to do."""
+
+import asyncio
+import time
+from typing import Literal
+
+from temporalio import activity
+from temporalio.client import WorkflowExecutionStatus
+from temporalio.service import RPCError, RPCStatusCode
+
+from activities import signals
+from activities.ending import Dismissal, dismiss
+from activities.host import Ref, announce, host, stored, tool
+from mayday.config import Service
+from mayday.rules.value import Value
+from mayday.rules.watch import Standing, Told, news_of, next_step, patrol_deadline
+from mayday.store import approvals, incidents, services
+from mayday.tools.client import ToolsUnreachable
+from mayday.tools.messages import Patrol
+
+RECHECK_SECONDS = 0.05
+TEND_SECONDS = 2
+LONGEST_CONFIRMATION = 3
+
+
+class Watch(Value):
+    service: str
+    told: Told = Told()
+
+
+class Sighting(Value):
+    step: Literal["start", "tell", "retire", "superseded"]
+    told: Told = Told()
+
+
+@activity.defn
+async def watch(order: Watch) -> Sighting:
+    name, tended = order.service, 0.0
+    host().watches[name] = me = object()
+    standing = await stored(services.standing, name)
+    due = time.monotonic()
+    while host().watches[name] is me:
+        service = host().config.current.service_named(name)
+        if service is None:
+            await _retire(name, standing)
+            return Sighting(step="retire")
+        if standing.incident and time.monotonic() > tended + TEND_SECONDS:
+            tended = time.monotonic()
+            if await _tend(Ref(incident=standing.incident, service=name)):
+                return Sighting(step="start", told=Told(incident=standing.incident))
+        if time.monotonic() >= due:
+            began = time.monotonic()
+            try:
+                patrol = await _patrol(service, standing)
+            except ToolsUnreachable:
+                await asyncio.sleep(0.1)
+                continue
+            due = began + service.interval
+            late_at = patrol_deadline(time.time(), service.interval, service.longest_check)
+            standing = await stored(
+                services.record_patrol, name, late_at, patrol.health, patrol.recorded, patrol.problem
+            )
+            if host().watches[name] is me and (sighting := await _sighting(name, patrol, standing, order.told)):
+                return sighting
+        await asyncio.sleep(min(max(0, due - time.monotonic()), TEND_SECONDS))
+    return Sighting(step="superseded")
+
+
+async def _patrol(service: Service, standing: Standing) -> Patrol:
+    """A failure that would open an incident must last through quick rechecks."""
+    until = time.monotonic() + min(service.interval / 2, LONGEST_CONFIRMATION)
+    patrol = await tool(Patrol, "patrol", service.name, pings=standing.pings)
+    rechecks = 0
+    while patrol.health and not patrol.health.healthy and not standing.incident and not standing.paused:
+        if patrol.health.signature in standing.dismissed or (rechecks and time.monotonic() >= until):
+            break
+        rechecks += 1
+        await asyncio.sleep(
+            max(RECHECK_SECONDS, (until - time.monotonic()) / 2 if rechecks == 1 else until - time.monotonic())
+        )
+        patrol = await tool(Patrol, "patrol", service.name, pings=standing.pings)
+    return patrol
+
+
+async def _sighting(name: str, patrol: Patrol, standing: Standing, told: Told) -> Sighting | None:
+    health, stuck, now = patrol.health, bool(patrol.stuck), time.time()
+    if health is None or not (step := next_step(health, standing, told, stuck, now)):
+        return None
+    news = news_of(health, standing, stuck)
+    if standing.incident and step == "tell":
+        times = told.times + 1 if told.incident == standing.incident else 1
+        return Sighting(step="tell", told=Told(incident=standing.incident, news=news, at=now, times=times))
+    summary = "a revert failed" if stuck else "an alert is firing" if health.healthy else health.summary
+    if incident := await stored(incidents.open_one, name, health, summary):
+        announce(incident, f"opened: {summary}")
+        return Sighting(step="start", told=Told(incident=incident, news=news, at=now))
+    return None
+
+
+async def _tend(ref: Ref) -> bool:
+    """Keeps the store and Temporal in step, whatever was killed or pressed. True if the workflow must be started."""
+    handle = activity.client().get_workflow_handle(signals.incident_workflow(ref.incident))
+    try:
+        status = (await handle.describe()).status
+        incident = await stored(incidents.get, ref.incident)
+        if incident is None or incident.closed_at:
+            return False
+        if status in (WorkflowExecutionStatus.TERMINATED, WorkflowExecutionStatus.CANCELED):
+            await dismiss(Dismissal(ref=ref, reason="its workflow was ended in Temporal"))
+        elif status != WorkflowExecutionStatus.RUNNING:
+            return True
+        elif incident.answer:
+            await handle.signal(incident.answer)
+        elif decided := await stored(approvals.unheard, ref.incident):
+            await handle.signal(signals.APPROVE if decided.state == "approved" else signals.REJECT, decided.id)
+            await stored(approvals.hear, decided.id)
+    except RPCError as error:
+        return error.status == RPCStatusCode.NOT_FOUND
+    except ToolsUnreachable:
+        pass
+    return False
+
+
+async def _retire(name: str, standing: Standing) -> None:
+    if standing.incident:
+        await dismiss(
+            Dismissal(ref=Ref(incident=standing.incident, service=name), reason=f"{name} has left mayday.toml")
+        )
+        try:
+            await activity.client().get_workflow_handle(signals.incident_workflow(standing.incident)).cancel()
+        except RPCError as error:
+            if error.status != RPCStatusCode.NOT_FOUND:
+                raise

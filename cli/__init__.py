@@ -1,0 +1,1 @@
+"""The `mayday` command."""

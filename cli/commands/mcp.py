@@ -1,0 +1,25 @@
+from pathlib import Path
+
+import click
+
+from cli.options import config_option, open_state, state_option
+
+
+@click.command("mcp")
+@config_option
+@state_option
+@click.option("--read-only", is_flag=True, help="Serve stdio for an editor or assistant: no write, and no lock.")
+def command(config: Path, state: Path | None, read_only: bool) -> None:
+    """Run the tool server, the only part that touches a service."""
+    from cli.running import until_stopped
+    from mayday.config import LiveConfig
+
+    settings, folder = LiveConfig(config), open_state(config, state)
+
+    from mayday.tools import server
+    from mayday.tools.sites import Sites
+
+    if read_only:
+        server.build(Sites(settings, folder, writable=False)).run("stdio")
+    else:
+        until_stopped(lambda stop: server.serve(Sites(settings, folder), stop))

@@ -1,0 +1,20 @@
+from pathlib import Path
+
+import click
+
+from cli.options import config_option, only_up, open_state, port_option, state_option
+
+
+@click.command("up")
+@config_option
+@state_option
+@port_option
+def command(config: Path, state: Path | None, port: int) -> None:
+    """Watch the services: Temporal, a worker, the tool server and the web page."""
+    from mayday.config import load
+    from worker.up import up
+
+    load(config)
+    folder = open_state(config, state)
+    with only_up(folder):
+        up(config.absolute(), folder, port)

@@ -1,0 +1,42 @@
+"""Finds the commands. Each is the `command` of the module of its name in cli/commands/."""
+
+import importlib
+import logging
+import pkgutil
+import sys
+
+import click
+
+import cli.commands
+from mayday.errors import UsageError
+
+
+class Commands(click.Group):
+    """`--help` imports every command's module, so each imports what is slow inside its function."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(module.name for module in pkgutil.iter_modules(cli.commands.__path__))
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        if name not in self.list_commands(ctx):
+            return None
+        command: click.Command = importlib.import_module(f"cli.commands.{name}").command
+        return command
+
+
+@click.command(
+    "mayday", cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+)
+@click.version_option(package_name="mayday")
+def mayday() -> None:
+    """Watches your services, proves a fix when one breaks, and leaves nothing behind when it is wrong."""
+
+
+def main() -> None:
+    logging.basicConfig(format="%(asctime)s  %(message)s", datefmt="%H:%M:%S", level=logging.WARNING)
+    logging.getLogger("mayday").setLevel(logging.INFO)
+    try:
+        mayday(prog_name="mayday")
+    except UsageError as error:
+        click.echo(f"mayday: {error}", err=True)
+        sys.exit(2)

@@ -1,0 +1,7 @@
+"""mayday.toml."""
+
+from mayday.config.load import ConfigError, LiveConfig, load
+from mayday.config.schema import Config
+from mayday.config.service import Action, Check, Service
+
+__all__ = ["Action", "Check", "Config", "ConfigError", "LiveConfig", "Service", "load"]

@@ -1,0 +1,7 @@
+"""The `[parliament]` table."""
+
+from mayday.config.fields import Table
+
+
+class Parliament(Table):
+    """What incidents share."""

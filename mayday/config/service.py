@@ -1,0 +1,191 @@
+"""The `[[service]]` table."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from mayday.config.fields import Command, Count, Duration, Glob, Name, Period, Regex, Table, Url, unique
+from mayday.rules.gate import Area, Level
+
+Label = Annotated[str, Field(min_length=1, max_length=80)]
+
+
+class Check(Table):
+    name: Label
+    url: Url | None = None
+    """Fetched with GET. Redirects are not followed."""
+    tcp: str | None = None
+    """"host:port"; passes if it accepts a connection."""
+    command: Command | None = None
+    """Passes on exit 0."""
+    file: str | None = None
+    """A glob; passes if its newest file is younger than `max_age`."""
+    ping: bool = False
+    """Passes if a job has pinged Mayday within `max_age`."""
+    log: Regex | None = None
+    """Fails while a log line that matches is younger than `max_age`."""
+    status: Annotated[int, Field(ge=100, le=599)] | None = None
+    """The HTTP status to expect; by default, any 2xx."""
+    contains: str | None = None
+    """Text that the body or the command's output must hold."""
+    headers: dict[str, str] = Field(default_factory=dict)
+    timeout: Period = 2
+    max_latency: Period | None = None
+    """Fails if the answer takes longer."""
+    max_age: Period | None = None
+    advisory: bool = False
+    """Shown, but it opens no incident and decides no trial."""
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        kinds = [kind for kind in ("url", "tcp", "command", "file", "ping", "log") if getattr(self, kind)]
+        if len(kinds) != 1:
+            has = " and ".join(kinds) or "none"
+            raise ValueError(f"a check needs exactly one of url, tcp, command, file, ping or log; this has {has}")
+        if self.tcp and not ((found := re.fullmatch(r"[^\s/]+:(\d+)", self.tcp)) and 0 < int(found[1]) < 65536):
+            raise ValueError(f'tcp must be "host:port", not {self.tcp!r}')
+        aged = ("file", "ping", "log")
+        if kinds[0] in aged and self.max_age is None:
+            raise ValueError(f"a {kinds[0]} check needs max_age")
+        for key, fits in {
+            "status": ["url"],
+            "headers": ["url"],
+            "contains": ["url", "command"],
+            "max_age": aged,
+        }.items():
+            if getattr(self, key) and kinds[0] not in fits:
+                raise ValueError(f"{key} has no meaning in a {kinds[0]} check")
+        return self
+
+
+class Action(Table):
+    name: Label
+    description: str = ""
+    """When it helps. Investigators match this against the errors."""
+    command: Command
+    undo: Command | None = None
+    """Without it the action is irreversible."""
+    timeout: Period = 60
+
+
+class SettingsTable(Table):
+    table: str
+    key: str = "name"
+    value: str = "value"
+
+
+class Database(Table):
+    url: str
+    """A SQLAlchemy URL; a relative SQLite path starts at root."""
+    settings: SettingsTable | None = None
+    """The one table whose rows a fix may change, under policy.config."""
+
+
+class Policy(Table):
+    config: Level = "auto"
+    code: Level = "ask-first"
+    action: Level = "ask-first"
+    soak: Duration = 30
+    """How long a committed fix must hold before the incident is resolved."""
+    control: bool = True
+    """Whether a fix must be shown to be needed, by failing again without it."""
+    protect: tuple[str, ...] = ()
+    """Globs of files, keys or rows: a fix that touches one is ask-first at least."""
+    repeat_limit: Annotated[int, Field(ge=1)] = 3
+    """The same fix, needed this many times within `repeat_window`, is ask-first."""
+    repeat_window: Duration = 3600
+    remind: Period = 1800
+    """Until the first reminder of a waiting approval. Each later one waits twice as long, up to a day."""
+
+    @property
+    def levels(self) -> dict[Area, Level]:
+        return {"config": self.config, "code": self.code, "action": self.action}
+
+
+class Contract(Table):
+    """Ceilings for one incident."""
+
+    trials: Count = 30
+    reloads: Count = 70
+    tool_calls: Count = 200
+    tokens: Count = 100_000
+    model_requests: Count = 40
+    time: Period = 900
+    """For investigations and trials. Waiting for a person does not count."""
+    risk: Annotated[float, Field(ge=0, le=1)] = 0.7
+    """The highest risk score that goes ahead unasked."""
+    over_risk: Literal["ask", "block"] = "ask"
+    confidence_gap: Annotated[float, Field(ge=0, le=1)] = 0.3
+    """Rival hypotheses that diverge by more go to the Judge."""
+
+
+class LogCommand(Table):
+    command: Command
+    """Prints the latest lines of a log, and exits."""
+
+
+class Shadow(Table):
+    command: Command
+    """Runs a copy of the service from {dir} on {port}, in the foreground."""
+    port: Annotated[int, Field(ge=1, le=65535)] | None = None
+    """The live port, which the checks' addresses name; by default, that of the first check."""
+    areas: tuple[Literal["config", "code"], ...] = ("config", "code")
+    """The kinds of file whose fixes are trialled on the copy."""
+    exclude: tuple[Glob, ...] = ()
+    """Files and folders of root that are not copied."""
+    startup: Period = 10
+    """The longest that the copy may take to listen."""
+
+
+class Service(Table):
+    name: Name
+    root: Path
+    """Relative to mayday.toml if not absolute. Paths and commands start here."""
+    interval: Period = 5
+    """Between patrols."""
+    logs: tuple[str | LogCommand, ...] = ()
+    runbooks: tuple[str, ...] = ()
+    metrics: Url | None = None
+    """An endpoint in Prometheus's text format."""
+    config: tuple[Glob, ...] = ()
+    """Files that a fix may change, under policy.config."""
+    code: tuple[Glob, ...] = ()
+    """Files that a fix may change, under policy.code. A file in both lists is code."""
+    ignore: tuple[Glob, ...] = ()
+    """Files that are neither watched nor changed, though `config` or `code` matches them."""
+    reload: Command | None = None
+    """Makes a change, or its undoing, take effect."""
+    reload_timeout: Period = 60
+    settle: Duration = 3
+    """The longest that checks may take to pass after a change."""
+    quiet: Duration = 1
+    """How long the watched files must have stood still before Mayday writes."""
+    lease: Period = 15
+    """How long a trial may go unattended before the tool server reverts it."""
+    depends_on: tuple[str, ...] = ()
+    """Services that are healed before this one."""
+    impact: Annotated[int, Field(ge=1, le=10)] = 5
+    """How much an outage matters, when incidents compete."""
+    check: Annotated[tuple[Check, ...], Field(max_length=50)]
+    action: tuple[Action, ...] = ()
+    database: Database | None = None
+    policy: Policy = Policy()
+    contract: Contract = Contract()
+    shadow: Shadow | None = None
+
+    @model_validator(mode="after")
+    def _named_once(self) -> Self:
+        unique([check.name for check in self.check], "checks")
+        unique([action.name for action in self.action], "actions")
+        if all(check.advisory for check in self.check):
+            raise ValueError("a service needs at least one check that is not advisory")
+        return self
+
+    @property
+    def longest_check(self) -> float:
+        return max(check.timeout for check in self.check)
+
+    def action_named(self, name: str) -> Action | None:
+        return next((action for action in self.action if action.name == name), None)

@@ -1,0 +1,32 @@
+"""What a built-in investigator works with."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeVar
+
+from pydantic import BaseModel
+
+from mayday.rules.fix import Draft, Fix
+from mayday.rules.hypothesis import Brief, Hypothesis
+
+Result = TypeVar("Result", bound=BaseModel)
+
+
+class Desk(Protocol):
+    calls: list[str]  # the ids of the calls that have answered so far
+
+    async def call(self, returns: type[Result], tool: str, **arguments: Any) -> Result | None:
+        """None if the broker refused, or the tool failed."""
+
+    async def draft(self, drafts: Sequence[Draft]) -> Fix | None:
+        """None if they do not apply."""
+
+    async def rebase(self, fix: Fix) -> Fix | None:
+        """An earlier fix, for the files as they are now. None if it no longer applies."""
+
+
+@dataclass(frozen=True)
+class Investigator:
+    tools: frozenset[str]
+    bid: Callable[[Brief], tuple[float, str]]  # the amount, and the reason
+    investigate: Callable[[Brief, Desk], Awaitable[list[Hypothesis]]]

@@ -1,0 +1,50 @@
+"""What healed this before, and what do the runbooks say?"""
+
+import re
+
+from mayday.investigators.clues import Clues
+from mayday.investigators.desk import Desk
+from mayday.rules.fix import Fix, RunAction
+from mayday.rules.hypothesis import Brief, Hypothesis
+from mayday.tools.evidence import Passages, ServiceInfo
+
+TOOLS = frozenset({"runbook_search", "service_info"})
+_WARNS = re.compile(r"\b(never|not|cannot|don't|avoid)\b", re.IGNORECASE)
+
+
+def bid(brief: Brief) -> tuple[float, str]:
+    if any(precedent.same_errors for precedent in brief.precedents):
+        return 1.0, "this same failure has been healed before"
+    return (0.6, "a similar failure has been healed before") if brief.precedents else (0.2, "a runbook may cover it")
+
+
+async def investigate(brief: Brief, desk: Desk) -> list[Hypothesis]:
+    found = []
+    for precedent in brief.precedents:
+        # An edit that applies again is evidence in itself. An action always applies, so it shows nothing.
+        if fix := await desk.rebase(precedent.fix):
+            sure = (0.95 if precedent.same_errors else 0.88) if fix.changes else 0.55 if precedent.same_errors else 0.25
+            cause = f"As in {precedent.incident}: {precedent.cause.rpartition(': ')[2]}"
+            found.append(Hypothesis(investigator="recall", cause=cause, confidence=sure, fix=fix))
+    return found + await _from_runbooks(brief, desk)
+
+
+async def _from_runbooks(brief: Brief, desk: Desk) -> list[Hypothesis]:
+    causes = [text.strip().rpartition("\n")[2] for text in Clues.of(brief).texts]
+    hits = await desk.call(Passages, "runbook_search", query=" ".join(causes)[:600])
+    info = await desk.call(ServiceInfo, "service_info") if hits and hits.passages else None
+    if not hits or not info:
+        return []
+    best = hits.passages[0]
+    advice = [sentence for sentence in re.split(r"(?<=[.;])\s", best.text) if not _WARNS.search(sentence)]
+    return [
+        Hypothesis(
+            investigator="recall",
+            cause=f"The runbook {best.path} ({best.heading or 'untitled'}) names the action {action.name}.",
+            confidence=0.3,
+            evidence=tuple(desk.calls),
+            fix=Fix(parts=(RunAction(name=action.name),)),
+        )
+        for action in info.actions
+        if any(f"`{action.name}`" in sentence or action.command in sentence for sentence in advice)
+    ]

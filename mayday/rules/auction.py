@@ -1,0 +1,44 @@
+"""Who is seated, and whose fix is tried first."""
+
+from collections.abc import Sequence
+
+from mayday.rules.hypothesis import Hypothesis
+from mayday.rules.trust import NEWCOMER
+from mayday.rules.value import Value
+
+
+class Bid(Value):
+    investigator: str
+    amount: float  # how well the failure suits its tools, from 0 to 1
+    reason: str
+    trust: float = NEWCOMER
+    cases: int = 0  # incidents of this category in which its trust moved
+    model: bool = False
+    seated: bool = False
+
+    @property
+    def weight(self) -> float:
+        return 0.5 + self.trust
+
+    @property
+    def score(self) -> float:
+        return self.amount * self.weight
+
+
+def seat(bids: Sequence[Bid], model_seats: int) -> list[Bid]:
+    """Best first. Built-in investigators cost nothing, so any that bids is seated; models compete for their seats."""
+    ranked = sorted(bids, key=lambda bid: (-bid.score, bid.investigator))
+    models = [bid for bid in ranked if bid.model and bid.amount > 0]
+    winners = models[:model_seats]
+    if all(bid.cases for bid in winners):
+        winners += [bid for bid in models if not bid.cases][:1]  # or a newcomer could never earn a record
+    return [bid.model_copy(update={"seated": bid in winners if bid.model else bid.amount > 0}) for bid in ranked]
+
+
+def trial_order(hypotheses: Sequence[Hypothesis], bids: Sequence[Bid]) -> list[Hypothesis]:
+    weights = {bid.investigator: bid.weight for bid in bids}
+    places = {bid.investigator: place for place, bid in enumerate(bids)}
+    return sorted(
+        hypotheses,
+        key=lambda held: (-held.confidence * weights.get(held.investigator, 1), places.get(held.investigator, 0)),
+    )

@@ -1,0 +1,67 @@
+"""The human gate: how far a fix may go before a person is asked."""
+
+from collections.abc import Iterable, Mapping
+from typing import Literal, get_args
+
+from mayday.rules.value import Value
+
+Level = Literal["auto", "approve", "ask-first", "never"]
+Area = Literal["config", "code", "action"]
+
+
+class PartFacts(Value):
+    """What one part really does, as the tool server works it out."""
+
+    area: Area
+    path: str = ""
+    removed: tuple[str, ...] = ()  # the first lines only, with handles for secrets
+    added: tuple[str, ...] = ()
+    lines: int = 0
+    restores: bool = False  # it returns to a healthy generation
+    irreversible: bool = False
+    protected: str | None = None  # the `protect` entry that it touches
+    novelties: tuple[str, ...] = ()  # what it brings in that no healthy generation had
+
+
+class Gate(Value):
+    level: Level
+    reasons: tuple[str, ...] = ()
+
+    @property
+    def may_trial(self) -> bool:
+        return self.level in ("auto", "approve")
+
+
+def strictest(gates: Iterable[Gate]) -> Gate:
+    every = list(gates)
+    level: Level = max((gate.level for gate in every), key=get_args(Level).index, default="auto")
+    reasons = (reason for gate in every if gate.level != "auto" for reason in gate.reasons)
+    return Gate(level=level, reasons=tuple(dict.fromkeys(reasons)))
+
+
+def gate_for_part(facts: PartFacts, policy: Mapping[Area, Level]) -> Gate:
+    level = policy[facts.area]
+    gates = [Gate(level=level, reasons=(f"policy.{facts.area} is {level}",))]
+    asks = [f"it brings in {novelty}, which no healthy generation had" for novelty in facts.novelties]
+    if facts.protected:
+        asks.append(f"it touches the protected {facts.protected}")
+    if facts.irreversible and level == "approve":
+        asks.append("it cannot be undone, so it cannot be trialled first")
+    if asks:
+        gates.append(Gate(level="ask-first", reasons=tuple(asks)))
+    return strictest(gates)
+
+
+def gate_for_history(recent_commits: int, repeat_limit: int, undone: bool) -> Gate:
+    if undone:
+        return Gate(level="ask-first", reasons=("a person undid this same fix",))
+    if recent_commits + 1 >= repeat_limit:
+        reason = f"this same fix was already needed {recent_commits} times lately: something keeps undoing it"
+        return Gate(level="ask-first", reasons=(reason,))
+    return Gate(level="auto")
+
+
+def permits(level: Level, commit: bool, approved: bool) -> bool:
+    if level == "never":
+        return False
+    return approved or level == "auto" or (level == "approve" and not commit)

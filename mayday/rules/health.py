@@ -1,0 +1,52 @@
+"""What the checks said."""
+
+from typing import Literal
+
+from mayday.rules.value import Value, short_hash
+
+Symptom = Literal["ok", "down", "timeout", "status", "content", "exit", "slow", "stale", "log", "reload"]
+RELOAD_CHECK = "(reload)"  # fails while the files are those that a reload refused
+
+
+class CheckResult(Value):
+    name: str
+    symptom: Symptom
+    detail: str = ""
+    status: int | None = None
+    seconds: float = 0
+    advisory: bool = False
+
+    @property
+    def passed(self) -> bool:
+        return self.symptom == "ok"
+
+
+class Health(Value):
+    checks: tuple[CheckResult, ...]
+    at: float  # when the checks began, in seconds since the epoch
+    state: str = ""  # a digest of the watched files and rows
+
+    @property
+    def failing(self) -> list[CheckResult]:
+        return [check for check in self.checks if not check.passed and not check.advisory]
+
+    @property
+    def healthy(self) -> bool:
+        return not self.failing
+
+    @property
+    def signature(self) -> str:
+        """The same for two failures of one kind."""
+        return short_hash(*sorted(f"{check.name} {check.symptom} {check.status}" for check in self.failing))
+
+    @property
+    def summary(self) -> str:
+        lines = [f"{check.name}: {check.detail.partition(chr(10))[0][:120]}" for check in self.failing]
+        more = f"; and {len(lines) - 3} more" if len(lines) > 3 else ""
+        return "; ".join(lines[:3]) + more or "every check passes"
+
+
+def compare(before: Health, after: Health) -> tuple[list[str], list[str]]:
+    """The names of the checks that got better, and of those that got worse."""
+    was, now = ({check.name for check in health.failing} for health in (before, after))
+    return sorted(was - now), sorted(now - was)

@@ -1,0 +1,49 @@
+"""What investigators are told, and what they stake."""
+
+from pydantic import Field
+
+from mayday.rules.fix import Fix, Part
+from mayday.rules.health import Health
+from mayday.rules.value import Value
+from mayday.rules.verdict import Attempt
+
+
+class Precedent(Value):
+    """A case file, as a brief quotes it."""
+
+    incident: str
+    cause: str
+    fix: Fix
+    failed: tuple[str, ...] = ()
+    same_errors: bool = False  # the errors match too, not only the failing checks
+
+
+class Brief(Value):
+    incident: str
+    service: str
+    round: int
+    category: str
+    health: Health
+    errors: tuple[str, ...] = ()
+    changed: int = 0  # files and rows that differ from the newest healthy generation that differs at all
+    precedents: tuple[Precedent, ...] = ()
+    attempts: tuple[Attempt, ...] = ()
+    notes: tuple[str, ...] = ()  # alerts, and people's hints and reasons
+
+
+class Lead(Value):
+    """What an investigator knows of one part, which guides cutting the fix down."""
+
+    named: bool = False  # the errors point at it
+    inert: bool = False  # comments or blank lines only
+    cost: int = 1  # lines of somebody's work that it discards
+    finer: tuple[Part, ...] = ()  # smaller parts that may do in its place
+
+
+class Hypothesis(Value):
+    investigator: str
+    cause: str
+    confidence: float = Field(ge=0, le=1)
+    evidence: tuple[str, ...] = ()  # ids of tool calls
+    fix: Fix | None = None  # its parts, likeliest first; None if the cause has no fix within reach
+    leads: tuple[Lead, ...] = ()  # one for each part, or none

@@ -1,0 +1,46 @@
+"""What a trial showed."""
+
+from typing import Literal
+
+from mayday.rules.fix import Fix
+from mayday.rules.health import Health
+from mayday.rules.value import Value
+
+# passed: it healed, and no control was run. void: the trial was cut short, and shows nothing.
+Verdict = Literal["proven", "refuted", "unproven", "passed", "void"]
+
+
+class Ruling(Value):
+    verdict: Verdict
+    reason: str
+
+
+class Attempt(Value):
+    """A finished trial, as evidence for the next round."""
+
+    number: int
+    fix: Fix
+    verdict: Verdict
+    reason: str
+    better: tuple[str, ...] = ()
+    worse: tuple[str, ...] = ()
+    errors: tuple[str, ...] = ()  # what the service said with the fix in place
+
+    @property
+    def healed(self) -> bool:
+        return self.verdict in ("proven", "passed")
+
+
+def rule(failure: str | None, with_fix: Health | None, control: Health | None) -> Ruling:
+    """`failure` is why the fix did not take effect: a write, the reload or an action failed."""
+    if failure:
+        return Ruling(verdict="refuted", reason=failure)
+    if with_fix is None:
+        return Ruling(verdict="void", reason="it was cut short before the checks ran")
+    if not with_fix.healthy:
+        return Ruling(verdict="refuted", reason=f"still failing: {with_fix.summary}")
+    if control is None:
+        return Ruling(verdict="passed", reason="every check passed with the fix")
+    if control.healthy:
+        return Ruling(verdict="unproven", reason="every check passes without the fix too")
+    return Ruling(verdict="proven", reason="every check passed with the fix, and the service failed again without it")

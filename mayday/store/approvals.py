@@ -1,0 +1,73 @@
+"""Approvals. The row is the authority; a workflow signal only says that it is worth reading."""
+
+from typing import Any
+
+from sqlmodel import col, select, update
+
+from mayday.store.connection import Store
+from mayday.store.incidents import Note, append, locked
+from mayday.store.tables import Approval, now
+
+
+def request(
+    store: Store, incident_id: str, approval_id: str, fix_id: str, diff: str, detail: dict[str, Any], text: str
+) -> None:
+    with store.write() as session:
+        incident = locked(session, incident_id)
+        if session.get(Approval, approval_id) or not incident.open_for:
+            return
+        earlier = (col(Approval.incident_id) == incident_id, col(Approval.state) == "open")
+        session.exec(update(Approval).where(*earlier).values(state="withdrawn", decided_at=now(), heard=True))
+        session.add(
+            Approval(id=approval_id, incident_id=incident_id, fix_id=fix_id, diff=diff.replace("\0", ""), detail=detail)
+        )
+        data = {"approval": approval_id, "diff": diff, **detail}
+        note = Note(kind="approval_requested", actor="verifier", text=text, data=data, status="awaiting_approval")
+        append(session, incident, f"approval/{approval_id}", note)
+
+
+def decide(store: Store, incident_id: str, approval_id: str, approve: bool, by: str, reason: str = "") -> bool:
+    """False unless this approval is the open one. Of two people at once, one wins."""
+    state, reason = "approved" if approve else "rejected", reason.replace("\0", "")
+    with store.write() as session:
+        incident = locked(session, incident_id)
+        approval = None if "\0" in approval_id else session.get(Approval, approval_id)
+        if not approval or approval.incident_id != incident_id or approval.state != "open":
+            return False
+        approval.state, approval.decided_by, approval.decided_at, approval.reason = state, by, now(), reason
+        text = f"{by} {state} the fix" + (f": {reason}" if reason else "")
+        note = Note(
+            kind=state, actor=by, text=text, data={"approval": approval_id, "reason": reason}, status="investigating"
+        )
+        return append(session, incident, f"decision/{approval_id}", note)
+
+
+def hear(store: Store, approval_id: str) -> Approval | None:
+    with store.write() as session:
+        approval = session.get(Approval, approval_id, with_for_update=True)
+        if approval and approval.state != "open":
+            approval.heard = True
+        return approval
+
+
+def use(store: Store, approval_id: str, incident_id: str, fix_id: str, user: str) -> bool:
+    """Whether it covers this exact fix, and has served no other `user`: the one commit, with its retries."""
+    with store.write() as session:
+        approval = session.get(Approval, approval_id, with_for_update=True)
+        if not approval or (approval.state, approval.incident_id, approval.fix_id) != ("approved", incident_id, fix_id):
+            return False
+        approval.used_by = approval.used_by or user
+        return approval.used_by == user
+
+
+def waiting(store: Store, incident_ids: list[str]) -> dict[str, Approval]:
+    with store.read() as session:
+        query = select(Approval).where(col(Approval.incident_id).in_(incident_ids), Approval.state == "open")
+        return {approval.incident_id: approval for approval in session.exec(query)}
+
+
+def unheard(store: Store, incident_id: str) -> Approval | None:
+    """A decision whose signal may have been lost."""
+    with store.read() as session:
+        decided = (Approval.incident_id == incident_id, Approval.state != "open", ~col(Approval.heard))
+        return session.exec(select(Approval).where(*decided)).first()

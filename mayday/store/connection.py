@@ -1,0 +1,106 @@
+"""Opening the store, on SQLite or PostgreSQL, from several processes at once."""
+
+import json
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sql
+from sqlalchemy.exc import SQLAlchemyError
+from sqlmodel import Session
+
+from mayday.errors import UsageError
+
+MIGRATIONS = Path(__file__).with_name("migrations")
+REVISIONS = sorted(path.name.partition("_")[0] for path in (MIGRATIONS / "versions").glob("[0-9]*.py"))
+_MIGRATION_LOCK = 0x6D6179646179
+
+
+class Store:
+    def __init__(self, url: str) -> None:
+        try:
+            self.engine = _engine(sql.make_url(url))
+            # SQLite's own wait for a lock sleeps in long steps, so this process's writers queue here instead.
+            self._writing = threading.Lock() if self.engine.dialect.name == "sqlite" else nullcontext()
+            self._writer = self.engine.execution_options(writes=True)
+            self._migrate()
+        except ImportError as error:
+            raise UsageError(f"the store needs {error.name}; install Mayday with its `postgres` extra") from None
+        except (SQLAlchemyError, sqlite3.Error) as error:
+            cause = str(getattr(error, "orig", None) or error).partition("\n")[0]
+            raise UsageError(f"cannot open the store: {cause}") from None
+
+    @contextmanager
+    def read(self) -> Iterator[Session]:
+        with Session(self.engine) as session:
+            yield session
+
+    @contextmanager
+    def write(self) -> Iterator[Session]:
+        """One transaction. On PostgreSQL, lock the row that it decides by (`with_for_update`)."""
+        with self._writing, Session(self._writer, expire_on_commit=False) as session, session.begin():
+            yield session
+
+    def _migrate(self) -> None:
+        with self.engine.connect() as connection:
+            versioned = sql.inspect(connection).has_table("alembic_version")
+            found = connection.scalar(sql.text("select version_num from alembic_version")) if versioned else None
+        if found == REVISIONS[-1]:
+            return
+        if found and found not in REVISIONS:
+            raise UsageError(f"the store has revision {found}, from a newer Mayday")
+        from alembic import command, config  # slow to import, and seldom needed
+
+        with self._writer.begin() as connection:
+            if connection.dialect.name == "postgresql":
+                connection.execute(sql.select(sql.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+            settings = config.Config(attributes={"connection": connection})
+            settings.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+            with _alembic:
+                command.upgrade(settings, "head")
+
+
+_alembic = threading.Lock()  # Alembic keeps its context in a global
+
+
+def _serialized(value: Any) -> str:
+    return json.dumps(value, separators=(",", ":"))
+
+
+def _engine(url: sql.URL) -> sql.Engine:
+    options: dict[str, Any] = {"json_serializer": _serialized, "pool_size": 8, "max_overflow": 32}
+    if url.get_backend_name() != "sqlite":
+        url = url.set(drivername="postgresql+psycopg") if url.drivername in ("postgres", "postgresql") else url
+        return sql.create_engine(url, pool_pre_ping=True, connect_args={"connect_timeout": 5}, **options)
+    _switch_to_wal(url.database or "")
+    engine = sql.create_engine(url, connect_args={"isolation_level": None, "timeout": 30}, **options)
+
+    @sql.event.listens_for(engine, "connect")
+    def prepare(connection: sqlite3.Connection, _: object) -> None:
+        connection.executescript("pragma foreign_keys=on; pragma synchronous=normal")
+
+    @sql.event.listens_for(engine, "begin")
+    def begin(connection: sql.Connection) -> None:
+        # A transaction that reads and then writes loses updates unless it takes the lock first.
+        connection.exec_driver_sql("begin immediate" if connection.get_execution_options().get("writes") else "begin")
+
+    return engine
+
+
+def _switch_to_wal(path: str) -> None:
+    """Processes that start together race for this, and SQLite's busy timeout does not cover it."""
+    deadline = time.monotonic() + 10
+    while True:
+        try:
+            with closing(sqlite3.connect(path)) as connection:
+                connection.execute("pragma journal_mode=wal")
+        except sqlite3.OperationalError as error:
+            if "locked" not in str(error) or time.monotonic() > deadline:
+                raise
+            time.sleep(0.02)
+        else:
+            return

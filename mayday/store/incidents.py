@@ -1,0 +1,161 @@
+"""Incidents, and the events that are their record."""
+
+import secrets
+from collections.abc import Iterable
+from datetime import timedelta
+from typing import Any
+
+from sqlmodel import Session, col, func, select, update
+
+from mayday.rules.health import Health
+from mayday.rules.status import ANSWERABLE, CLOSED, Status
+from mayday.rules.value import Value
+from mayday.store.connection import Store
+from mayday.store.tables import Alert, Approval, Event, Incident, Service, moment, now
+
+FLAP_WINDOW = timedelta(hours=1)
+MOST_ALERTS = 5  # in a brief
+
+
+class Note(Value):
+    """An event to record. docs/api.md lists the kinds."""
+
+    kind: str
+    actor: str
+    text: str
+    data: dict[str, Any] = {}  # noqa: RUF012 (pydantic copies defaults)
+    status: Status | None = None  # the incident's status from here on
+
+
+def locked(session: Session, incident_id: str) -> Incident:
+    """Every change to an incident takes this lock first."""
+    return session.get_one(Incident, incident_id, with_for_update=True)
+
+
+def append(session: Session, incident: Incident, key: str, note: Note) -> bool:
+    """False if this key is recorded already. Nothing reopens a closed incident."""
+    if session.exec(select(Event.id).where(Event.incident_id == incident.id, Event.key == key)).first():
+        return False
+    incident.events += 1
+    text = note.text.replace("\0", "")  # PostgreSQL's text cannot hold it
+    fields = note.model_dump(mode="json", include={"kind", "actor", "data"})
+    session.add(Event(incident_id=incident.id, number=incident.events, key=key, text=text, **fields))
+    if note.status and incident.open_for:
+        incident.status, incident.reason = note.status, text
+        if note.status != "awaiting_approval":
+            waiting = (col(Approval.incident_id) == incident.id, col(Approval.state) == "open")
+            session.exec(update(Approval).where(*waiting).values(state="withdrawn", decided_at=now(), heard=True))
+        if note.status in CLOSED:
+            incident.open_for, incident.closed_at, incident.answer = None, now(), None
+            session.get_one(Service, incident.service, with_for_update=True).last_closed_at = incident.closed_at
+    return True
+
+
+def record(store: Store, incident_id: str, key: str, note: Note) -> bool:
+    with store.write() as session:
+        return append(session, locked(session, incident_id), key, note)
+
+
+def open_one(store: Store, service: str, health: Health, summary: str) -> str | None:
+    """None if the service has one open, or if these checks are older than its last one's end."""
+    with store.write() as session:
+        row = session.get_one(Service, service, with_for_update=True)
+        if session.exec(select(Incident.id).where(Incident.open_for == service)).first():
+            return None
+        if row.last_closed_at and moment(health.at) < row.last_closed_at <= now():
+            return None
+        incident = Incident(
+            id=f"{service}-{now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}",
+            service=service,
+            open_for=service,
+            summary=summary.replace("\0", ""),
+            signature=health.signature,
+            opened_at=now(),
+            last_healthy_at=row.last_healthy_at,
+        )
+        session.add(incident)
+        session.flush()
+        append(
+            session, incident, "opened", Note(kind="opened", actor="watchman", text=summary, data={"health": health})
+        )
+        return incident.id
+
+
+def dismiss(store: Store, incident_id: str, key: str, note: Note, signatures: Iterable[str]) -> bool:
+    """These failures open no new incident until the service has been healthy."""
+    with store.write() as session:
+        incident = locked(session, incident_id)
+        if not incident.open_for:
+            return False
+        service = session.get_one(Service, incident.service, with_for_update=True)
+        service.dismissed = sorted({*service.dismissed, incident.signature, *signatures})
+        return append(session, incident, key, note)
+
+
+def classify(store: Store, incident_id: str, category: str) -> None:
+    with store.write() as session:
+        incident = locked(session, incident_id)
+        incident.category = incident.category or category
+
+
+def answer(store: Store, incident_id: str, choice: str, by: str, hint: str = "") -> bool:
+    """A person's `reinvestigate` or `dismiss`. False unless the incident is waiting for one."""
+    with store.write() as session:
+        incident = locked(session, incident_id)
+        if incident.status not in ANSWERABLE or incident.answer:
+            return False
+        incident.answer, incident.hint = choice, hint.replace("\0", "")
+        text = f"{by} asked to {choice.replace('reinvestigate', 're-investigate')}" + (f": {hint}" if hint else "")
+        note = Note(kind="answered", actor=by, text=text, data={"answer": choice, "hint": hint})
+        return append(session, incident, f"answered/{incident.events}", note)
+
+
+def begin_life(store: Store, incident_id: str, key: str) -> None:
+    with store.write() as session:
+        incident = locked(session, incident_id)
+        note = Note(kind="reinvestigating", actor="dispatcher", text="investigating again", status="investigating")
+        if append(session, incident, key, note):
+            incident.answer, incident.life = None, incident.life + 1
+
+
+def claim_alerts(store: Store, incident_id: str) -> list[str]:
+    """Joins the service's waiting alerts to this incident, and returns the texts of all that it has."""
+    with store.write() as session:
+        incident = locked(session, incident_id)
+        firing = (col(Alert.service) == incident.service, col(Alert.firing))
+        waiting = list(session.exec(select(Alert).where(*firing, col(Alert.incident_id).is_(None))))
+        for place, alert in enumerate(waiting if incident.open_for else []):
+            alert.incident_id = incident_id
+            if place < MOST_ALERTS:
+                append(session, incident, f"alert/{alert.key}", Note(kind="alert", actor="watchman", text=alert.text))
+        joined = select(Alert.text).where(*firing, Alert.incident_id == incident_id).order_by(col(Alert.received_at))
+        return list(session.exec(joined.limit(MOST_ALERTS)))
+
+
+def get(store: Store, incident_id: str) -> Incident | None:
+    with store.read() as session:
+        return None if "\0" in incident_id else session.get(Incident, incident_id)
+
+
+def page(store: Store, limit: int, before: str | None = None, service: str | None = None) -> list[Incident]:
+    """Newest first. `before` is the id of the last incident of the page before."""
+    query = select(Incident).order_by(col(Incident.opened_at).desc()).limit(limit)
+    if before:
+        query = query.where(
+            Incident.opened_at
+            < select(Incident.opened_at).where(Incident.id == before).correlate(None).scalar_subquery()
+        )
+    with store.read() as session:
+        return list(session.exec(query.where(Incident.service == service) if service else query))
+
+
+def events(store: Store, incident_id: str, after: int = 0) -> list[Event]:
+    with store.read() as session:
+        query = select(Event).where(Event.incident_id == incident_id, Event.number > after)
+        return list(session.exec(query.order_by(col(Event.number))))
+
+
+def recent_recoveries(store: Store, service: str) -> int:
+    recent = (Incident.service == service, Incident.opened_at > now() - FLAP_WINDOW, Incident.status == "recovered")
+    with store.read() as session:
+        return session.exec(select(func.count()).where(*recent)).one()

@@ -1,0 +1,50 @@
+"""The JSON forms of services and incidents, as the API, notices and the command line give them."""
+
+from datetime import datetime
+from typing import Any
+
+from mayday.store import approvals, incidents
+from mayday.store.connection import Store
+from mayday.store.tables import Approval, Incident, Service
+
+
+def iso(moment: datetime | None) -> str | None:
+    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z") if moment else None
+
+
+def service_view(service: Service) -> dict[str, Any]:
+    return {
+        "name": service.name,
+        "state": "unknown" if service.late else service.state,
+        "last_healthy_snapshot": iso(service.last_healthy_snapshot),
+        "patrolled_at": iso(service.patrolled_at),
+        "paused": service.paused,
+        "checks": service.health.get("checks", []),
+        "problem": service.problem,
+    }
+
+
+def _incident_view(incident: Incident, approval: Approval | None) -> dict[str, Any]:
+    waits = incident.status == "awaiting_approval"
+    return {
+        "id": incident.id,
+        "service": incident.service,
+        "status": incident.status,
+        "opened_at": iso(incident.opened_at),
+        "closed_at": iso(incident.closed_at),
+        "approval": {**approval.detail, "id": approval.id, "diff": approval.diff} if approval and waits else None,
+        "summary": incident.summary,
+        "category": incident.category,
+        "reason": incident.reason,
+    }
+
+
+def incident_views(store: Store, rows: list[Incident]) -> list[dict[str, Any]]:
+    waiting = approvals.waiting(store, [row.id for row in rows if row.open_for])
+    return [_incident_view(row, waiting.get(row.id)) for row in rows]
+
+
+def incident_with_events(store: Store, incident: Incident) -> dict[str, Any]:
+    shown = {"number", "kind", "actor", "text", "data"}
+    events = [event.model_dump(include=shown) | {"at": iso(event.at)} for event in incidents.events(store, incident.id)]
+    return incident_views(store, [incident])[0] | {"events": events}

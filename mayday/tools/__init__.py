@@ -1,0 +1,1 @@
+"""The MCP tool server: the only code that touches a watched service."""

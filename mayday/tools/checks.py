@@ -1,0 +1,139 @@
+"""Running a service's checks."""
+
+import contextlib
+import functools
+import glob
+import html
+import os
+import re
+import socket
+import time
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import dataclass, field
+
+import httpx2
+
+from mayday.config import Check, Service
+from mayday.rules.health import CheckResult, Symptom
+from mayday.rules.value import clip
+from mayday.tools import commands
+from mayday.tools.logs import Logs
+from mayday.tools.vault import Vault
+
+BODY_BYTES = 2 << 20
+DETAIL_CHARS = 700
+_UNREACHABLE = re.compile(r"connection refused|could not connect|can.?t connect|failed to connect|no response", re.I)
+_pool = ThreadPoolExecutor(512, thread_name_prefix="check")
+Outcome = tuple[Symptom, str, int | None]
+
+
+@functools.cache
+def _client() -> httpx2.Client:
+    # No connection is kept: one that outlived a reload would ask the old process.
+    return httpx2.Client(limits=httpx2.Limits(max_connections=None, max_keepalive_connections=0), trust_env=False)
+
+
+def fetch(url: str, timeout: float, headers: dict[str, str] | None = None) -> tuple[int, str]:
+    """The status and the start of the body. No cookie is kept, and no redirect followed."""
+    deadline = time.monotonic() + timeout
+    extensions = {"timeout": httpx2.Timeout(timeout).as_dict()}
+    request = httpx2.Request("GET", url, headers={"User-Agent": "mayday"} | (headers or {}), extensions=extensions)
+    body = bytearray()
+    with contextlib.closing(_client().send(request, stream=True)) as response:
+        for chunk in response.iter_bytes():
+            body += chunk
+            if time.monotonic() > deadline:
+                raise httpx2.ReadTimeout("the body came too slowly")
+            if len(body) >= BODY_BYTES:
+                break
+        return response.status_code, body.decode(response.encoding or "utf-8", errors="replace")
+
+
+def _visible(body: str) -> str:
+    """What a person would read of a page, in whole lines so that no secret is cut in two."""
+    start = body if len(body) <= 50_000 else body[:50_000].rpartition("\n")[0]
+    text = html.unescape(re.sub(r"(?is)<(script|style)\b.*?(?:</\1>|$)|<[a-z/!][^<>]*>", " ", start))
+    return "\n".join(" ".join(words) for line in text.splitlines() if (words := line.split()))
+
+
+@dataclass
+class Checks:
+    service: Service
+    vault: Vault
+    logs: Logs
+    pings: dict[str, float] = field(default_factory=dict)  # check name -> the time of its last ping
+
+    def run(self) -> tuple[CheckResult, ...]:
+        running = [_pool.submit(self._one, check) for check in self.service.check]
+        wait(running, self.service.longest_check + 2)  # a name lookup, or headers that trickle in, obey no timeout
+        return tuple(
+            future.result() if future.done() else self._result(check, _late(check), check.timeout)
+            for check, future in zip(self.service.check, running, strict=True)
+        )
+
+    def _one(self, check: Check) -> CheckResult:
+        began = time.monotonic()
+        try:
+            outcome = self._ask(check)
+        except (httpx2.TimeoutException, TimeoutError):
+            outcome = _late(check)
+        except (httpx2.HTTPError, httpx2.InvalidURL, OSError, UnicodeError) as error:
+            outcome = "down", f"cannot connect: {error or type(error).__name__}", None
+        seconds = time.monotonic() - began
+        if outcome[0] == "ok" and check.max_latency and seconds > check.max_latency:
+            outcome = "slow", f"took {seconds:.2f} s, over the limit of {check.max_latency:g} s", outcome[2]
+        return self._result(check, outcome, seconds)
+
+    def _result(self, check: Check, outcome: Outcome, seconds: float) -> CheckResult:
+        symptom, detail, status = outcome
+        detail = clip(self.vault.redact(detail.strip()), DETAIL_CHARS) if detail else ""
+        seconds = round(seconds, 4)
+        return CheckResult(
+            name=check.name, symptom=symptom, detail=detail, status=status, seconds=seconds, advisory=check.advisory
+        )
+
+    def _ask(self, check: Check) -> Outcome:
+        if check.url:
+            status, body = fetch(check.url, check.timeout, check.headers)
+            if status != check.status if check.status else not 200 <= status < 300:
+                return "status", f"answers {status}, not {check.status or '2xx'}\n{_visible(body)}", status
+            return _holds(check, body, status)
+        if check.tcp:
+            host, _, port = check.tcp.rpartition(":")
+            socket.create_connection((host.strip("[]"), int(port)), check.timeout).close()
+            return "ok", "", None
+        if check.command:
+            done = commands.run(check.command, self.service.root, check.timeout)
+            if done.status is None:
+                return _late(check)
+            if done.failure:
+                return "down" if _UNREACHABLE.search(done.output) else "exit", done.failure, None
+            return _holds(check, done.output, None)
+        return self._aged(check)
+
+    def _aged(self, check: Check) -> Outcome:
+        assert check.max_age
+        if check.log:
+            line = self.logs.matched_within(check.log, check.max_age)
+            return ("log", f"the log says: {line}", None) if line else ("ok", "", None)
+        if check.file:
+            paths = glob.glob(check.file, root_dir=self.service.root, recursive=True, include_hidden=True)
+            times = [os.path.getmtime(path) for name in paths if (path := self.service.root / name).exists()]
+            if not times:
+                return "stale", f"no file matches {check.file}", None
+            age, what = time.time() - max(times), f"the newest file of {check.file}"
+        else:
+            age, what = time.time() - self.pings.setdefault(check.name, time.time()), "the last ping"
+        if age > check.max_age:
+            return "stale", f"{what} is {age:.0f} s old, over the limit of {check.max_age:g} s", None
+        return "ok", "", None
+
+
+def _late(check: Check) -> Outcome:
+    return "timeout", f"no answer within {check.timeout:g} s", None
+
+
+def _holds(check: Check, text: str, status: int | None) -> Outcome:
+    if check.contains and check.contains not in text:
+        return "content", f"the answer lacks {check.contains!r}\n{_visible(text)}", status
+    return "ok", "", status

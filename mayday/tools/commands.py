@@ -1,0 +1,96 @@
+"""Running a declared command."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+OUTPUT_BYTES = 256 << 10
+
+
+@dataclass(frozen=True)
+class Finished:
+    status: int | None  # None if it ran out of time and was killed
+    output: str
+    seconds: float
+
+    @property
+    def failure(self) -> str | None:
+        if self.status == 0:
+            return None
+        how = f"timed out after {self.seconds:.1f} s" if self.status is None else f"exit {self.status}"
+        return f"{how}: {self.output.strip()}".removesuffix(": ")
+
+
+def environment() -> dict[str, str]:
+    """Mayday's token and store are not the service's to see. A service may have its own OPENAI_ settings."""
+    return {name: value for name, value in os.environ.items() if not name.startswith("MAYDAY_")}
+
+
+def _scratch() -> IO[bytes]:
+    """Not a pipe, which a daemon left behind would hold open, and die writing to."""
+    try:
+        return tempfile.TemporaryFile()
+    except OSError:  # a full disk must not stop a revert's reload
+        return open(os.devnull, "r+b")
+
+
+def kill_group(pid: int) -> None:
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(pid, signal.SIGKILL)
+
+
+def run(command: Sequence[str], folder: Path, timeout: float, started: Callable[[int], None] | None = None) -> Finished:
+    began = time.monotonic()
+    with _scratch() as output:
+        try:
+            # In a session of its own, so that a daemon which it starts outlives Mayday.
+            process = subprocess.Popen(
+                command,
+                cwd=folder,
+                env=environment(),
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+            )
+        except OSError as error:
+            return Finished(127, f"cannot run {command[0]}: {error.strerror}", 0)
+        timer = threading.Timer(timeout, kill_group, [process.pid])
+        timer.daemon = True
+        timer.start()
+        if started:
+            started(process.pid)
+        status = process.wait()
+        timer.cancel()
+        seconds = time.monotonic() - began
+        size = os.fstat(output.fileno()).st_size
+        data = os.pread(output.fileno(), OUTPUT_BYTES, max(0, size - OUTPUT_BYTES))
+    text = (data.partition(b"\n")[2] if size > OUTPUT_BYTES else data).decode(errors="replace")
+    return Finished(None if status == -signal.SIGKILL and seconds >= timeout else status, text, seconds)
+
+
+def birth(pid: int) -> str | None:
+    """Tells a living process from a later one with its id. None if it is gone, or where there is no /proc."""
+    try:
+        fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    except OSError:
+        return None
+    return None if fields[0] == "Z" else fields[19]
+
+
+def outwait(pid: int, born: str, timeout: float) -> None:
+    """Waits for a command that a killed tool server left running, so that it cannot race the revert."""
+    deadline = time.monotonic() + timeout
+    while birth(pid) == born:
+        if time.monotonic() > deadline:
+            kill_group(pid)
+            return
+        time.sleep(0.05)

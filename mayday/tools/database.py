@@ -1,0 +1,134 @@
+"""The service's database: read only, but for the rows of its settings table."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import sqlalchemy as sql
+from sqlalchemy.exc import SQLAlchemyError
+
+from mayday.config.service import Database as Settings
+from mayday.rules.fix import ROW
+from mayday.tools.blobs import Blobs
+from mayday.tools.files import Entry, Snapshot
+from mayday.tools.vault import Vault
+
+MOST_ROWS = 10_000
+READ_PATIENCE, WRITE_PATIENCE = 0.1, 2.0  # seconds to wait for somebody's lock
+
+
+class DatabaseError(OSError):
+    pass
+
+
+def pack(value: Any) -> bytes:
+    return json.dumps(value, default=lambda odd: {"$hex": bytes(odd).hex()} if _is_bytes(odd) else str(odd)).encode()
+
+
+def _is_bytes(value: Any) -> bool:
+    return isinstance(value, bytes | memoryview)
+
+
+def unpack(data: bytes) -> Any:
+    return json.loads(data, object_hook=lambda found: bytes.fromhex(found["$hex"]) if "$hex" in found else found)
+
+
+def as_text(data: bytes) -> str:
+    value = json.loads(data)
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+class Database:
+    def __init__(self, settings: Settings, root: Path, blobs: Blobs, vault: Vault) -> None:
+        self.settings, self._root, self._blobs, self._vault = settings.settings, root, blobs, vault
+        self._url = settings.url
+        self._engines: dict[bool, sql.Engine] = {}
+        self._entries: dict[tuple[str, bytes, bytes], Entry] = {}
+
+    def _engine(self, write: bool) -> sql.Engine:
+        if write not in self._engines:
+            url, patience = sql.make_url(self._url), WRITE_PATIENCE if write else READ_PATIENCE
+            options: dict[str, Any] = {"connect_timeout": 2}
+            if url.get_backend_name() == "sqlite":
+                # Without a mode, SQLite would create a missing file.
+                file = f"file:{quote(str(self._root / (url.database or '')))}"
+                url = url.set(database=file, query={"mode": "rw" if write else "ro", "uri": "true"})
+                options = {"timeout": patience, "isolation_level": None}
+            elif url.get_backend_name() == "postgresql":
+                url = url.set(drivername="postgresql+psycopg") if "+" not in url.drivername else url
+                options["options"] = f"-c statement_timeout=3000 -c default_transaction_read_only={int(not write)}"
+            self._engines[write] = sql.create_engine(url, poolclass=sql.NullPool, connect_args=options)
+        return self._engines[write]
+
+    @contextmanager
+    def connect(self, write: bool = False) -> Iterator[sql.Connection]:
+        try:
+            with self._engine(write).begin() as connection:
+                if write and connection.dialect.name == "sqlite":
+                    connection.exec_driver_sql("BEGIN IMMEDIATE")
+                yield connection
+        except (SQLAlchemyError, ImportError) as error:
+            cause = str(getattr(error, "orig", None) or error).partition("\n")[0]
+            raise DatabaseError(f"the database: {self._vault.redact(cause)}") from None
+
+    def _table(self, *columns: str) -> sql.TableClause:
+        assert self.settings
+        schema, _, name = self.settings.table.rpartition(".")
+        names = {self.settings.key, self.settings.value, *columns}
+        return sql.table(name, *map(sql.column, sorted(names)), schema=schema or None)
+
+    def _read(self, connection: sql.Connection, key: str | None = None) -> Snapshot:
+        assert self.settings
+        table = self._table()
+        query = sql.select(sql.text("*")).select_from(table).limit(MOST_ROWS + 1)
+        if key is not None:
+            query = query.where(table.c[self.settings.key] == key).with_for_update()
+        rows = [dict(row) for row in connection.execute(query).mappings()]
+        if len(rows) > MOST_ROWS:
+            raise DatabaseError(f"the settings table has more than {MOST_ROWS:,} rows")
+        if rows and not {self.settings.key, self.settings.value} <= rows[0].keys():
+            raise DatabaseError(f"the settings table's columns are {', '.join(rows[0])}")
+        found, entries = {}, {}
+        for row in rows:
+            name, value = str(row.pop(self.settings.key)), pack(row.pop(self.settings.value))
+            content = (name, value, pack(row))
+            if content not in self._entries:
+                self._vault.learn_value(ROW + name, name, as_text(value))
+            entry = self._entries.get(content) or Entry(
+                self._blobs.put(value), 0, (0, 0), "row", self._blobs.put(content[2])
+            )
+            found[ROW + name] = entries[content] = entry
+        if key is None:
+            self._entries = entries
+        return found
+
+    def rows(self) -> Snapshot:
+        if not self.settings:
+            return {}
+        with self.connect() as connection:
+            return self._read(connection)
+
+    def swap(self, path: str, expected: Entry | None, new: Entry | None) -> Entry | None:
+        """Writes the row only if it holds what is expected, in one transaction. Returns what it held."""
+        assert self.settings
+        key = path.removeprefix(ROW)
+        with self.connect(write=True) as connection:
+            held = self._read(connection, key).get(path)
+            if (held and held.digest) != (expected and expected.digest):
+                return held
+            others = unpack(self._blobs.get(new.extra)) if new and new.extra and not held else {}
+            table = self._table(*others)
+            this = table.c[self.settings.key] == key
+            if new is None:
+                connection.execute(table.delete().where(this))
+                return held
+            value = unpack(self._blobs.get(new.digest))
+            values = {self.settings.value: json.dumps(value) if isinstance(value, dict | list) else value}
+            if held:
+                connection.execute(table.update().where(this).values(values))
+            else:
+                connection.execute(table.insert().values({self.settings.key: key} | others | values))
+            return held

@@ -1,0 +1,116 @@
+"""What the read-only tools return. Every text is redacted, and every list is bounded."""
+
+from mayday.rules.fix import Part
+from mayday.rules.value import Value
+
+
+class LogEntry(Value):
+    source: str
+    text: str
+    count: int = 1
+
+
+class LogEntries(Value):
+    entries: tuple[LogEntry, ...]
+
+
+class FileInfo(Value):
+    path: str
+    area: str
+    mode: int
+    link: str | None = None  # where it leads
+
+
+class ActionInfo(Value):
+    name: str
+    description: str
+    command: str
+    reversible: bool
+
+
+class CheckInfo(Value):
+    name: str
+    target: str
+    contains: str | None = None
+
+
+class ServiceInfo(Value):
+    root: str
+    files: tuple[FileInfo, ...]
+    more_files: int
+    checks: tuple[CheckInfo, ...]
+    actions: tuple[ActionInfo, ...]
+    reloads: bool
+    generations: int
+
+
+class Excerpt(Value):
+    path: str
+    first_line: int
+    lines: tuple[str, ...]
+    total_lines: int
+
+
+class Hit(Value):
+    path: str
+    line: int
+    text: str
+
+
+class Hits(Value):
+    hits: tuple[Hit, ...]
+    more: bool = False
+
+
+class NearName(Value):
+    name: str
+    near: str
+    distance: int
+    uses: int  # in the service's files, comments and runbooks
+    is_file: bool
+
+
+class NearNames(Value):
+    names: tuple[NearName, ...]
+    uses: dict[str, int]  # of each name that was asked about
+
+
+class Passage(Value):
+    path: str
+    heading: str
+    text: str
+
+
+class Passages(Value):
+    passages: tuple[Passage, ...]
+
+
+class Samples(Value):
+    samples: dict[str, float]
+    more: bool = False
+
+
+class Rows(Value):
+    columns: tuple[str, ...]
+    rows: tuple[tuple[str, ...], ...]
+    total: int
+
+
+class Difference(Value):
+    """One edit since a healthy generation, and the part that undoes it."""
+
+    path: str
+    line: int = 0  # counted from 1 in the file as it is now; 0 for a whole file or row
+    what: str
+    now: tuple[str, ...] = ()
+    healthy: tuple[str, ...] = ()
+    context: tuple[str, ...] = ()  # the lines that open the blocks around it
+    cost: int = 1
+    undo: Part
+    finer: tuple[Part, ...] = ()
+
+
+class Differences(Value):
+    generations: int  # the healthy generations that differ from what is there now
+    differences: tuple[Difference, ...] = ()
+    more: bool = False

@@ -1,0 +1,106 @@
+"""What the tools that watch and change a service take and return. No text here holds a secret."""
+
+from typing import Literal
+
+from mayday.rules.fix import Fix
+from mayday.rules.gate import Gate, PartFacts
+from mayday.rules.health import Health
+from mayday.rules.value import Value
+
+
+class Patrol(Value):
+    health: Health | None = None  # None if it overlapped one of Mayday's writes
+    recorded: bool = False  # the files and rows are a healthy generation
+    stuck: str | None = None
+    problem: str | None = None  # why the files or rows could not be read
+
+
+class Survey(Value):
+    """The service at the start of a round."""
+
+    health: Health
+    errors: tuple[str, ...] = ()
+    changed: int = 0
+    restless: tuple[str, ...] = ()  # files that are still changing
+    stuck: str | None = None
+
+
+class Preview(Value):
+    problem: str | None = None  # why the fix does not apply
+    diff: str = ""
+    parts: tuple[PartFacts, ...] = ()
+    part_gates: tuple[Gate, ...] = ()
+    gate: Gate = Gate(level="never")
+    effect: str = ""  # the same for the same change, whatever else is in the files
+    result: str = ""  # the same for two fixes that leave the same files and run the same commands
+    reloads: bool = False
+
+    @property
+    def irreversible(self) -> bool:
+        return any(part.irreversible for part in self.parts)
+
+
+class Drafted(Value):
+    fix: Fix | None = None
+    problem: str | None = None
+
+
+class Order(Value):
+    """One application of a fix."""
+
+    op: str  # never used twice
+    incident: str
+    fix: Fix
+    commit: bool = False
+    state: str | None = None  # if given, the watched files and rows must still have this digest
+    once: str | None = None  # among orders with this key, an irreversible action starts at most once
+    approved: bool = False
+    issued: float = 0  # the caller's clock, on this host
+
+
+Outcome = Literal[
+    "applied",
+    "failed",  # a write, the reload or an action failed; it must still be reverted
+    "healthy",  # nothing was written, as the service no longer fails
+    "moved",  # nothing was written, as somebody changed the files
+    "refused",  # nothing was written, as the fix is not allowed
+    "paused",
+    "lapsed",  # this operation has been reverted already
+    "stuck",
+]
+
+
+class Applied(Value):
+    outcome: Outcome
+    reason: str = ""
+    diff: str = ""
+    before: Health | None = None
+    reloads: int = 0
+    seconds: float = 0  # in the service's own checks, reloads and actions
+
+
+class Observed(Value):
+    health: Health
+    in_place: bool = True  # the operation's fix stood while the checks ran
+    errors: tuple[str, ...] = ()
+    seconds: float = 0
+
+
+class Reverted(Value):
+    wrote: bool = False  # there was something to take back
+    stuck: str | None = None  # what failed, and the command that recovers
+    edited: tuple[str, ...] = ()  # somebody changed these meanwhile, and their edit was kept
+    moved: bool = False
+    reloads: int = 0
+    seconds: float = 0
+
+
+class Kept(Value):
+    kept: bool
+    diff: str = ""
+    patch: str | None = None  # in base64; None if there is no file in it, or a secret that cannot be left out
+
+
+class Undone(Value):
+    lines: tuple[str, ...] = ()
+    stuck: str | None = None

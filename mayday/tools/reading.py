@@ -1,0 +1,164 @@
+"""The read-only tools over a service's logs, files, metrics and database. Docstrings are what a model is told."""
+
+import os
+import shlex
+
+import httpx2
+import sqlalchemy as sql
+from prometheus_client.parser import text_string_to_metric_families
+
+from mayday.rules.fix import ROW
+from mayday.rules.health import Health
+from mayday.rules.value import clip
+from mayday.tools import render
+from mayday.tools.checks import fetch
+from mayday.tools.drafts import real_path
+from mayday.tools.evidence import (
+    ActionInfo,
+    CheckInfo,
+    Excerpt,
+    FileInfo,
+    LogEntries,
+    LogEntry,
+    Rows,
+    Samples,
+    ServiceInfo,
+)
+from mayday.tools.plan import Refused, text_of
+from mayday.tools.site import Site
+from mayday.tools.watching import errors_since
+
+MOST_ENTRIES, MOST_FILES, MOST_LINES, MOST_SAMPLES, MOST_ROWS = 30, 1000, 400, 60, 30
+LINE_CHARS = 500
+
+
+def service_info(site: Site, containing: str = "") -> ServiceInfo:
+    """The service's files, checks and actions. `containing` narrows the files by path."""
+    now, _ = site.tracker.look()
+    service, redact = site.service, site.vault.redact
+    paths = sorted(
+        (p for p in now if containing in p and not p.startswith(ROW)), key=lambda p: (site.area(p) != "config", p)
+    )
+    links = {path: os.path.realpath(site.root / path) for path in paths if now[path].kind == "link"}
+    return ServiceInfo(
+        root=str(site.root),
+        files=tuple(
+            FileInfo(path=path, area=site.area(path) or "", mode=now[path].mode, link=links.get(path))
+            for path in paths[:MOST_FILES]
+        ),
+        more_files=max(0, len(paths) - MOST_FILES),
+        checks=tuple(
+            CheckInfo(
+                name=check.name,
+                target=redact(check.url or check.tcp or check.file or check.log or shlex.join(check.command or ())),
+                contains=check.contains and redact(check.contains),
+            )
+            for check in service.check
+        ),
+        actions=tuple(
+            ActionInfo(
+                name=a.name, description=a.description, command=redact(shlex.join(a.command)), reversible=bool(a.undo)
+            )
+            for a in service.action
+        ),
+        reloads=service.reload is not None,
+        generations=len(site.generations.newest_first),
+    )
+
+
+def health_check(site: Site) -> Health:
+    """Runs every check now."""
+    return site.health()
+
+
+def recent_errors(site: Site, limit: int = 8) -> LogEntries:
+    """Errors in the logs and the reload's output since the service was last healthy."""
+    found = errors_since(site, site.healthy_marks, site.tracker.look()[1], max(1, min(limit, MOST_ENTRIES)))
+    return LogEntries(entries=tuple(LogEntry(source=name, text=text, count=count) for name, text, count in found))
+
+
+def log_search(site: Site, words: str = "", limit: int = 10) -> LogEntries:
+    """The newest log entries that hold all the words."""
+    site.tracker.look()
+    found = site.logs.search(words[:200], max(1, min(limit, MOST_ENTRIES)))
+    return LogEntries(entries=tuple(LogEntry(source=name, text=text) for name, text in found))
+
+
+def config_read(site: Site, path: str = "", line: int = 1, count: int = 80) -> Excerpt:
+    """Lines of a config file. With no path: the config files' names and the settings rows."""
+    return _read(site, "config", path, line, count)
+
+
+def code_read(site: Site, path: str = "", line: int = 1, count: int = 60) -> Excerpt:
+    """Lines of a source file. With no path: the source files' names."""
+    return _read(site, "code", path, line, count)
+
+
+def _read(site: Site, area: str, path: str, line: int, count: int) -> Excerpt:
+    now, _ = site.tracker.look()
+    window = slice(max(line, 1) - 1, max(line, 1) - 1 + max(1, min(count, MOST_LINES)))
+    if path:
+        path = real_path(site, path)
+        if path not in now or site.area(path) != area:
+            raise Refused(f"{path} is not one of the service's {area} files")
+        every = text_of(site, path, now[path]).lines
+        lines, total = [render.shown(site, path, each) for each in every[window]], len(every)
+    else:
+        names = sorted(name for name in now if site.area(name) == area)
+        lines = [
+            ROW + " ".join(render.shown_lines(site, name, now[name]) or []) if name.startswith(ROW) else name
+            for name in names[window]
+        ]
+        total = len(names)
+    return Excerpt(
+        path=path, first_line=window.start + 1, lines=tuple(clip(x, LINE_CHARS) for x in lines), total_lines=total
+    )
+
+
+def metrics_query(site: Site, name: str = "") -> Samples:
+    """The service's metrics whose names hold `name`."""
+    if not site.service.metrics:
+        raise Refused("this service declares no metrics endpoint")
+    try:
+        status, body = fetch(site.service.metrics, 3)
+        if status != 200:
+            raise ValueError(f"it answers {status}")
+        samples = [s for family in text_string_to_metric_families(body) for s in family.samples if name in s.name]
+    except (httpx2.HTTPError, ValueError) as error:
+        raise Refused(f"the metrics cannot be read: {error}") from None
+    found = {}
+    for sample in samples[:MOST_SAMPLES]:
+        labels = ",".join(f'{key}="{value}"' for key, value in sample.labels.items())
+        if abs(sample.value) < float("inf"):
+            found[site.vault.redact(f"{sample.name}{{{labels}}}" if labels else sample.name)[:200]] = sample.value
+    return Samples(samples=found, more=len(samples) > MOST_SAMPLES)
+
+
+def database_inspect(site: Site, table: str = "", column: str = "", equals: str = "", limit: int = 10) -> Rows:
+    """Rows of a table, optionally where `column` equals a value. With no table: the tables and their columns."""
+    # It takes no SQL: a query could write through a function, or spell a secret out in pieces.
+    if site.database is None:
+        raise Refused("this service declares no database")
+    site.tracker.look()
+    with site.database.connect() as connection:
+        inspector = sql.inspect(connection)
+        tables = inspector.get_table_names()
+        if not table:
+            listed = [(name, ", ".join(c["name"] for c in inspector.get_columns(name))[:300]) for name in tables[:100]]
+            return Rows(columns=("table", "columns"), rows=tuple(listed), total=len(tables))
+        if table not in tables:
+            raise Refused(f"there is no such table; there are: {', '.join(tables[:100])}")
+        names = [each["name"] for each in inspector.get_columns(table)][:40]
+        if column and column not in names:
+            raise Refused(f"there is no such column; there are: {', '.join(names)}")
+        source = sql.table(table, *map(sql.column, names))
+        query = sql.select(source).where(sql.cast(source.c[column], sql.Text) == equals if column else sql.true())
+        total = connection.scalar(sql.select(sql.func.count()).select_from(query.subquery()))
+        rows = connection.execute(query.limit(max(1, min(limit, MOST_ROWS)))).mappings().all()
+    settings = site.database.settings
+
+    def cell(row: sql.RowMapping, name: str) -> str:
+        key = str(row[settings.key]) if settings and (table, name) == (settings.table, settings.value) else name
+        return clip(site.vault.redact_value(key, str(row[name])), 200)
+
+    return Rows(columns=tuple(names), rows=tuple(tuple(cell(row, n) for n in names) for row in rows), total=total or 0)

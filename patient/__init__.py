@@ -1,0 +1,1 @@
+"""The demo CRM, its fault injectors and their private ledger."""

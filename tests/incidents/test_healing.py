@@ -1,0 +1,91 @@
+import re
+
+from tests.support.api import events, verdicts
+from tests.support.shop import CONF, UNJAM
+
+
+def test_a_bad_line_is_undone_and_the_edit_on_the_next_line_survives(shop, run_mayday):
+    mayday = run_mayday(shop.settings())
+    shop.edit("conf/app.conf", "backend = good\ntimeout = 30", "backend = elsewhere\ntimeout = 45")
+    shop.reload()
+    incident = mayday.await_status("resolved")
+    assert shop.read("conf/app.conf") == CONF.replace("timeout = 30", "timeout = 45")
+    assert verdicts(incident) == ["refuted", "proven"]  # the reload alone, and then the one line
+    assert shop.error() is None
+
+
+def test_a_settings_row_is_put_back_and_other_rows_stay(shop, run_mayday):
+    mayday = run_mayday(shop.settings())
+    shop.sql("update settings set value = value || '!'")
+    mayday.await_status("resolved")
+    assert dict(shop.sql("select * from settings")) == {"page_size": "20", "banner": "Hello!"}
+
+
+def test_two_faults_at_once_are_both_undone(shop, run_mayday):
+    mayday = run_mayday(shop.settings(policy={"code": "auto"}))
+    mayday.post("/api/services/shop/pause")
+    shop.edit("app/view.txt", "footer", "a new footer")
+    shop.edit("conf/app.conf", "workers = 2", "workers = 4")
+    wanted = shop.files()
+    shop.break_code()
+    shop.break_config()
+    mayday.post("/api/services/shop/resume")
+    mayday.await_status("resolved")
+    assert shop.files() == wanted
+
+
+def test_an_edit_older_than_the_last_healthy_patrol_is_found(shop, run_mayday):
+    mayday = run_mayday(shop.settings())
+    shop.edit("conf/app.conf", "backend = good", "backend = elsewhere")
+    mayday.await_patrol()
+    shop.edit("conf/app.conf", "workers = 2", "workers = 4")
+    mayday.await_patrol()
+    shop.reload()
+    mayday.await_status("resolved")
+    assert shop.read("conf/app.conf") == CONF.replace("workers = 2", "workers = 4")
+
+
+def test_a_reload_that_heals_is_the_fix(shop, run_mayday):
+    mayday = run_mayday(shop.settings())
+    shop.edit("run/loaded", "good", "lost")
+    assert events(mayday.await_status("resolved"), "kept")[0]["data"]["fix"] == "reload only"
+
+
+def test_the_action_that_fits_runs_once_and_one_that_does_not_fit_never(shop, run_mayday):
+    wipe = {"name": "wipe", "description": "Delete every order.", "command": ["./ctl", "wipe"]}
+    mayday = run_mayday(shop.settings(action=[wipe, UNJAM]))
+    shop.jam()
+    mayday.await_status("resolved")
+    assert (shop.runs("unjam"), shop.runs("wipe")) == (1, 0)
+
+
+def test_an_action_with_an_undo_is_proven_first(shop, run_mayday):
+    mayday = run_mayday(shop.settings(action=[UNJAM | {"undo": ["./ctl", "jam"]}]))
+    shop.jam()
+    assert "proven" in verdicts(mayday.await_status("resolved"))
+    assert (shop.runs("unjam"), shop.runs("jam")) == (2, 1)
+
+
+def test_a_known_fault_takes_one_trial_and_trust_grows(shop, run_mayday):
+    mayday = run_mayday(shop.settings())
+    shop.break_config()
+    mayday.await_status("resolved")
+    mayday.await_patrol()
+    shop.edit("conf/app.conf", "# The shop.\n", "# The shop,\n# with its lines moved.\n")
+    shop.break_config()
+    again = mayday.await_status("resolved", number=2)
+    assert verdicts(again) == ["proven"]
+    assert {event["data"]["investigator"] for event in events(again, "trust")} == {"changes", "recall"}
+    assert all(event["data"]["after"] > event["data"]["before"] for event in events(again, "trust"))
+    assert "lines moved" in shop.read("conf/app.conf")
+
+
+def test_one_bad_line_among_64_takes_at_most_ten_trials(shop, run_mayday):
+    many = "".join(f"option{number} = a\n" for number in range(64))
+    shop.write("conf/many.conf", many)
+    shop.before("reload", "! grep -q 'option41 = b' conf/many.conf || { : >run/outage; exit; }; rm -f run/outage")
+    mayday = run_mayday(shop.settings())
+    shop.edit("conf/many.conf", "= a", "= b")
+    shop.reload()
+    assert len(verdicts(mayday.await_status("resolved"))) <= 10
+    assert re.findall(r"(\w+) = a", shop.read("conf/many.conf")) == ["option41"]

@@ -1,0 +1,12 @@
+import time
+
+PATIENCE = 90  # generous: no test asserts a time, and the machine may be starved
+
+
+def until(condition, what="the condition", patience=PATIENCE):
+    """Returns the condition's first true value. `what` may be a function, to describe the failure."""
+    deadline = time.monotonic() + patience
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what() if callable(what) else what}"
+        time.sleep(0.03)
+    return value

@@ -1,0 +1,1 @@
+"""The War Room and the JSON API."""

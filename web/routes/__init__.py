@@ -1,0 +1,1 @@
+"""Each module here offers a `router`, which the app includes."""

@@ -1,0 +1,24 @@
+"""Serving the app."""
+
+import asyncio
+from socket import socket
+
+import uvicorn
+
+from mayday.config import LiveConfig
+from mayday.state import State
+from mayday.store.connection import Store
+from web.app import create_app
+from web.context import Room
+from workflows.client import connect
+
+
+async def serve(config: LiveConfig, state: State, listener: socket, stop: asyncio.Event) -> None:
+    # Lazily, so that the page still shows the record while Temporal is down.
+    temporal = await connect(state, lazy=True)
+    room = Room(config, state, await asyncio.to_thread(Store, state.database_url), temporal, state.token)
+    server = uvicorn.Server(uvicorn.Config(create_app(room), log_level="error", timeout_graceful_shutdown=1, ws="none"))
+    serving = asyncio.create_task(server._serve([listener]))  # `serve` would take over the signal handlers
+    await asyncio.wait([serving, asyncio.create_task(stop.wait())], return_when=asyncio.FIRST_COMPLETED)
+    server.should_exit = True
+    await serving

@@ -1,0 +1,100 @@
+"""The Temporal server that `mayday up` runs when the environment names none."""
+
+import contextlib
+import json
+import os
+import socket
+import subprocess
+
+from mayday.disk import write_durably
+from mayday.errors import UsageError
+from mayday.state import State
+from worker.binary import temporal_binary
+from worker.supervisor import Child
+
+RETENTION = "720h"
+# The defaults suit a cluster. With these a step takes about a quarter of the time, and a short timer is on time.
+TUNING = {
+    "history.transferProcessorMaxPollRPS": 1000,
+    "history.timerProcessorMaxPollRPS": 1000,
+    "history.timerProcessorMaxTimeShift": "10ms",
+    "system.enableActivityEagerExecution": True,
+    "matching.numTaskqueueReadPartitions": 1,
+    "matching.numTaskqueueWritePartitions": 1,
+    "frontend.enableServerVersionCheck": False,
+}
+
+
+def free_ports(wanted: dict[str, int]) -> dict[str, int]:
+    """Each port as wanted if it is free, so that links keep working; else, or for 0, any free one."""
+    found = {}
+    with contextlib.ExitStack() as held:
+        for name, port in wanted.items():
+            probe = held.enter_context(socket.socket())
+            probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            try:
+                probe.bind(("127.0.0.1", port))
+            except OSError:
+                probe.bind(("127.0.0.1", 0))
+            probe.listen()
+            found[name] = probe.getsockname()[1]
+    return found
+
+
+def listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+class EmbeddedTemporal:
+    def __init__(self, state: State) -> None:
+        self._binary = str(temporal_binary())
+        self._folder = state.private("temporal")
+        self._namespace = os.environ.get("TEMPORAL_NAMESPACE") or "default"
+        # The server holds this too: a second one would happily open the same file.
+        lock = state.lock("temporal", patience=10)
+        if lock is None:
+            raise UsageError(f"a Temporal server is still using {self._folder}")
+        self.lock = lock
+        self.ports = free_ports(state.temporal_ports or dict.fromkeys(("grpc", "http", "metrics", "ui"), 0))
+        write_durably(self._folder / "ports.json", json.dumps(self.ports).encode())
+
+    def child(self) -> Child:
+        ports = self.ports
+        command = [self._binary, "server", "start-dev", "--ip", "127.0.0.1", "--namespace", self._namespace]
+        command += ["--port", str(ports["grpc"]), "--http-port", str(ports["http"]), "--ui-port", str(ports["ui"])]
+        command += ["--metrics-port", str(ports["metrics"]), "--db-filename", str(self._folder / "temporal.db")]
+        command += ["--sqlite-pragma", "journal_mode=WAL", "--sqlite-pragma", "synchronous=NORMAL"]
+        command += ["--log-level", "error"]
+        for key, value in TUNING.items():
+            command += ["--dynamic-config-value", f"{key}={json.dumps(value)}"]
+        return Child(
+            "temporal",
+            command,
+            log=self._folder / "temporal.log",
+            before_start=self._discard_unfinished,
+            inherits=(self.lock.fileno(),),
+            stop_seconds=1,  # it takes its time over a clean stop, and loses nothing without one
+        )
+
+    def _discard_unfinished(self) -> None:
+        """A kill during the very first boot leaves a file that never starts again."""
+        if not (self._folder / "ready").exists():
+            for path in self._folder.glob("temporal.db*"):
+                path.unlink()
+
+    def ready(self) -> bool:
+        """Nothing may use the server before this is true once: its file might yet be discarded."""
+        if not listening(self.ports["grpc"]) or not listening(self.ports["ui"]):
+            return False
+        marker = self._folder / "ready"
+        if not marker.exists() or marker.read_text() != self._namespace:
+            command = [self._binary, "operator", "namespace", "update", "--retention", RETENTION]
+            command += ["--namespace", self._namespace, "--address", f"127.0.0.1:{self.ports['grpc']}"]
+            plain = {name: value for name, value in os.environ.items() if not name.startswith("TEMPORAL_")}
+            if subprocess.run(
+                [*command, "--disable-config-file"], capture_output=True, env=plain, check=False
+            ).returncode:
+                return False
+            write_durably(marker, self._namespace.encode())
+        return True

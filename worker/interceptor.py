@@ -1,0 +1,58 @@
+"""What surrounds every activity: its host, its heartbeat, and a limit on retrying a bug."""
+
+import asyncio
+import logging
+from typing import Any
+
+from sqlalchemy.exc import DBAPIError
+from temporalio import activity
+from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
+from temporalio.worker import ActivityInboundInterceptor, ExecuteActivityInput, Interceptor
+
+from activities.host import Host, current_host
+from mayday.tools.client import ToolsUnreachable
+
+MOST_ATTEMPTS = 8
+log = logging.getLogger("mayday")
+
+
+class Hosting(Interceptor):
+    def __init__(self, host: Host) -> None:
+        self._host = host
+
+    def intercept_activity(self, next: ActivityInboundInterceptor) -> ActivityInboundInterceptor:
+        return _Hosted(next, self._host)
+
+
+class _Hosted(ActivityInboundInterceptor):
+    def __init__(self, next: ActivityInboundInterceptor, host: Host) -> None:
+        super().__init__(next)
+        self._host = host
+
+    async def execute_activity(self, input: ExecuteActivityInput) -> Any:
+        current_host.set(self._host)
+        info = activity.info()
+        timeout = info.heartbeat_timeout
+        beating = asyncio.create_task(_beat(timeout.total_seconds() / 4)) if timeout else None
+        try:
+            return await self.next.execute_activity(input)
+        except ApplicationError:
+            raise
+        except ToolsUnreachable as error:
+            raise ApplicationError(str(error), category=ApplicationErrorCategory.BENIGN) from None
+        except DBAPIError as error:  # its own text would quote the statement and its values
+            raise ApplicationError(f"the store failed: {type(error.orig).__name__}") from None
+        except Exception as error:
+            log.exception("%s failed", info.activity_type)
+            raise ApplicationError(
+                f"{type(error).__name__}: {error}", non_retryable=info.attempt >= MOST_ATTEMPTS
+            ) from None
+        finally:
+            if beating:
+                beating.cancel()
+
+
+async def _beat(seconds: float) -> None:
+    while True:
+        await asyncio.sleep(seconds)
+        activity.heartbeat()

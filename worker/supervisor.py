@@ -1,0 +1,125 @@
+"""Keeps child processes running, and stops them in order."""
+
+import contextlib
+import ctypes
+import logging
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from mayday.errors import UsageError
+
+POLL_SECONDS = 0.05
+FIRST_BACKOFF, LONGEST_BACKOFF, STEADY_SECONDS = 0.1, 10, 10
+STOP_SECONDS = 8.5
+LARGEST_LOG = 10 << 20
+_PR_SET_PDEATHSIG = 1
+log = logging.getLogger("mayday")
+
+
+@dataclass
+class Child:
+    name: str
+    command: Sequence[str]
+    log: Path | None = None  # by default it shares our output
+    environment: dict[str, str] | None = None
+    before_start: Callable[[], None] | None = None
+    may_start: Callable[[], bool] | None = None
+    inherits: tuple[int, ...] = ()
+    stop_seconds: float = STOP_SECONDS
+    process: subprocess.Popen[bytes] | None = None
+    started: float = 0
+    due: float = 0
+    backoff: float = FIRST_BACKOFF
+    deaths: int = 0
+
+
+def part(name: str, *arguments: str | Path) -> list[str]:
+    """`-P` keeps a watched service's own `web/` or `cli/` from shadowing ours."""
+    return [sys.executable, "-P", "-m", "cli", name, *map(str, arguments)]
+
+
+def _tied_to(parent: int) -> Callable[[], None] | None:
+    """On Linux, a child is told to stop when its supervisor dies, even of SIGKILL."""
+    if sys.platform != "linux":
+        return None
+    prctl = ctypes.CDLL(None).prctl
+
+    def tie() -> None:
+        prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
+        if os.getppid() != parent:
+            os._exit(1)
+
+    return tie
+
+
+class Supervisor:
+    def __init__(self, children: Sequence[Child]) -> None:
+        self.children = list(children)
+        self.stopping = threading.Event()
+
+    def run(self, is_ready: Callable[[], bool] = lambda: True, on_ready: Callable[[], None] = lambda: None) -> None:
+        """Until SIGINT or SIGTERM. A child that cannot get through its first start ends it with a UsageError."""
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            signal.signal(number, lambda *_: self.stopping.set())
+        ready = False
+        try:
+            while not self.stopping.is_set():
+                self.tend(starting=not ready)
+                if not ready and (ready := is_ready()):
+                    on_ready()
+                time.sleep(POLL_SECONDS)
+        finally:
+            self.stop()
+
+    def tend(self, starting: bool = False) -> None:
+        now = time.monotonic()
+        for child in self.children:
+            if child.process and (status := child.process.poll()) is not None and not self.stopping.is_set():
+                child.process, child.deaths = None, child.deaths + 1
+                if starting and status > 0 and (status == 2 or child.deaths >= 3):
+                    raise UsageError(f"the {child.name} could not start" + (f"; see {child.log}" if child.log else ""))
+                child.backoff = FIRST_BACKOFF if now - child.started > STEADY_SECONDS else child.backoff
+                log.warning(
+                    "the %s ended with status %d; starting it again in %.1f s", child.name, status, child.backoff
+                )
+                child.due, child.backoff = now + child.backoff, min(2 * child.backoff, LONGEST_BACKOFF)
+            if child.process is None and now >= child.due and (child.may_start is None or child.may_start()):
+                self._start(child)
+
+    def _start(self, child: Child) -> None:
+        if child.before_start:
+            child.before_start()
+        with contextlib.ExitStack() as files:
+            output = None
+            if child.log:
+                large = child.log.exists() and child.log.stat().st_size > LARGEST_LOG
+                output = files.enter_context(child.log.open("wb" if large else "ab"))
+            child.started = time.monotonic()
+            child.process = subprocess.Popen(
+                child.command,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                env=os.environ | (child.environment or {}),
+                pass_fds=child.inherits,
+                preexec_fn=_tied_to(os.getpid()),
+            )
+
+    def stop(self) -> None:
+        began = time.monotonic()
+        running = sorted(((c.stop_seconds, c.process) for c in self.children if c.process), key=lambda pair: pair[0])
+        for _, process in running:
+            process.terminate()
+        for seconds, process in running:
+            try:
+                process.wait(max(0, began + seconds - time.monotonic()))
+            except subprocess.TimeoutExpired:
+                process.kill()
+                process.wait()

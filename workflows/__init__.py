@@ -1,0 +1,1 @@
+"""The deterministic story of a service and its incidents."""

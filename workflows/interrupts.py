@@ -1,0 +1,29 @@
+"""What can cut a round short."""
+
+
+class Interrupt(Exception):
+    pass
+
+
+class Passing(Interrupt):
+    """The checks pass, through no fix of Mayday's."""
+
+
+class Moved(Interrupt):
+    """What the round knew is out of date."""
+
+
+class Paused(Interrupt):
+    pass
+
+
+class GaveUp(Interrupt):
+    """Nothing healed it, or the budget is spent."""
+
+
+class Stuck(Interrupt):
+    """A revert failed, or an action's outcome is unknown."""
+
+
+class Closed(Interrupt):
+    """The store says that this incident has ended: its workflow was reset, or started twice."""

@@ -1,0 +1,50 @@
+"""Settles the stakes of an incident."""
+
+from activities.gate import Proposal
+from activities.learn import Lesson, learn
+from mayday.rules.dispatch import error_signature
+from mayday.rules.fix import Fix
+from mayday.rules.hypothesis import Hypothesis
+from mayday.store.learning import Stake
+from workflows.case import Case
+from workflows.presets import run_here
+
+QUOTED_FAILURES = 8
+
+
+def _holds(hypothesis: Hypothesis, fix: Fix) -> bool:
+    if hypothesis.fix is None or not fix.parts:
+        return hypothesis.fix == fix
+    finer = Fix(parts=tuple(part for lead in hypothesis.leads for part in lead.finer))
+    return fix.part_ids <= hypothesis.fix.part_ids | finer.part_ids
+
+
+def _stakes(case: Case, cure: Fix | None) -> tuple[Stake, ...]:
+    """One for each investigator: its boldest hypothesis that was right, or else its boldest that a trial refuted."""
+    refuted = {attempt.fix.id for attempt in case.attempts if attempt.verdict == "refuted"}
+    best: dict[str, tuple[bool, float]] = {}
+    for hypothesis in case.staked:
+        right = cure is not None and _holds(hypothesis, cure)
+        if right or (hypothesis.fix and hypothesis.fix.id in refuted):
+            name = hypothesis.investigator
+            best[name] = max(best.get(name, (False, 0)), (right, hypothesis.confidence))
+    case.staked = []
+    return tuple(Stake(investigator=name, stake=stake, right=right) for name, (right, stake) in best.items())
+
+
+async def from_cure(case: Case, cure: Proposal) -> None:
+    first = case.briefs[0]
+    failed = dict.fromkeys(attempt.fix.summary for attempt in case.attempts if attempt.verdict == "refuted")
+    lesson = Lesson(
+        ref=case.ref,
+        stakes=_stakes(case, cure.fix),
+        cure=cure,
+        signature=first.health.signature,
+        error_signature=error_signature(first.errors),
+        failed=tuple(failed)[:QUOTED_FAILURES],
+    )
+    await run_here(learn, lesson, "learn")
+
+
+async def from_failure(case: Case) -> None:
+    await run_here(learn, Lesson(ref=case.ref, stakes=_stakes(case, None)), "learn")

@@ -1,0 +1,75 @@
+"""One workflow for each service: it keeps the Watchman running, and starts and informs its incidents."""
+
+import contextlib
+from datetime import timedelta
+
+from temporalio import workflow
+from temporalio.exceptions import ActivityError, FailureError, WorkflowAlreadyStartedError
+
+from activities import signals
+from activities.host import Ref
+from activities.watch import Sighting, Watch, watch
+from workflows.incident import IncidentWorkflow
+from workflows.presets import AT_ONCE, UNBOUNDED, WORKFLOW_TASK
+
+# Long, because each beat is a write to Temporal for each service. A worker that starts does not wait for it.
+WATCH_HEARTBEAT = timedelta(seconds=20)
+LONGEST_HISTORY = 500
+
+
+@workflow.defn(name="service")
+class ServiceWorkflow:
+    def __init__(self) -> None:
+        self._patrol_now = False
+
+    @workflow.run
+    async def run(self, order: Watch) -> None:
+        while workflow.info().get_current_history_length() < LONGEST_HISTORY:
+            sighting = await self._watch(order)
+            if sighting.step == "retire":
+                return
+            if sighting.step == "start":
+                await self._start(Ref(incident=sighting.told.incident, service=order.service))
+            elif sighting.step == "tell":
+                with contextlib.suppress(FailureError):  # it has just ended
+                    incident = signals.incident_workflow(sighting.told.incident)
+                    await workflow.get_external_workflow_handle(incident).signal(signals.OBSERVED)
+            if sighting.told.incident:
+                order = Watch(service=order.service, told=sighting.told)
+        workflow.continue_as_new(order)
+
+    @workflow.signal(name=signals.PATROL_NOW)
+    def patrol_now(self) -> None:
+        self._patrol_now = True
+
+    async def _watch(self, order: Watch) -> Sighting:
+        self._patrol_now = False
+        watching = workflow.start_activity(
+            watch,
+            order,
+            start_to_close_timeout=UNBOUNDED,
+            heartbeat_timeout=WATCH_HEARTBEAT,
+            retry_policy=AT_ONCE,
+            summary=f"patrol {order.service}",
+        )
+        await workflow.wait_condition(lambda: watching.done() or self._patrol_now)
+        if not watching.done():
+            watching.cancel()
+        try:
+            return await watching
+        except ActivityError:
+            if not self._patrol_now:
+                await workflow.sleep(1)
+            return Sighting(step="superseded")
+
+    async def _start(self, ref: Ref) -> None:
+        with contextlib.suppress(WorkflowAlreadyStartedError):
+            await workflow.start_child_workflow(
+                IncidentWorkflow.run,
+                ref,
+                id=signals.incident_workflow(ref.incident),
+                parent_close_policy=workflow.ParentClosePolicy.ABANDON,  # or continue-as-new would end it
+                cancellation_type=workflow.ChildWorkflowCancellationType.ABANDON,
+                task_timeout=WORKFLOW_TASK,
+                static_summary=f"incident on {ref.service}",
+            )
