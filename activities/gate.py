@@ -56,7 +56,7 @@ async def request_approval(request: Request) -> str | None:
     if seen.problem:
         return None
     approval = short_hash(step_key(proposal.fix.id))
-    detail = request.assessment.model_dump(mode="json", exclude={"problem", "part_gates", "result"}) | {
+    detail = request.assessment.shown | {
         "fix": proposal.fix.summary,
         "investigator": proposal.investigator,
         "cause": proposal.cause,

@@ -92,7 +92,7 @@ async def enter(case: Case, step: Step, seen: Assessment, tried: Tried) -> Attem
     if step.trial and applied.outcome in ("healthy", "moved", "paused"):  # nothing was tried
         case.spent.trials -= 1
     elif step.trial or not attempt.healed:
-        data = attempt.model_dump(mode="json", include={"verdict", "reason", "better", "worse"})
+        data = attempt.model_dump(mode="json", include={"verdict", "reason", "better", "worse"}) | seen.shown
         text = f"{step.label}: {ruling.verdict}: {attempt.reason}"
         who = step.proposal.investigator
         await case.note(

@@ -1,5 +1,7 @@
 """All that is decided about a fix before it is tried."""
 
+from typing import Any
+
 from mayday.rules.gate import Gate
 from mayday.rules.value import Value
 
@@ -11,3 +13,8 @@ class Assessment(Value):
     result: str = ""  # the same for two fixes that do the same
     irreversible: bool = False
     reloads: bool = False
+
+    @property
+    def shown(self) -> dict[str, Any]:
+        """What stands beside the diff, in an approval and in the record of a trial."""
+        return self.model_dump(mode="json", exclude={"problem", "part_gates", "result"})

@@ -1,0 +1,1 @@
+"""The benchmark. It drives Mayday from outside, and alone reads the ledger of the patient."""
