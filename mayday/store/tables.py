@@ -26,6 +26,7 @@ def _serial() -> Any:
 class Service(SQLModel, table=True):
     name: str = Field(primary_key=True)
     task_queue: str
+    namespace: str = "default"
     about: dict[str, Any] = _json(dict)  # what pages show of its mayday.toml
     retired: bool = False  # it has left mayday.toml
     state: str = "unknown"
@@ -78,6 +79,7 @@ class Incident(SQLModel, table=True):
     answer: str | None = None  # reinvestigate or dismiss, until the workflow has heard it
     hint: str = ""
     events: int = 0
+    archived: bool = Field(default=False, index=True)  # its histories are all among its documents
 
 
 class Event(SQLModel, table=True):

@@ -36,9 +36,11 @@ def upgrade() -> None:
         sa.Column("answer", sa.String(), nullable=True),
         sa.Column("hint", sa.String(), nullable=False),
         sa.Column("events", sa.Integer(), nullable=False),
+        sa.Column("archived", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("open_for"),
     )
+    op.create_index(op.f("ix_incident_archived"), "incident", ["archived"], unique=False)
     op.create_index(op.f("ix_incident_opened_at"), "incident", ["opened_at"], unique=False)
     op.create_index("ix_incident_service_opened", "incident", ["service", "opened_at"], unique=False)
     op.create_index(op.f("ix_incident_status"), "incident", ["status"], unique=False)
@@ -67,6 +69,7 @@ def upgrade() -> None:
         "service",
         sa.Column("name", sa.String(), nullable=False),
         sa.Column("task_queue", sa.String(), nullable=False),
+        sa.Column("namespace", sa.String(), nullable=False),
         sa.Column("about", sa.JSON(), nullable=False),
         sa.Column("retired", sa.Boolean(), nullable=False),
         sa.Column("state", sa.String(), nullable=False),
