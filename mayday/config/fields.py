@@ -1,6 +1,7 @@
 """The kinds of value that several tables of mayday.toml share."""
 
 import math
+import os
 import re
 from typing import Annotated
 from urllib.parse import urlsplit
@@ -19,7 +20,7 @@ class Table(BaseModel):
 def seconds(value: object) -> float:
     if isinstance(value, str) and (found := re.match(_DURATION, value)):
         value = float(found[1]) * _UNITS[found[2] or "s"]
-    if isinstance(value, bool) or not isinstance(value, int | float) or not math.isfinite(value) or value < 0:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value < math.inf:
         raise ValueError(f'{value!r} is not a duration; write "500ms", "2s", "5m", "1h" or a number of seconds')
     if value > LONGEST_SECONDS:
         raise ValueError("a duration is at most a year")
@@ -29,6 +30,10 @@ def seconds(value: object) -> float:
 def _command(value: object) -> object:
     if isinstance(value, str):
         raise ValueError('a command is a list of words, such as ["./ctl", "restart"]; no shell reads it')
+    if isinstance(value, list) and value:
+        if not str(value[0]).strip():
+            raise ValueError("the first word of a command is its program, and cannot be empty")
+        return [str(word) if type(word) is int else word for word in value]
     return value
 
 
@@ -36,6 +41,8 @@ def _url(value: str) -> str:
     parts = urlsplit(value.strip())
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
         raise ValueError("a URL starts with http:// or https://, and then a host")
+    if not value.strip().isprintable() or " " in parts.netloc:
+        raise ValueError("the URL holds a space or an invisible character; type it again")
     return value.strip()
 
 
@@ -45,9 +52,18 @@ def _name(value: str) -> str:
     return value
 
 
-def _inside_root(pattern: str) -> str:
+def _glob(pattern: str) -> str:
+    """Refuses what would match nothing, in silence."""
     if "\\" in pattern:
         raise ValueError(f"{pattern!r}: separate folders with /, not a backslash")
+    if re.search(r"\{[^{}]*,[^{}]*\}", pattern):
+        raise ValueError(f"{pattern!r}: a glob has no {{a,b}}; write one glob for each")
+    if not pattern.strip():
+        raise ValueError("a glob cannot be empty")
+    return pattern.strip()
+
+
+def _inside_root(pattern: str) -> str:
     if not pattern.strip("./") or pattern.startswith(("/", "~")) or ".." in pattern.split("/"):
         raise ValueError(f"{pattern!r} must name files inside root, relative to it")
     return pattern
@@ -67,7 +83,8 @@ Period = Annotated[float, Field(gt=0), BeforeValidator(seconds), _duration_schem
 Command = Annotated[tuple[str, ...], Field(min_length=1), BeforeValidator(_command)]
 Url = Annotated[str, AfterValidator(_url)]
 Name = Annotated[str, AfterValidator(_name)]
-Glob = Annotated[str, AfterValidator(_inside_root)]
+Glob = Annotated[str, AfterValidator(_glob), AfterValidator(_inside_root)]
+ReadGlob = Annotated[str, AfterValidator(_glob), AfterValidator(os.path.expanduser)]  # may lie outside root
 Regex = Annotated[str, AfterValidator(_regex)]
 Count = Annotated[int, Field(ge=0)]
 

@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Discriminator, Field, Tag, model_validator
 
-from mayday.config.fields import Command, Count, Duration, Glob, Name, Period, Regex, Table, Url, unique
+from mayday.config.fields import Command, Count, Duration, Glob, Name, Period, ReadGlob, Regex, Table, Url, unique
 from mayday.rules.gate import Area, Level
 
 Label = Annotated[str, Field(min_length=1, max_length=80)]
@@ -20,7 +20,7 @@ class Check(Table):
     """"host:port"; passes if it accepts a connection."""
     command: Command | None = None
     """Passes on exit 0."""
-    file: str | None = None
+    file: ReadGlob | None = None
     """A glob; passes if its newest file is younger than `max_age`."""
     ping: bool = False
     """Passes if a job has pinged Mayday within `max_age`."""
@@ -35,6 +35,9 @@ class Check(Table):
     max_latency: Period | None = None
     """Fails if the answer takes longer."""
     max_age: Period | None = None
+    """For file, ping and log checks."""
+    min_size: Count | None = None
+    """In bytes. A smaller file does not count, such as the empty dump of a backup that failed."""
     advisory: bool = False
     """Shown, but it opens no incident and decides no trial."""
 
@@ -54,9 +57,13 @@ class Check(Table):
             "headers": ["url"],
             "contains": ["url", "command"],
             "max_age": aged,
+            "min_size": ["file"],
+            "max_latency": ["url", "tcp", "command"],
         }.items():
             if getattr(self, key) and kinds[0] not in fits:
                 raise ValueError(f"{key} has no meaning in a {kinds[0]} check")
+        if self.max_latency and self.max_latency >= self.timeout:
+            raise ValueError(f"max_latency must be below timeout, which is {self.timeout:g} s; raise timeout")
         return self
 
 
@@ -126,6 +133,12 @@ class LogCommand(Table):
     """Prints the latest lines of a log, and exits."""
 
 
+LogSource = Annotated[
+    Annotated[ReadGlob, Tag("(glob)")] | Annotated[LogCommand, Tag("(table)")],
+    Discriminator(lambda source: "(table)" if isinstance(source, dict | LogCommand) else "(glob)"),
+]
+
+
 class Shadow(Table):
     command: Command
     """Runs a copy of the service from {dir} on {port}, in the foreground."""
@@ -145,8 +158,10 @@ class Service(Table):
     """Relative to mayday.toml if not absolute. Paths and commands start here."""
     interval: Period = 5
     """Between patrols."""
-    logs: tuple[str | LogCommand, ...] = ()
-    runbooks: tuple[str, ...] = ()
+    logs: tuple[LogSource, ...] = ()
+    """Globs of files, or { command = [...] } tables. Read only."""
+    runbooks: tuple[ReadGlob, ...] = ()
+    """Globs of text or Markdown files. Read only."""
     metrics: Url | None = None
     """An endpoint in Prometheus's text format."""
     config: tuple[Glob, ...] = ()
@@ -181,6 +196,8 @@ class Service(Table):
         unique([action.name for action in self.action], "actions")
         if all(check.advisory for check in self.check):
             raise ValueError("a service needs at least one check that is not advisory")
+        if any(check.log for check in self.check) and not self.logs:
+            raise ValueError("a log check needs `logs`, or it could never fail")
         return self
 
     @property

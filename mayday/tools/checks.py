@@ -9,7 +9,8 @@ import re
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor, wait
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from pathlib import Path
 
 import httpx2
 
@@ -18,6 +19,7 @@ from mayday.rules.health import CheckResult, Symptom
 from mayday.rules.value import clip
 from mayday.tools import commands
 from mayday.tools.logs import Logs
+from mayday.tools.pings import Pings
 from mayday.tools.vault import Vault
 
 BODY_BYTES = 2 << 20
@@ -34,10 +36,16 @@ def _client() -> httpx2.Client:
 
 
 def fetch(url: str, timeout: float, headers: dict[str, str] | None = None) -> tuple[int, str]:
-    """The status and the start of the body. No cookie is kept, and no redirect followed."""
+    response, body = get(url, timeout, headers)
+    return response.status_code, body
+
+
+def get(url: str, timeout: float, headers: dict[str, str] | None = None) -> tuple[httpx2.Response, str]:
+    """The response and the start of its body. No cookie is sent, and no redirect followed."""
     deadline = time.monotonic() + timeout
     extensions = {"timeout": httpx2.Timeout(timeout).as_dict()}
-    request = httpx2.Request("GET", url, headers={"User-Agent": "mayday"} | (headers or {}), extensions=extensions)
+    request = httpx2.Request("GET", url, headers=headers, extensions=extensions)
+    request.headers.setdefault("User-Agent", "mayday")
     body = bytearray()
     with contextlib.closing(_client().send(request, stream=True)) as response:
         for chunk in response.iter_bytes():
@@ -46,7 +54,16 @@ def fetch(url: str, timeout: float, headers: dict[str, str] | None = None) -> tu
                 raise httpx2.ReadTimeout("the body came too slowly")
             if len(body) >= BODY_BYTES:
                 break
-        return response.status_code, body.decode(response.encoding or "utf-8", errors="replace")
+        return response, _decoded(body, response)
+
+
+def _decoded(body: bytearray, response: httpx2.Response) -> str:
+    """An older site names its encoding in the page, not in a header."""
+    in_page = re.search(rb"<meta[^<>]{0,200}charset=[\"']?([\w-]{1,30})", body[:2048], re.IGNORECASE)
+    try:
+        return body.decode(response.charset_encoding or (in_page[1].decode() if in_page else "utf-8"), "replace")
+    except (LookupError, UnicodeError):
+        return body.decode(errors="replace")
 
 
 def _visible(body: str) -> str:
@@ -61,7 +78,7 @@ class Checks:
     service: Service
     vault: Vault
     logs: Logs
-    pings: dict[str, float] = field(default_factory=dict)  # check name -> the time of its last ping
+    pings: Pings | dict[str, float]
 
     def run(self) -> tuple[CheckResult, ...]:
         running = [_pool.submit(self._one, check) for check in self.service.check]
@@ -118,15 +135,25 @@ class Checks:
             return ("log", f"the log says: {line}", None) if line else ("ok", "", None)
         if check.file:
             paths = glob.glob(check.file, root_dir=self.service.root, recursive=True, include_hidden=True)
-            times = [os.path.getmtime(path) for name in paths if (path := self.service.root / name).exists()]
+            found = [info for name in paths if (info := _stat(self.service.root / name))]
+            times = [info.st_mtime for info in found if info.st_size >= (check.min_size or 0)]
+            files = f"{check.file} with at least {check.min_size} bytes" if check.min_size else check.file
             if not times:
-                return "stale", f"no file matches {check.file}", None
-            age, what = time.time() - max(times), f"the newest file of {check.file}"
+                return "stale", f"no file matches {files}", None
+            age, what = time.time() - max(times), f"the newest file of {files}"
         else:
             age, what = time.time() - self.pings.setdefault(check.name, time.time()), "the last ping"
         if age > check.max_age:
             return "stale", f"{what} is {age:.0f} s old, over the limit of {check.max_age:g} s", None
         return "ok", "", None
+
+
+def _stat(path: Path) -> os.stat_result | None:
+    """A job may prune its old files between the listing and this."""
+    try:
+        return path.stat()
+    except OSError:
+        return None
 
 
 def _late(check: Check) -> Outcome:

@@ -9,7 +9,7 @@ LONGEST_LINE = 8000
 _ERROR = re.compile(
     r"error|exception|traceback|fatal|panic|\bemerg|\bcrit|\balert\b|severe|fail|denied|refused|cannot|can't|could not"
     r"|unable|invalid|unknown|undefined|unexpected|unrecogni[sz]ed|not found|no such|\bbad\b|timed out|warning"
-    r'|" 5\d\d\b',
+    r'|" 5\d\d\b|\bstatus(?:_?code)?="?5\d\d\b|\blevel=[56]0\b',
     re.IGNORECASE,
 )
 _CONTINUES = re.compile(r"\s|Traceback \(|Caused by|During handling|The above exc|Stack trace|#\d+ |goroutine |[>^}]")
@@ -39,13 +39,23 @@ def _flattened(line: str) -> str:
     return " ".join(sorted(_fields(record), key=lambda field: field.startswith("\n"))).encode(errors="replace").decode()
 
 
+def _cut(line: str) -> str:
+    """Between words, because half a secret is not recognised."""
+    return line[:LONGEST_LINE].rpartition(" ")[0] + " […]"
+
+
+def lines_of(text: str) -> list[str]:
+    """Without colours. Not `splitlines`, which would also cut a JSON line at a Unicode separator."""
+    return re.split(r"[\r\n]+", re.sub(r"\x1b\[[\d;]*[A-Za-z]|[\0\ufeff]", "", text))
+
+
 def entries(text: str) -> list[str]:
     found: list[list[str]] = []
     in_traceback = False
-    for raw in re.sub(r"\x1b\[[\d;]*[A-Za-z]|\0", "", text).splitlines():
+    for raw in lines_of(text):
         if not raw.strip():
             continue
-        line = raw if len(raw) <= LONGEST_LINE or raw.startswith("{") else raw[:LONGEST_LINE].rpartition(" ")[0]
+        line = raw if len(raw) <= LONGEST_LINE or raw.startswith("{") else _cut(raw)
         if found and (in_traceback or _CONTINUES.match(line)):
             found[-1].append(line)
         else:

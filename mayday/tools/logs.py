@@ -14,11 +14,14 @@ from mayday.config.service import LogCommand
 from mayday.rules.dispatch import error_shape
 from mayday.rules.value import clip
 from mayday.tools import commands, log_entries
+from mayday.tools.text import decode
 from mayday.tools.vault import Vault
 
 TAIL_BYTES = 256 << 10
 MOST_LOGS = 20
 ENTRY_CHARS = 1500
+ANCHOR_LINES = 200
+LINE_PATIENCE = 5
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zip")
 
 
@@ -60,25 +63,32 @@ class Logs:
 
     def marks(self, with_commands: bool = False) -> Marks:
         """Commands are left out by default, as running them at every patrol would cost too much."""
-        last = {name: text.rstrip().rpartition("\n")[2] for name, text in self._outputs()} if with_commands else {}
-        return Marks({info.st_ino: info.st_size for _, info in self._files()}, last)
+        outputs = {name: _anchor(text) for name, text in self._outputs()} if with_commands else {}
+        return Marks({info.st_ino: info.st_size for _, info in self._files()}, outputs)
 
-    def _tails(self, since: Marks) -> Iterator[tuple[str, str]]:
-        """Each log's name and new text, the most lately written first."""
-        for name, info in self._files():
-            mark = since.sizes.get(info.st_ino, 0)
-            mark = 0 if mark > info.st_size else mark
+    def _tails(self, since: Marks, reached: Marks | None = None) -> Iterator[tuple[str, str]]:
+        """Each log's name and new text, the most lately written first. `reached` is filled in, for the next look."""
+        reached = reached or Marks()
+        files = dict(self._files())
+        for name, info in files.items():
+            mark = _mark(name, files, since)
             start = max(mark, info.st_size - TAIL_BYTES)
+            reached.sizes[info.st_ino] = mark
             try:
                 with open(self._service.root / name, "rb") as file:
                     file.seek(start)
                     data = file.read(info.st_size - start)
             except OSError:
                 continue
-            yield name, (data.partition(b"\n")[2] if start > mark else data).decode(errors="replace")
+            reached.sizes[info.st_ino] = start + len(data)
+            if time.time() - info.st_mtime < LINE_PATIENCE:  # its last line may be only half written
+                reached.sizes[info.st_ino] = start + data.rfind(b"\n") + 1
+            if start > mark:  # the first line is a part of one, unless it follows the hole that a truncation left
+                data = data.lstrip(b"\0") if data.startswith(b"\0\0") else data.partition(b"\n")[2]
+            yield name, "\n".join(map(decode, data.split(b"\n")))
         for name, text in self._outputs():
-            last = since.last_lines.get(name)
-            yield self._vault.redact(name), text.rpartition(f"{last}\n")[2] if last else text
+            reached.last_lines[name] = _anchor(text)
+            yield self._vault.redact(name), _after(since.last_lines.get(name, ""), text)
 
     def _shown(self, entry: str) -> str:
         return clip(self._vault.redact(log_entries.shortened(entry, str(self._service.root.resolve()))), ENTRY_CHARS)
@@ -107,10 +117,37 @@ class Logs:
     def matched_within(self, pattern: str, seconds: float) -> str | None:
         """The last line that matched, if it came within so many seconds, and after the first look."""
         with self._lock:
-            now = self.marks(with_commands=True)
-            since, matched_at, line = self._watches.get(pattern, (now, 0.0, ""))
-            for _, text in self._tails(since):
-                if hits := [each for each in text.splitlines() if re.search(pattern, each[: log_entries.LONGEST_LINE])]:
+            since, matched_at, line = self._watches.get(pattern) or (self.marks(with_commands=True), 0.0, "")
+            reached = Marks()
+            for _, text in self._tails(since, reached):
+                lines = filter(None, log_entries.lines_of(text))
+                if hits := [each for each in lines if re.search(pattern, each[: log_entries.LONGEST_LINE])]:
                     matched_at, line = time.time(), hits[-1]
-            self._watches[pattern] = (now, matched_at, line)
+            self._watches[pattern] = (reached, matched_at, line)
         return line if time.time() - matched_at < seconds else None
+
+
+def _mark(name: str, files: dict[str, os.stat_result], since: Marks) -> int:
+    """How much of a file is old. A rotation that copies and truncates moves the old text to a new inode."""
+    info = files[name]
+    original = files.get(name.removesuffix(".1"), info)
+    copy = files.get(f"{name}.1")
+    if copy and copy.st_ino not in since.sizes:
+        return 0
+    mark = since.sizes.get(info.st_ino, since.sizes.get(original.st_ino, 0))
+    return 0 if mark > info.st_size else mark
+
+
+def _anchor(output: str) -> str:
+    return "".join(output.splitlines(keepends=True)[-ANCHOR_LINES:])
+
+
+def _after(anchor: str, output: str) -> str:
+    """What a command has printed since its output ended with `anchor`, whose first lines may have scrolled away."""
+    if output.endswith(anchor) and len(anchor.splitlines()) == ANCHOR_LINES:
+        return ""
+    if anchor in output:
+        return output[output.index(anchor) + len(anchor) :]
+    lines = anchor.splitlines(keepends=True)
+    ends = ("".join(lines[at:]) for at in range(1, len(lines)))
+    return output.removeprefix(next(filter(output.startswith, ends), ""))
