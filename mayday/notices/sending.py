@@ -1,0 +1,132 @@
+"""One attempt at one target. A target's URL is a secret, so no failure quotes it, or a library's account of it."""
+
+import asyncio
+import json
+import logging
+import secrets
+import ssl
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import Any
+
+import httpx2
+
+from mayday.config.outside import Notify
+from mayday.notices.message import Message, as_slack, as_text
+from mayday.rules.value import short_hash
+
+LONGEST_RETRY_AFTER = 3600
+SEVERITIES = {
+    "resolved": "success",
+    "recovered": "success",
+    "opened": "warning",
+    "needs_approval": "warning",
+    "reminder": "warning",
+    "inconclusive": "failure",
+    "needs_attention": "failure",
+}
+
+for _name in ("httpx2", "apprise", "urllib3"):  # each of them logs addresses
+    logging.getLogger(_name).setLevel(logging.CRITICAL)
+
+
+class Undelivered(Exception):
+    def __init__(self, cause: str, final: bool = False, retry_after: float | None = None) -> None:
+        super().__init__(cause)
+        self.final, self.retry_after = final, retry_after
+
+
+def by_id(targets: Sequence[Notify]) -> dict[str, Notify]:
+    """An id outlasts a new password or path, and the removal of a target on another host. It reveals no URL."""
+    hosts = [f"{t.kind} {t.url.partition('://')[2].split('/')[0].rpartition('@')[2].split('?')[0]}" for t in targets]
+    return {short_hash(host, str(hosts[:n].count(host)))[:8]: targets[n] for n, host in enumerate(hosts)}
+
+
+async def send(target: Notify, message: Message) -> None:
+    """Raises Undelivered."""
+    try:
+        async with asyncio.timeout(target.timeout):
+            if target.kind == "apprise":
+                await _in_own_thread(target, message)
+            else:
+                await _post(target, as_slack(message) if target.kind == "slack" else message.model_dump(mode="json"))
+    except TimeoutError:
+        raise Undelivered(f"no answer within {target.timeout:g} s") from None
+
+
+def send_test(target: Notify) -> str | None:
+    """Sends a notice with the event `test`, once. Returns why it failed."""
+    incident = dict.fromkeys(("opened_at", "closed_at", "approval")) | {
+        "id": "test",
+        "service": "test",
+        "status": "reported",
+        "summary": "Notices reach this target. Nothing is wrong.",
+        "category": "",
+        "reason": "",
+    }
+    try:
+        asyncio.run(send(target, Message(id=secrets.token_hex(8), event="test", incident=incident)))
+    except Undelivered as failure:
+        return str(failure)
+    return None
+
+
+@cache
+def _tls() -> ssl.SSLContext:
+    return httpx2.create_ssl_context()
+
+
+async def _post(target: Notify, body: dict[str, Any]) -> None:
+    content, headers = json.dumps(body), {"Content-Type": "application/json", "User-Agent": "mayday"}
+    try:
+        async with (
+            httpx2.AsyncClient(verify=_tls(), timeout=None) as client,
+            client.stream("POST", target.url, content=content, headers=headers) as response,
+        ):
+            status, wait = response.status_code, response.headers.get("Retry-After", "")
+            if response.is_success and target.kind == "slack" and await _first_bytes(response) != b"ok":
+                raise Undelivered("the answer is not Slack's `ok`; check the url", final=True)
+    except (httpx2.InvalidURL, UnicodeError):
+        raise Undelivered("the url is not valid", final=True) from None
+    except httpx2.HTTPError as error:
+        raise Undelivered(f"it cannot be reached ({type(error).__name__})") from None
+    if 300 <= status < 400:
+        raise Undelivered(f"it answered {status}, and redirects are not followed; give the final url", final=True)
+    if not 200 <= status < 300:
+        after = max(1, min(float(wait), LONGEST_RETRY_AFTER)) if wait.isdecimal() else None
+        raise Undelivered(f"it answered {status}", final=status < 500 and status not in (408, 429), retry_after=after)
+
+
+async def _first_bytes(response: httpx2.Response) -> bytes:
+    body = b""
+    async for chunk in response.aiter_bytes():
+        if len(body := body + chunk) > 16:
+            break
+    return body.strip()
+
+
+async def _in_own_thread(target: Notify, message: Message) -> None:
+    """The loop's shared threads serve the store, which a mail server that hangs must not starve."""
+    threads = ThreadPoolExecutor(1, "notice")
+    try:
+        await asyncio.get_running_loop().run_in_executor(threads, _through_apprise, target, message)
+    finally:
+        threads.shutdown(wait=False)
+
+
+def _through_apprise(target: Notify, message: Message) -> None:
+    import apprise  # slow to import, and few use it
+
+    sender = apprise.Apprise(asset=apprise.AppriseAsset(app_id="Mayday", app_desc="Mayday"))
+    try:
+        if not sender.add([target.url]):
+            raise Undelivered("Apprise cannot read the url, or lacks a package for its service", final=True)
+        severity = apprise.NotifyType(SEVERITIES.get(message.event, "info"))
+        sent = sender.notify(as_text(message), message.title, severity, body_format=apprise.NotifyFormat.TEXT)
+    except Undelivered:
+        raise
+    except Exception as error:  # whatever a plugin raises can quote the URL
+        raise Undelivered(f"Apprise failed ({type(error).__name__})") from None
+    if not sent:
+        raise Undelivered("Apprise could not deliver it; check the address and the credentials")
