@@ -12,7 +12,9 @@ from mayday.tools.client import ToolRefused
 
 def ceiling(service: str) -> Spend:
     contract = host().service(service).contract
-    return Spend(calls=contract.tool_calls, tokens=contract.tokens, seconds=contract.time)
+    return Spend(
+        calls=contract.tool_calls, tokens=contract.tokens, seconds=contract.time, requests=contract.model_requests
+    )
 
 
 async def brokered(ref: Ref, call_id: str, investigator: str, tool: str, arguments: dict[str, Any]) -> Call:

@@ -6,7 +6,7 @@ from typing import Self
 from pydantic import model_validator
 
 from mayday.config.fields import Table, unique
-from mayday.config.model import Investigators, Model
+from mayday.config.model import Investigators, McpServer, Model
 from mayday.config.outside import Notify, Watchdog, Web
 from mayday.config.parliament import Parliament
 from mayday.config.service import Service
@@ -16,6 +16,7 @@ class Config(Table):
     service: tuple[Service, ...]
     model: Model = Model()
     investigators: Investigators = Investigators()
+    mcp: tuple[McpServer, ...] = ()
     parliament: Parliament = Parliament()
     notify: tuple[Notify, ...] = ()
     watchdog: Watchdog | None = None
@@ -26,6 +27,10 @@ class Config(Table):
         if not self.service:
             raise ValueError("there is no [[service]]")
         unique([service.name for service in self.service], "services")
+        unique([server.alias(tool) for server in self.mcp for tool in server.tools], "tools of [[mcp]]")
+        for server in self.mcp:
+            if unknown := [name for name in server.services or () if not self.service_named(name)]:
+                raise ValueError(f"[[mcp]] {server.name}: there is no service named {unknown[0]!r}")
         try:
             TopologicalSorter({service.name: service.depends_on for service in self.service}).prepare()
         except CycleError as error:

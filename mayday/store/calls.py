@@ -1,14 +1,19 @@
 """Contracts, and the calls that are charged to them."""
 
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from sqlmodel import Session, col, func, select
 
 from mayday.rules import contract as rules
-from mayday.rules.contract import Spend
+from mayday.rules.contract import Amendment, Decision, Spend
 from mayday.store.connection import Store
 from mayday.store.incidents import Note, append, locked
-from mayday.store.tables import Call, Contract, Incident
+from mayday.store.tables import Call, Contract, Event, Incident
+
+
+def _terms(contract: rules.Contract) -> dict[str, Any]:
+    return contract.model_dump(mode="json") | {"tools": sorted(contract.tools), "denied": sorted(contract.denied)}
 
 
 def sign(store: Store, incident_id: str, contract: rules.Contract) -> None:
@@ -17,7 +22,7 @@ def sign(store: Store, incident_id: str, contract: rules.Contract) -> None:
         incident = locked(session, incident_id)
         if held(session, incident, contract.investigator):
             return
-        terms = contract.model_dump(mode="json") | {"tools": sorted(contract.tools)}
+        terms = _terms(contract)
         session.add(
             Contract(incident_id=incident_id, life=incident.life, investigator=contract.investigator, terms=terms)
         )
@@ -32,13 +37,67 @@ def held(session: Session, incident: Incident, investigator: str) -> rules.Contr
 
 
 def spent(session: Session, incident: Incident, investigator: str | None = None) -> Spend:
-    """Tool calls, and the tokens and time of calls of both kinds."""
-    query = select(func.count().filter(col(Call.kind) == "tool"), func.sum(Call.tokens), func.sum(Call.seconds))
+    """The incident pays for every request that was sent. An investigator is not charged for a provider's failure."""
+    requests = [col(Call.kind) == "model", *([col(Call.outcome) != "failed"] if investigator else [])]
+    counts = func.count().filter(col(Call.kind) == "tool"), func.count().filter(*requests)
+    query = select(*counts, func.sum(Call.tokens), func.sum(Call.seconds))
     query = query.where(Call.incident_id == incident.id, Call.life == incident.life, Call.outcome != "refused")
-    calls, tokens, seconds = session.exec(
+    calls, sent, tokens, seconds = session.exec(
         query.where(Call.investigator == investigator) if investigator else query
     ).one()
-    return Spend(calls=calls, tokens=tokens or 0, seconds=seconds or 0)
+    return Spend(calls=calls, requests=sent, tokens=tokens or 0, seconds=seconds or 0)
+
+
+def standing(store: Store, incident_id: str, investigator: str) -> tuple[rules.Contract | None, Spend, Spend]:
+    """Its contract, what it has spent, and what the whole incident has."""
+    with store.read() as session:
+        incident = session.get_one(Incident, incident_id)
+        return held(session, incident, investigator), spent(session, incident, investigator), spent(session, incident)
+
+
+def amend(
+    store: Store,
+    incident_id: str,
+    key: str,
+    investigator: str,
+    asked: Amendment,
+    ceiling: Spend,
+    grantable: Collection[str] = (),
+) -> Decision:
+    """Grants or denies, and records which. The same key is decided once."""
+    with store.write() as session:
+        incident, key = locked(session, incident_id), f"amendment/{key}"
+        if event := session.exec(select(Event).where(Event.incident_id == incident_id, Event.key == key)).first():
+            return Decision(granted=event.data["granted"], reason=event.data["denial"])
+        decision = Decision(granted=False, reason="it holds no contract")
+        if row := session.get(Contract, (incident_id, incident.life, investigator)):
+            before = rules.Contract.model_validate(row.terms)
+            after, decision = rules.amend(before, asked, spent(session, incident), ceiling, grantable)
+            row.terms = _terms(after)
+        amounts = [f"{amount:g} more {kind}" for kind, amount in asked.more.model_dump().items() if amount]
+        wanted = ", ".join(filter(None, [asked.tool, *amounts])) or "nothing"
+        outcome = "granted" if decision.granted else f"denied, as {decision.reason}"
+        data = asked.model_dump() | {
+            "investigator": investigator,
+            "granted": decision.granted,
+            "denial": decision.reason,
+        }
+        text = f"{investigator} asked for {wanted} ({asked.reason}): {outcome}"
+        append(session, incident, key, Note(kind="amendment", actor="broker", text=text, data=data))
+        return decision
+
+
+def _was_denied(session: Session, incident: Incident, rival: str, tool: str, arguments: dict[str, Any]) -> bool:
+    """It asked for this tool in vain, or was refused this very call."""
+    contract = held(session, incident, rival)
+    theirs = (
+        Call.incident_id == incident.id,
+        Call.life == incident.life,
+        Call.investigator == rival,
+        Call.name == tool,
+    )
+    outcomes = {call.outcome for call in session.exec(select(Call).where(*theirs)) if call.arguments == arguments}
+    return outcomes == {"refused"} or (contract is not None and tool in contract.denied)
 
 
 def admit(
@@ -49,8 +108,12 @@ def admit(
     tool: str,
     arguments: dict[str, Any],
     ceiling: Spend,
+    heard: Sequence[str] = (),
 ) -> Call:
-    """Grants and charges a tool call, or refuses it. The same id is decided, and charged, once."""
+    """Grants and charges a tool call, or refuses it. The same id is decided, and charged, once.
+
+    `heard` are the rivals whose words the caller has read, and who may thus have put it up to this call.
+    """
     with store.write() as session:
         incident = locked(session, incident_id)
         call = session.get(Call, (incident_id, call_id))
@@ -60,7 +123,8 @@ def admit(
             session.delete(call)
             session.flush()
         own, total = spent(session, incident, investigator), spent(session, incident)
-        decision = rules.admit(held(session, incident, investigator), tool, own, total, ceiling)
+        denied_to = [rival for rival in heard if _was_denied(session, incident, rival, tool, arguments)]
+        decision = rules.admit(held(session, incident, investigator), tool, own, total, ceiling, denied_to)
         call = Call(
             incident_id=incident_id,
             id=call_id,

@@ -17,7 +17,7 @@ from mcp.server.transport_security import TransportSecuritySettings
 from mcp.types import ToolAnnotations
 
 from mayday.errors import UsageError
-from mayday.tools import applying, differences, drafts, operations, preview, reading, searching, watching
+from mayday.tools import applying, differences, drafts, operations, preview, reading, redacting, searching, watching
 from mayday.tools.database import DatabaseError
 from mayday.tools.plan import Refused
 from mayday.tools.sites import Sites
@@ -44,6 +44,7 @@ OPERATING: tuple[Tool, ...] = (
     drafts.draft_fix,
     drafts.rebase_fix,
     preview.preview,
+    redacting.redact,
     applying.apply,
     operations.revert,
     operations.keep,

@@ -1,0 +1,1 @@
+"""The OpenAI-compatible client, and the roles and prompts of model investigators."""

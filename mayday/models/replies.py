@@ -1,0 +1,150 @@
+"""Reading a completion. Nothing in it is taken on trust: servers and small models get every field wrong."""
+
+import ast
+import json
+import re
+import warnings
+from collections.abc import Callable, Collection, Iterator
+from typing import Any
+
+from mayday.rules.value import Value
+
+MOST_CALLS = 4  # in one reply
+LONGEST_TEXT, LONGEST_ARGUMENTS = 4000, 24_000
+DEEPEST = 8
+_FENCE = re.compile(r"```\w*\s*(.*?)```", re.DOTALL)
+_UNFIT = re.compile("[\0\ud800-\udfff]")  # no store or payload can hold these
+
+
+class ToolCall(Value):
+    id: str = ""
+    name: str
+    arguments: dict[str, Any] = {}  # noqa: RUF012 (pydantic copies defaults)
+    problem: str | None = None  # why it cannot be run
+
+
+class Reply(Value):
+    text: str = ""
+    reasoning: str = ""  # only from providers that want it sent back
+    calls: tuple[ToolCall, ...] = ()
+    cut_off: bool = False
+    tokens: int | None = None
+
+
+def with_texts(value: Any, change: Callable[[str], str], depth: int = 0) -> Any:
+    """Plain JSON, with every string and key changed."""
+    if isinstance(value, str):
+        return change(value)
+    if isinstance(value, dict) and depth < DEEPEST:
+        return {change(str(key)): with_texts(item, change, depth + 1) for key, item in value.items()}
+    if isinstance(value, list | tuple) and depth < DEEPEST:
+        return [with_texts(item, change, depth + 1) for item in value]
+    return value if isinstance(value, int | float) and abs(value) < 2**53 else None
+
+
+def storable(text: str) -> str:
+    return _UNFIT.sub("\ufffd", text)
+
+
+def loose_json(text: str) -> Any:
+    """JSON, also inside a fence, with raw line breaks, or as Python would write it. None if it is none of these."""
+    text = text.strip()
+    text = (fenced[1] if (fenced := _FENCE.fullmatch(text)) else text).strip()
+    for read in (json.JSONDecoder(strict=False).decode, ast.literal_eval):
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return read(text) if len(text) <= LONGEST_ARGUMENTS else None
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            continue
+    return None
+
+
+def _call(call_id: Any, name: Any, arguments: Any, cut_off: bool) -> ToolCall:
+    if isinstance(arguments, str) and not arguments.strip():
+        arguments = None
+    if arguments is None and not cut_off:
+        arguments = {}
+    for _ in range(2):  # some encode them twice
+        arguments = loose_json(arguments) if isinstance(arguments, str) else arguments
+    arguments, problem = with_texts(arguments, storable), None
+    if not isinstance(arguments, dict) or len(json.dumps(arguments, ensure_ascii=False)) > LONGEST_ARGUMENTS:
+        arguments = {}
+        problem = "the reply was cut off; be briefer" if cut_off else "the arguments were not one short JSON object"
+    return ToolCall(
+        id=call_id if isinstance(call_id, str) and re.fullmatch(r"[\w.:-]{1,64}", call_id, re.ASCII) else "",
+        name=re.sub(r"[^A-Za-z0-9_-]", "_", str(name or "").removeprefix("functions."))[:64] or "unnamed",
+        arguments=arguments,
+        problem=problem,
+    )
+
+
+def _named(value: Any, cut_off: bool) -> ToolCall | None:
+    if not isinstance(value, dict):
+        return None
+    inner = value["function"] if isinstance(value.get("function"), dict) else value
+    arguments = inner.get("arguments", inner.get("parameters"))
+    return _call(value.get("id"), inner["name"], arguments, cut_off) if inner.get("name") else None
+
+
+def _parameter(text: str) -> Any:
+    text = text.removeprefix("\n").removesuffix("\n")
+    found = loose_json(text) if text.lstrip().startswith(("[", "{")) else None
+    return text if found is None else found
+
+
+def _calls_in(text: str, tools: Collection[str], cut_off: bool) -> Iterator[ToolCall | None]:
+    if "<function=" in text:
+        for name, body, end in re.findall(r"<function=([\w.-]{1,80})>(.*?)(</function>|\Z)", text, re.DOTALL):
+            pairs = re.findall(r"<parameter=(\w{1,64})>(.*?)(?:</parameter>|\Z)", body, re.DOTALL)
+            whole = end or not cut_off
+            yield _call(None, name, ({k: _parameter(v) for k, v in pairs} or body) if whole else None, not whole)
+    elif "<tool_call>" in text:
+        for body in re.findall(r"<tool_call>(.*?)(?:</tool_call>|\Z)", text, re.DOTALL):
+            yield _named(loose_json(body), False)
+    else:  # bare JSON is a call only if it is all that was said, or the one fenced block, and names an offered tool
+        blocks = _FENCE.findall(text)
+        found = loose_json(blocks[0] if len(blocks) == 1 else text.removeprefix("[TOOL_CALLS]"))
+        for each in found if isinstance(found, list) else [found]:
+            if (call := _named(each, False)) and call.name in tools:
+                yield call
+        if len(tools) == 1 and isinstance(found, dict) and "name" not in found:
+            yield _call(None, next(iter(tools)), found, False)
+
+
+def _content(message: dict[str, Any]) -> str:
+    content = message.get("content")
+    if isinstance(content, list):
+        content = "".join(str(part.get("text") or "") for part in content if isinstance(part, dict))
+    text = content if isinstance(content, str) else ""
+    return text.rpartition("</think>")[2].partition("<think>")[0].strip()[: 2 * LONGEST_ARGUMENTS]
+
+
+def _tokens(usage: Any) -> int | None:
+    if not isinstance(usage, dict):
+        return None
+    counts = [n if type(n := usage.get(f"{key}_tokens")) is int else 0 for key in ("prompt", "completion", "total")]
+    total = max(counts[0] + counts[1], counts[2])
+    return total if 0 < total < 10_000_000 else None
+
+
+def read(body: Any, tools: Collection[str]) -> Reply | None:
+    """None if the body is no completion."""
+    choices = body.get("choices") if isinstance(body, dict) else None
+    choice = choices[0] if isinstance(choices, list) and choices and isinstance(choices[0], dict) else {}
+    message = choice.get("message")
+    if not isinstance(message, dict) or choice.get("error"):
+        return None
+    text, cut_off = _content(message), choice.get("finish_reason") == "length"
+    listed = message.get("tool_calls") or [message.get("function_call")]
+    calls = [call for each in (listed if isinstance(listed, list) else [listed]) if (call := _named(each, cut_off))]
+    if not calls and (calls := [call for call in _calls_in(text, tools, cut_off) if call]):
+        text = ""
+    reasoning = message.get("reasoning_content")
+    distinct = {(call.name, json.dumps(call.arguments)): call for call in calls[:50]}
+    return Reply(
+        text=storable(text[:LONGEST_TEXT]),
+        reasoning=storable(reasoning[:LONGEST_TEXT]) if isinstance(reasoning, str) else "",
+        calls=tuple(distinct.values())[:MOST_CALLS],
+        cut_off=cut_off,
+        tokens=_tokens(body.get("usage")),
+    )

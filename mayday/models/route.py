@@ -1,0 +1,46 @@
+"""Where the next request goes. It follows from the incident's requests so far, so a restart forgets nothing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from mayday.models.chain import Endpoint
+from mayday.models.failures import QUIRKS, Failure
+
+FORGIVEN_AFTER = 300  # seconds until a model that was down is asked again
+
+
+@dataclass(frozen=True)
+class Setback:
+    """A request that failed."""
+
+    role: str
+    topic: str  # the same for every try at one prompt
+    provider: str
+    model: str
+    failure: Failure
+    age: float
+
+
+def tries_at(endpoint: Endpoint, topic: str, setbacks: Sequence[Setback]) -> list[Failure]:
+    place = (endpoint.provider, endpoint.name, topic)
+    return [each.failure for each in setbacks if (each.provider, each.model, each.topic) == place]
+
+
+def ruled_out(endpoint: Endpoint, role: str, topic: str, setbacks: Sequence[Setback]) -> Failure | None:
+    """Why this model is not asked, if it is not."""
+    for setback in setbacks:
+        failure, same_provider = setback.failure, setback.provider == endpoint.provider
+        if (failure.step == "stop" and same_provider) or (failure.step == "withhold" and setback.role == role):
+            return failure
+        if not same_provider or setback.model != endpoint.name:
+            continue
+        alike = sum(each.step == failure.step for each in tries_at(endpoint, setback.topic, setbacks))
+        here = setback.topic == topic
+        if (
+            failure.step == "next"
+            or (failure.step == "retry" and alike >= failure.tries and (here or setback.age < FORGIVEN_AFTER))
+            or (failure.step == "shorten" and here and alike > 1)
+            or (failure.step == "adapt" and here and alike > len(QUIRKS))
+        ):
+            return failure
+    return None
