@@ -21,6 +21,7 @@ LARGEST_BYTES = 1 << 20
 RETRY_SECONDS = 5
 REMOVAL_SECONDS = 2
 _VARIABLE = re.compile(r"\$\$\{|\$\{(\w+)(?::-([^}]*))?\}")
+_STAND_INS: dict[str | int, str] = {"url": "http://unset.invalid", "metrics": "http://unset.invalid", "tcp": "unset.invalid:1"}
 log = logging.getLogger("mayday")
 
 
@@ -28,9 +29,10 @@ class ConfigError(UsageError):
     pass
 
 
-def load(path: Path) -> Config:
+def load(path: Path, local: bool = True) -> Config:
+    """Unless `local`, the services are on other hosts, and so are their folders and their variables."""
     try:
-        config = Config.model_validate(_expanded(_parsed(_text(path)), ()))
+        config = Config.model_validate(_expanded(_parsed(_text(path)), (), local))
     except RecursionError:
         raise ConfigError(f"{path}: its lists or tables are nested too deeply") from None
     except FileNotFoundError:
@@ -44,7 +46,7 @@ def load(path: Path) -> Config:
     services = []
     for index, service in enumerate(config.service):
         root = Path(os.path.abspath(path.parent / os.path.expanduser(service.root)))
-        if not os.path.isdir(root):
+        if local and not os.path.isdir(root):
             raise ConfigError(f"{path}: {key_name(('service', index, 'root'))}: {root} is not a folder")
         services.append(service.model_copy(update={"root": root}))
     return config.model_copy(update={"service": tuple(services)})
@@ -72,7 +74,7 @@ def _parsed(text: str) -> dict[str, Any]:
         raise ValueError(explain_syntax(str(error), text)) from None
 
 
-def _expanded(value: Any, where: Location) -> Any:
+def _expanded(value: Any, where: Location, local: bool) -> Any:
     """`${NAME}` and `${NAME:-default}` come from the environment; `$${` is a plain `${`."""
 
     def lookup(found: re.Match[str]) -> str:
@@ -84,21 +86,26 @@ def _expanded(value: Any, where: Location) -> Any:
         return text
 
     if isinstance(value, dict):
-        return {key: _expanded(item, (*where, key)) for key, item in value.items()}
+        return {key: _expanded(item, (*where, key), local) for key, item in value.items()}
     if isinstance(value, list):
-        return [_expanded(item, (*where, index)) for index, item in enumerate(value)]
+        return [_expanded(item, (*where, index), local) for index, item in enumerate(value)]
     if isinstance(value, str) and "\0" in value:
         raise ValueError(f"{key_name(where)}: a text cannot hold a NUL character")
-    return _VARIABLE.sub(lookup, value) if isinstance(value, str) else value
+    try:
+        return _VARIABLE.sub(lookup, value) if isinstance(value, str) else value
+    except ValueError:
+        if local or where[0] != "service":
+            raise
+        return _STAND_INS.get(where[-1], value)
 
 
 class LiveConfig:
     """mayday.toml as it stands now. While the file is wrong, the last good one stays in force."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path.absolute()
+    def __init__(self, path: Path, local: bool = True) -> None:
+        self.path, self._local = path.absolute(), local
         self._stamp = self._stat()
-        self._config = load(self.path)
+        self._config = load(self.path, self._local)
         self.error: str | None = None
         self._retry_at = math.inf
         self._lock = threading.Lock()
@@ -120,7 +127,7 @@ class LiveConfig:
 
     def _reload(self, steady: bool) -> None:
         try:
-            config = load(self.path)
+            config = load(self.path, self._local)
         except ConfigError as error:
             if str(error) != self.error:
                 log.warning("%s\nThe settings from before this change stay in force.", error)

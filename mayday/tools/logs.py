@@ -130,12 +130,12 @@ class Logs:
 def _mark(name: str, files: dict[str, os.stat_result], since: Marks) -> int:
     """How much of a file is old. A rotation that copies and truncates moves the old text to a new inode."""
     info = files[name]
-    original = files.get(name.removesuffix(".1"), info)
-    copy = files.get(f"{name}.1")
-    if copy and copy.st_ino not in since.sizes:
-        return 0
-    mark = since.sizes.get(info.st_ino, since.sizes.get(original.st_ino, 0))
-    return 0 if mark > info.st_size else mark
+    if info.st_ino not in since.sizes:
+        original = files.get(name.removesuffix(".1"), info)
+        return min(since.sizes.get(original.st_ino, 0), info.st_size)
+    mark, copy = since.sizes[info.st_ino], files.get(f"{name}.1")
+    truncated = copy is not None and copy.st_ino not in since.sizes and copy.st_mtime_ns < info.st_mtime_ns
+    return 0 if truncated or mark > info.st_size else mark
 
 
 def _anchor(output: str) -> str:
