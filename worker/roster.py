@@ -5,7 +5,7 @@ import logging
 import time
 from typing import Any
 
-from sqlalchemy.exc import DBAPIError
+from sqlalchemy.exc import SQLAlchemyError
 from temporalio.client import Client
 from temporalio.common import WorkflowIDConflictPolicy
 from temporalio.service import RPCError
@@ -16,6 +16,7 @@ from activities.watch import Watch
 from mayday.config import Config, Service
 from mayday.errors import UsageError
 from mayday.store import services
+from workflows.client import namespace
 from workflows.presets import WORKFLOW_TASK
 from workflows.service import ServiceWorkflow
 
@@ -39,9 +40,8 @@ def about(service: Service) -> dict[str, Any]:
 
 
 async def enrol(host: Host, task_queue: str, config: Config) -> None:
-    await asyncio.to_thread(
-        services.register, host.store, task_queue, {each.name: about(each) for each in config.service}
-    )
+    abouts = {each.name: about(each) for each in config.service}
+    await asyncio.to_thread(services.register, host.store, task_queue, abouts, namespace())
 
 
 async def keep_watching(client: Client, host: Host, task_queue: str) -> None:
@@ -62,7 +62,7 @@ async def keep_watching(client: Client, host: Host, task_queue: str) -> None:
                     if row.task_queue == task_queue and row.late:
                         await _watch(client, task_queue, row.name)
                 revived = time.monotonic()
-        except (RPCError, DBAPIError, UsageError) as error:
+        except (RPCError, SQLAlchemyError, UsageError) as error:
             log.warning("cannot start the Watchman yet: %s", getattr(error, "orig", error))
             await asyncio.sleep(1)
         await asyncio.sleep(POLL_SECONDS)

@@ -2,32 +2,50 @@
 
 import asyncio
 import logging
+import os
+import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from datetime import timedelta
 
 from temporalio.client import Client
+from temporalio.service import RPCError, RPCStatusCode
 from temporalio.worker import PollerBehaviorSimpleMaximum, UnsandboxedWorkflowRunner, Worker
 
 from activities.host import Host
 from mayday.config import LiveConfig
+from mayday.errors import UsageError
 from mayday.state import State
 from mayday.store.connection import Store
 from mayday.tools import client as tools
-from worker import registry, roster
+from worker import housekeeping, registry, roster, watchdog
 from worker.interceptor import Hosting
-from workflows.client import connect
+from workflows.client import connect, describe_namespace, namespace
 
 MOST_ACTIVITIES = 5000  # each service's Watchman holds one for good
 log = logging.getLogger("mayday")
+
+
+def _refuse_if_final(error: Exception) -> None:
+    """Waiting helps while Temporal starts, but not against a wrong name or key."""
+    status = error.status if isinstance(error, RPCError) else None
+    if status == RPCStatusCode.NOT_FOUND and os.environ.get("TEMPORAL_ADDRESS"):
+        create = f"temporal operator namespace create --namespace {namespace()} --retention 30d"
+        raise UsageError(f"Temporal has no namespace {namespace()!r}; correct TEMPORAL_NAMESPACE, or run `{create}`")
+    denied = status in (RPCStatusCode.UNAUTHENTICATED, RPCStatusCode.PERMISSION_DENIED)
+    if denied or re.search(r"code: (Unauthenticated|PermissionDenied)", str(error)):  # a failed connect is only text
+        raise UsageError("Temporal refuses these credentials; check TEMPORAL_API_KEY and TEMPORAL_NAMESPACE")
 
 
 async def reach_temporal(state: State) -> Client:
     waited = 0
     while True:
         try:
-            return await connect(state)
-        except RuntimeError as error:
+            client = await connect(state)
+            await describe_namespace(client)
+            return client
+        except (RuntimeError, RPCError) as error:
+            _refuse_if_final(error)
             if waited % 100 == 10:
                 log.warning("waiting for Temporal: %s", error)
             waited += 1
@@ -52,7 +70,11 @@ async def working(config: LiveConfig, state: State, client: Client, store: Store
             sticky_queue_schedule_to_start_timeout=timedelta(seconds=1),
         )
         async with worker, asyncio.TaskGroup() as group:
-            chores = [group.create_task(roster.keep_watching(client, host, state.task_queue))]
+            chores = [
+                group.create_task(roster.keep_watching(client, host, state.task_queue)),
+                group.create_task(watchdog.keep_pinging(client, host, state.task_queue)),
+                group.create_task(housekeeping.keep_house(client, store)),
+            ]
             yield host
             for chore in chores:
                 chore.cancel()

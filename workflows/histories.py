@@ -1,7 +1,7 @@
 """An incident's workflow histories: from Temporal while it has them, and from the store's archive after that."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -17,7 +17,7 @@ from mayday.store.connection import Store
 from mayday.store.tables import Incident
 
 PAGE_PATIENCE = timedelta(seconds=10)
-FETCH_SECONDS = 20
+FETCH_SECONDS = 15
 _ENDINGS = {
     EventType.EVENT_TYPE_WORKFLOW_EXECUTION_COMPLETED,
     EventType.EVENT_TYPE_WORKFLOW_EXECUTION_FAILED,
@@ -85,13 +85,26 @@ async def _find(store: Store, client: Client | None, incident: Incident, run: Ru
     return Found(run, None if incident.archived else await fetch(client, run))
 
 
-async def family(store: Store, client: Client | None, incident: Incident) -> AsyncIterator[Found]:
-    """The incident's own history, and then those of all that it started."""
-    waiting = [Run(incident_workflow(incident.id))]
+async def _descend(root: Run, find: Callable[[Run], Awaitable[Found]]) -> AsyncIterator[Found]:
+    waiting = [root]
     while waiting:
-        found = await _find(store, client, incident, waiting.pop(0))
+        found = await find(waiting.pop(0))
         yield found
         waiting[:0] = offspring(found.history) if found.history else ()
+
+
+def family(store: Store, client: Client | None, incident: Incident) -> AsyncIterator[Found]:
+    """The incident's own history, and then those of all that it started."""
+    return _descend(Run(incident_workflow(incident.id)), lambda run: _find(store, client, incident, run))
+
+
+def live_family(client: Client, workflow_id: str) -> AsyncIterator[Found]:
+    """The same for any workflow, from Temporal alone."""
+
+    async def find(run: Run) -> Found:
+        return Found(run, await fetch(client, run))
+
+    return _descend(Run(workflow_id), find)
 
 
 async def history_json(store: Store, client: Client, incident: Incident) -> str:

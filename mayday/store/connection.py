@@ -18,12 +18,31 @@ from mayday.errors import UsageError
 MIGRATIONS = Path(__file__).with_name("migrations")
 REVISIONS = sorted(path.name.partition("_")[0] for path in (MIGRATIONS / "versions").glob("[0-9]*.py"))
 _MIGRATION_LOCK = 0x6D6179646179
+# Without these, a call to a machine that has vanished waits for a quarter of an hour.
+_POSTGRES_WAITS = {"connect_timeout": 5, "keepalives_idle": 10, "keepalives_interval": 5, "tcp_user_timeout": 30_000}
+
+
+def storable(text: str) -> str:
+    """PostgreSQL's text cannot hold NUL, and neither database takes half a surrogate pair."""
+    return text.replace("\0", "").encode(errors="replace").decode()
+
+
+class _Cleaning(Session):
+    """Text from a log or a model must not fail on one database and pass on the other."""
+
+
+@sql.event.listens_for(_Cleaning, "before_flush")
+def _clean(session: Session, *_: object) -> None:
+    for row in (*session.new, *session.dirty):
+        for name, value in list(vars(row).items()):
+            if isinstance(value, str) and (cleaned := storable(value)) != value:
+                setattr(row, name, cleaned)
 
 
 class Store:
     def __init__(self, url: str) -> None:
         try:
-            self.engine = _engine(sql.make_url(url))
+            self.engine = _engine(_parsed(url))
             # SQLite's own wait for a lock sleeps in long steps, so this process's writers queue here instead.
             self._writing = threading.Lock() if self.engine.dialect.name == "sqlite" else nullcontext()
             self._writer = self.engine.execution_options(writes=True)
@@ -42,8 +61,16 @@ class Store:
     @contextmanager
     def write(self) -> Iterator[Session]:
         """One transaction. On PostgreSQL, lock the row that it decides by (`with_for_update`)."""
-        with self._writing, Session(self._writer, expire_on_commit=False) as session, session.begin():
+        with self._writing, _Cleaning(self._writer, expire_on_commit=False) as session, session.begin():
             yield session
+
+    @contextmanager
+    def write_plainly(self) -> Iterator[sql.Connection]:
+        """A transaction with no session, for frequent writes that a power cut may lose."""
+        with self._writing, self._writer.begin() as connection:
+            if connection.dialect.name == "postgresql":
+                connection.exec_driver_sql("set local synchronous_commit = off")
+            yield connection
 
     def _migrate(self) -> None:
         with self.engine.connect() as connection:
@@ -68,14 +95,42 @@ _alembic = threading.Lock()  # Alembic keeps its context in a global
 
 
 def _serialized(value: Any) -> str:
-    return json.dumps(value, separators=(",", ":"))
+    try:
+        return json.dumps(value, separators=(",", ":"), allow_nan=False)
+    except ValueError:  # NaN and Infinity are not JSON, and PostgreSQL refuses them
+        return json.dumps(json.loads(json.dumps(value), parse_constant=lambda _: None))
+
+
+def _parsed(text: str) -> sql.URL:
+    """No message quotes the address, which may hold a password."""
+    try:
+        url = sql.make_url(text)
+    except (SQLAlchemyError, ValueError):
+        url = None
+    if url and url.drivername in ("postgres", "postgresql", "postgresql+psycopg"):
+        return url.set(drivername="postgresql+psycopg")
+    if url and url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
+        return url
+    raise UsageError("MAYDAY_DATABASE_URL must be postgresql://USER:PASSWORD@HOST/NAME or sqlite:///FILE")
+
+
+def _postgres_engine(url: sql.URL, options: dict[str, Any]) -> sql.Engine:
+    waits = {name: value for name, value in _POSTGRES_WAITS.items() if name not in url.query}
+    engine = sql.create_engine(url, pool_pre_ping=True, connect_args=waits, **options)
+
+    @sql.event.listens_for(engine, "connect")
+    def prepare(connection: Any, _: object) -> None:
+        # A frozen worker must not hold an incident's lock against every other machine.
+        connection.execute("set idle_in_transaction_session_timeout = '30s'; set time zone 'UTC'")
+        connection.commit()
+
+    return engine
 
 
 def _engine(url: sql.URL) -> sql.Engine:
     options: dict[str, Any] = {"json_serializer": _serialized, "pool_size": 8, "max_overflow": 32}
     if url.get_backend_name() != "sqlite":
-        url = url.set(drivername="postgresql+psycopg") if url.drivername in ("postgres", "postgresql") else url
-        return sql.create_engine(url, pool_pre_ping=True, connect_args={"connect_timeout": 5}, **options)
+        return _postgres_engine(url, options | {"pool_size": 4, "max_overflow": 8})  # a server admits 100 by default
     _switch_to_wal(url.database or "")
     engine = sql.create_engine(url, connect_args={"isolation_level": None, "timeout": 30}, **options)
 

@@ -3,30 +3,52 @@
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from sqlmodel import Session, col, delete, func, select
+import sqlalchemy as sql
+from sqlmodel import col, func, select
 
 from mayday.errors import UsageError
 from mayday.rules.health import Health
 from mayday.rules.watch import Standing
-from mayday.store.connection import Store
+from mayday.store.connection import Store, storable
 from mayday.store.tables import Alert, Incident, Sample, Service, moment, now
 
 SAMPLE_MINUTES = 24 * 60
 FOREVER = datetime(9000, 1, 1, tzinfo=UTC)
+_REGISTER_LOCK = 0x6D6179646180
 
 
-def register(store: Store, task_queue: str, abouts: dict[str, dict[str, Any]]) -> None:
+def register(store: Store, task_queue: str, abouts: dict[str, dict[str, Any]], namespace: str = "default") -> None:
     """Makes these the services of one task queue, and retires its others."""
     with store.write() as session:
+        if store.engine.dialect.name == "postgresql":  # a row that is not there yet cannot be locked
+            session.exec(select(func.pg_advisory_xact_lock(_REGISTER_LOCK)))
         rows = {row.name: row for row in session.exec(select(Service).order_by(col(Service.name)).with_for_update())}
+        for row in rows.values():
+            if row.task_queue == task_queue:
+                row.retired |= row.name not in abouts
+            elif not row.retired and not row.late and row.namespace != namespace:
+                raise UsageError(f"this store serves the namespace {row.namespace!r}; give {namespace!r} its own")
+            elif not row.retired and not row.late and row.name in abouts:
+                raise UsageError(f"the worker on {row.task_queue} already watches a service named {row.name!r}")
         for name, about in abouts.items():
             row = rows.get(name) or Service(name=name, task_queue=task_queue)
-            if row.task_queue != task_queue and not row.retired and not row.late:
-                raise UsageError(f"the worker on {row.task_queue} already watches a service named {name!r}")
-            row.task_queue, row.about, row.retired = task_queue, about, False
+            row.task_queue, row.namespace, row.about, row.retired = task_queue, namespace, about, False
             session.add(row)
-        for row in rows.values():
-            row.retired |= row.task_queue == task_queue and row.name not in abouts
+
+
+def retire(store: Store, name: str) -> bool:
+    """For a service whose machine is gone for good. False while it is still patrolled."""
+    with store.write() as session:
+        row = session.get_one(Service, name, with_for_update=True)
+        row.retired |= row.late
+        return row.retired
+
+
+def punctuality(store: Store, task_queue: str | None = None) -> tuple[int, int]:
+    """How many services there are, on one task queue or on all, and how many of them are patrolled on time."""
+    query = select(func.count(), func.count().filter(col(Service.late_at) >= now())).where(~col(Service.retired))
+    with store.read() as session:
+        return session.exec(query.where(Service.task_queue == task_queue) if task_queue else query).one()
 
 
 def listed(store: Store) -> list[Service]:
@@ -55,48 +77,77 @@ def _set_pause(store: Store, name: str, until: datetime | None, by: str | None) 
         return row is not None and not row.retired
 
 
+# Every patrol of every service runs these, so they are built once, and load no rows as objects.
+_name, _at = sql.bindparam("which", type_=sql.String), sql.bindparam("at", type_=col(Service.patrolled_at).type)
+_UPDATE = sql.update(Service).where(col(Service.name) == _name)
+_UPDATE_IF_NEWER = _UPDATE.where(
+    col(Service.patrolled_at).is_(None)
+    | (col(Service.patrolled_at) < _at)
+    | (col(Service.patrolled_at) > sql.bindparam("now", type_=_at.type))  # the clock was set back
+)
+_ADD_TO_SAMPLE = (
+    sql.update(Sample)
+    .where(col(Sample.service) == _name, col(Sample.minute) == sql.bindparam("during"))
+    .values(
+        patrols=col(Sample.patrols) + 1,
+        healthy=col(Sample.healthy) + sql.bindparam("passed"),
+        seconds=col(Sample.seconds) + sql.bindparam("took"),
+    )
+)
+_ADD_SAMPLE = sql.insert(Sample)
+_DROP_SAMPLES = sql.delete(Sample).where(col(Sample.service) == _name, col(Sample.minute) <= sql.bindparam("until"))
+_WAITING_ALERTS = select(func.count()).where(
+    Alert.service == _name, col(Alert.firing), col(Alert.incident_id).is_(None)
+)
+_STANDING = (
+    sql.select(col(Incident.id), col(Incident.status), _WAITING_ALERTS.scalar_subquery())
+    .add_columns(col(Service.paused_until), col(Service.dismissed), col(Service.pings))
+    .outerjoin_from(Service, Incident, col(Incident.open_for) == Service.name)
+    .where(col(Service.name) == _name)
+)
+
+
 def record_patrol(
     store: Store, name: str, late_at: float, health: Health | None, recorded: bool = False, problem: str | None = None
 ) -> Standing:
     """Without `health`, the patrol was thrown away, and only shows that the Watchman is alive."""
-    with store.write() as session:
-        row = session.get_one(Service, name, with_for_update=True)
-        row.late_at = moment(late_at)
-        if health and (row.patrolled_at is None or moment(health.at) > row.patrolled_at or row.patrolled_at > now()):
-            row.patrolled_at, row.health, row.problem = moment(health.at), health.model_dump(mode="json"), problem
-            row.state = "healthy" if health.healthy else "failing"
-            if health.healthy:
-                row.last_healthy_at, row.dismissed = row.patrolled_at, []
-            if recorded:
-                row.last_healthy_snapshot = row.patrolled_at
-            _sample(session, name, health)
-        return _standing(session, row)
+    alive = {"which": name, "late_at": moment(late_at)}
+    findings = _findings(health, recorded, problem) if health else {}
+    with store.write_plainly() as connection:
+        if health and connection.execute(_UPDATE_IF_NEWER, alive | findings).rowcount:
+            _sample(connection, name, health)
+        else:
+            connection.execute(_UPDATE, alive)
+        return _standing(connection, name)
 
 
-def _sample(session: Session, name: str, health: Health) -> None:
-    minute = int(health.at // 60)
-    sample = session.get(Sample, (name, minute))
-    if sample is None:
-        session.exec(delete(Sample).where(col(Sample.service) == name, col(Sample.minute) <= minute - SAMPLE_MINUTES))
-        session.add(sample := Sample(service=name, minute=minute, patrols=0, healthy=0, seconds=0))
-    sample.patrols += 1
-    sample.healthy += health.healthy
-    sample.seconds += max(check.seconds for check in health.checks)
+def _findings(health: Health, recorded: bool, problem: str | None) -> dict[str, Any]:
+    at = moment(health.at)
+    found: dict[str, Any] = {"at": at, "now": now(), "patrolled_at": at, "health": health.model_dump(mode="json")}
+    found |= {"state": "healthy", "last_healthy_at": at, "dismissed": []} if health.healthy else {"state": "failing"}
+    return found | {"problem": problem and storable(problem)} | ({"last_healthy_snapshot": at} if recorded else {})
+
+
+def _sample(connection: sql.Connection, name: str, health: Health) -> None:
+    """The caller holds the service's row, so nobody else adds this minute."""
+    minute, passed, took = int(health.at // 60), int(health.healthy), max(check.seconds for check in health.checks)
+    if not connection.execute(
+        _ADD_TO_SAMPLE, {"which": name, "during": minute, "passed": passed, "took": took}
+    ).rowcount:
+        connection.execute(_DROP_SAMPLES, {"which": name, "until": minute - SAMPLE_MINUTES})
+        connection.execute(
+            _ADD_SAMPLE, {"service": name, "minute": minute, "patrols": 1, "healthy": passed, "seconds": took}
+        )
 
 
 def standing(store: Store, name: str) -> Standing:
-    with store.read() as session:
-        return _standing(session, session.get_one(Service, name))
+    with store.engine.connect() as connection:
+        return _standing(connection, name)
 
 
-def _standing(session: Session, row: Service) -> Standing:
-    incident = session.exec(select(Incident.id, Incident.status).where(Incident.open_for == row.name)).first()
-    waiting = (col(Alert.service) == row.name, col(Alert.firing), col(Alert.incident_id).is_(None))
+def _standing(connection: sql.Connection, name: str) -> Standing:
+    incident, status, alerts, paused_until, dismissed, pings = connection.execute(_STANDING, {"which": name}).one()
+    paused = paused_until is not None and paused_until > now()
     return Standing(
-        incident=incident[0] if incident else None,
-        status=incident[1] if incident else None,
-        paused=row.paused,
-        dismissed=tuple(row.dismissed),
-        alerts=session.exec(select(func.count()).where(*waiting)).one(),
-        pings=row.pings,
+        incident=incident, status=status, paused=paused, dismissed=tuple(dismissed), alerts=alerts, pings=pings
     )

@@ -62,12 +62,15 @@ class Sample(SQLModel, table=True):
 
 
 class Incident(SQLModel, table=True):
-    __table_args__ = (Index("ix_incident_service_opened", "service", "opened_at"),)
+    __table_args__ = (
+        Index("ix_incident_service_opened", "service", "opened_at"),
+        Index("ix_incident_status_opened", "status", "opened_at"),
+    )
 
     id: str = Field(primary_key=True)
     service: str
     open_for: str | None = Field(default=None, unique=True)  # the service while it is open, so that it has only one
-    status: str = Field(default="investigating", index=True)
+    status: str = "investigating"
     reason: str = ""  # why it has that status
     summary: str
     category: str = ""
@@ -124,7 +127,7 @@ class Call(SQLModel, table=True):
     outcome: str  # running, done, failed or refused
     reason: str = ""
     result: dict[str, Any] = _json(dict)
-    tokens: int = 0
+    tokens: int = Field(default=0, sa_type=BigInteger)
     seconds: float = 0
     at: datetime = Field(default_factory=now, index=True)
 
@@ -157,7 +160,7 @@ class CaseFile(SQLModel, table=True):
 
     incident_id: str = Field(foreign_key="incident.id", primary_key=True)
     service: str
-    at: datetime = Field(default_factory=now)
+    at: datetime = Field(default_factory=now, index=True)
     category: str
     signature: str
     error_signature: str
@@ -189,3 +192,10 @@ class Ruling(SQLModel, table=True):
     at: datetime = Field(default_factory=now, index=True)
     motion: dict[str, Any] = _json(dict)  # all that the ruling was made from
     outcome: dict[str, Any] = _json(dict)
+
+
+class Floor(SQLModel, table=True):
+    """Who holds a Parliament's slots, who waits, and the restarts of the last hour."""
+
+    parliament: str = Field(primary_key=True)
+    state: dict[str, Any] = _json(dict)

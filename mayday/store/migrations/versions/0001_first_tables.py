@@ -20,6 +20,12 @@ def upgrade() -> None:
     )
     op.create_index("ix_alert_waiting", "alert", ["service", "firing", "incident_id"], unique=False)
     op.create_table(
+        "floor",
+        sa.Column("parliament", sa.String(), nullable=False),
+        sa.Column("state", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("parliament"),
+    )
+    op.create_table(
         "incident",
         sa.Column("id", sa.String(), nullable=False),
         sa.Column("service", sa.String(), nullable=False),
@@ -43,7 +49,7 @@ def upgrade() -> None:
     op.create_index(op.f("ix_incident_archived"), "incident", ["archived"], unique=False)
     op.create_index(op.f("ix_incident_opened_at"), "incident", ["opened_at"], unique=False)
     op.create_index("ix_incident_service_opened", "incident", ["service", "opened_at"], unique=False)
-    op.create_index(op.f("ix_incident_status"), "incident", ["status"], unique=False)
+    op.create_index("ix_incident_status_opened", "incident", ["status", "opened_at"], unique=False)
     op.create_table(
         "ruling",
         sa.Column("id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
@@ -128,7 +134,7 @@ def upgrade() -> None:
         sa.Column("outcome", sa.String(), nullable=False),
         sa.Column("reason", sa.String(), nullable=False),
         sa.Column("result", sa.JSON(), nullable=False),
-        sa.Column("tokens", sa.Integer(), nullable=False),
+        sa.Column("tokens", sa.BigInteger(), nullable=False),
         sa.Column("seconds", sa.Float(), nullable=False),
         sa.Column("at", sa.DateTime(timezone=True), nullable=False),
         sa.ForeignKeyConstraint(
@@ -158,6 +164,7 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("incident_id"),
     )
+    op.create_index(op.f("ix_casefile_at"), "casefile", ["at"], unique=False)
     op.create_index("ix_casefile_service_at", "casefile", ["service", "at"], unique=False)
     op.create_table(
         "contract",
