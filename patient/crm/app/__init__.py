@@ -1,0 +1,1 @@
+"""Harbour CRM: customers, orders, invoices and reports for a small wholesaler."""

@@ -1,0 +1,41 @@
+"""`mayday demo`: a copy of the patient, and everything in `up` to watch it."""
+
+import contextlib
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from mayday.config import load
+from mayday.errors import UsageError
+from mayday.state import State
+from mayday.tools.commands import environment
+from worker.up import listen, up
+
+
+@contextlib.contextmanager
+def _patient(folder: Path) -> Iterator[str]:
+    """Yields its address. It runs until its input closes: after the last revert, or when this process is killed."""
+    with subprocess.Popen(
+        [sys.executable, "-P", "-m", "patient", "run", str(folder)],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env=environment(),
+        text=True,
+        start_new_session=True,
+    ) as keeper:
+        url = keeper.stdout.readline().strip() if keeper.stdout else ""
+        if not url:
+            raise UsageError(f"the patient could not start in {folder}")
+        yield url
+
+
+def demo(folder: Path, state: State, port: int) -> None:
+    """The caller holds the state's `up` lock."""
+    config = folder / "mayday.toml"
+    with contextlib.ExitStack() as stack:
+        with listen("127.0.0.1", port):  # held meanwhile, so that the patient cannot choose it
+            url = stack.enter_context(_patient(folder))
+        load(config)
+        print(f"Patient:     {url}", flush=True)
+        up(config, state, port, web_environment={"MAYDAY_DEMO_FOLDER": str(folder), "MAYDAY_DEMO_URL": url})
