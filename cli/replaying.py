@@ -70,7 +70,7 @@ class Narrator:
         if stop:
             self.stopped = True
             say("In the debugger: `p NAME` prints, `up` goes to the caller, `c` goes on, `q` quits.")
-            _Debugger(nosigint=True).set_trace()
+            _Debugger(skip=["*"], nosigint=True).set_trace()
 
     async def follow(self, history: WorkflowHistory) -> None:
         began = history.events[0].event_time.ToDatetime()

@@ -19,5 +19,9 @@ def workflows() -> list[type]:
     return _defined_in("workflows", "__temporal_workflow_definition")
 
 
+def workflows_by_name() -> dict[str, type]:
+    return {vars(each)["__temporal_workflow_definition"].name: each for each in workflows()}
+
+
 def activities() -> list[Any]:
     return _defined_in("activities", "__temporal_activity_definition")

@@ -40,7 +40,7 @@ def workflow_type(history: WorkflowHistory) -> str:
 
 async def replay(history: WorkflowHistory, listener: Listener = lambda _: None) -> Exception | None:
     """None if it replays. No activity runs. The listener is called inside the workflow's code, and may block."""
-    known = {vars(each)["__temporal_workflow_definition"].name: each for each in registry.workflows()}
+    known = registry.workflows_by_name()
     if workflow_type(history) not in known:
         raise UsageError(
             f"that is the history of a workflow named {workflow_type(history)[:80]!r}, which Mayday does not have; "
