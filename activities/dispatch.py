@@ -28,6 +28,7 @@ class Terms(Value):
     remind: float = 1800
     reload_first: bool = False
     notifies: bool = False
+    shadow: bool = False
 
 
 class Dispatch(Value):
@@ -106,6 +107,7 @@ async def _terms(service: Service, life: int, brief: Brief) -> Terms:
         seconds=service.contract.time,
         remind=service.policy.remind,
         reload_first=service.reload is not None and service.policy.action == "auto" and not await _is_known(brief),
+        shadow=service.shadow is not None,
         notifies=bool(host().config.current.notify),
     )
 

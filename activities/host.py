@@ -13,6 +13,7 @@ from temporalio import activity
 from mayday.config import LiveConfig, Service
 from mayday.rules.status import Status
 from mayday.rules.value import Value
+from mayday.state import State
 from mayday.store import incidents
 from mayday.store.connection import Store
 from mayday.store.incidents import Note
@@ -36,6 +37,7 @@ class Host:
     config: LiveConfig
     store: Store
     tools: Tools
+    state: State
     watches: dict[str, object] = field(default_factory=dict)  # each service's current Watchman
     _services: dict[str, Service] = field(default_factory=dict)
 

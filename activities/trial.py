@@ -30,6 +30,7 @@ class Step(Value):
     state: str | None = None
     once: str | None = None
     grant: Grant | None = None
+    shadow: bool = False
 
     @property
     def ref(self) -> Ref:
@@ -37,7 +38,7 @@ class Step(Value):
 
     @property
     def label(self) -> str:
-        return f"trial {self.trial}" if self.trial else "commit"
+        return f"trial {self.trial}{' on a copy' if self.shadow else ''}" if self.trial else "commit"
 
 
 class Held(Value):
@@ -48,18 +49,26 @@ class Held(Value):
 @activity.defn
 async def apply(step: Step) -> Applied:
     ref, fix, issued = step.ref, step.proposal.fix, time.time()
+    order = Order(
+        incident=ref.incident, fix=fix, issued=issued, **step.model_dump(include={"op", "commit", "state", "once"})
+    )
+    # The slow part comes first, so that a pause is seen as late as can be.
+    confirmed = await tool(Observed, "confirm", ref.service, order=order)
     standing = await stored(services.standing, ref.service)
     if standing.incident != ref.incident:
         return Applied(outcome="lapsed", reason="the incident is closed")
     if standing.paused:
         return Applied(outcome="paused")
-    grant = step.grant
-    approved = grant is not None and await stored(approvals.use, grant.approval, ref.incident, fix.id, grant.user)
-    if grant and not approved:
-        return Applied(outcome="refused", reason="the store holds no approval of this exact fix")
-    fields = step.model_dump(include={"op", "commit", "state", "once"})
-    order = Order(incident=ref.incident, fix=fix, approved=approved, issued=issued, **fields)
+    if grant := step.grant:
+        if not await stored(approvals.use, grant.approval, ref.incident, fix.id, grant.user):
+            return Applied(outcome="refused", reason="the store holds no approval of this exact fix")
+        order = order.model_copy(update={"approved": True})
     applied = await tool(Applied, "apply", ref.service, order=order)
+    return await note_applied(step, applied.model_copy(update={"seconds": applied.seconds + confirmed.seconds}))
+
+
+async def note_applied(step: Step, applied: Applied) -> Applied:
+    ref, fix = step.ref, step.proposal.fix
     if applied.diff:
         await note(
             ref,
@@ -68,6 +77,7 @@ async def apply(step: Step) -> Applied:
             f"{step.label}: {fix.summary}",
             trial=step.trial,
             commit=step.commit,
+            shadow=step.shadow,
             fix=fix.summary,
             investigator=step.proposal.investigator,
             **applied.model_dump(mode="json"),
@@ -88,9 +98,13 @@ async def check_once(step: Step) -> Observed:
 
 async def _checked(step: Step, until: str) -> Observed:
     seen = await tool(Observed, "observe", step.ref.service, until=until, op=step.op)
+    await note_checked(step, seen)
+    return seen
+
+
+async def note_checked(step: Step, seen: Observed) -> None:
     text = f"{step.label}: with the fix, {seen.health.summary}"
     await note(step.ref, "checked", "adjudicator", text, trial=step.trial, health=seen.health, seconds=seen.seconds)
-    return seen
 
 
 @activity.defn

@@ -55,7 +55,7 @@ async def reach_temporal(state: State) -> Client:
 @asynccontextmanager
 async def working(config: LiveConfig, state: State, client: Client, store: Store) -> AsyncIterator[Host]:
     async with tools.connect(state.socket) as reach:
-        host = Host(config, store, reach)
+        host = Host(config, store, reach, state)
         await roster.enrol(host, state.task_queue, config.current)
         worker = Worker(
             client,

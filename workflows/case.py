@@ -8,6 +8,7 @@ from temporalio import workflow
 from activities.dispatch import Terms
 from activities.host import Ref
 from activities.record import Entry, record
+from mayday.rules.health import Health
 from mayday.rules.hypothesis import Brief, Hypothesis
 from mayday.rules.status import Status
 from mayday.rules.verdict import Attempt
@@ -43,7 +44,7 @@ class Case:
     rejections: int = 0
     staked: list[Hypothesis] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # for the next brief
-    signatures: set[str] = field(default_factory=set)  # the kinds of failure seen so far
+    symptoms: set[str] = field(default_factory=set)  # every way in which a check has failed so far
     nudged: bool = False  # a person may have answered
     news: bool = False  # the service may have changed
 
@@ -67,6 +68,12 @@ class Case:
             raise GaveUp(f"the budget of {terms.reloads} reloads is spent")
         if spent.seconds >= terms.seconds:
             raise GaveUp(f"the budget of {terms.seconds:g} s is spent")
+
+    def fails_anew(self, health: Health) -> bool:
+        """Symptom by symptom: an overloaded service fails a different few of its checks at each look."""
+        new = health.symptoms - self.symptoms
+        self.symptoms |= new
+        return bool(new)
 
     def new_id(self, name: str) -> str:
         """Unique even after a reset, which changes the workflow's random seed."""

@@ -27,18 +27,21 @@ async def commit(case: Case, proposal: Proposal, seen: Assessment, grant: Grant 
         )
         tried = await _applied(case, step, seen)
         attempt = await enter(case, step, seen, tried)
+        if proof:
+            # It stays "healed", or a search would take a larger fix that holds it for the smallest cure.
+            case.tried[seen.result] = proof
         if attempt.healed:
             if proof:
                 case.attempts.pop()
-                case.tried[seen.result] = proof
             return await _soaked(case, step, seen, controlled=proof is not None and proof.verdict == "proven")
         if attempt.verdict != "void":
+            case.ruled_out.add(seen.result)
             return False
     raise Moved("its commit keeps being cut short")
 
 
 async def _applied(case: Case, step: Step, seen: Assessment) -> Tried:
-    async with turn(case, seen, reloads=seen.reloads):
+    async with turn(case, seen, step=step):
         try:
             tried = await apply_and_check(step)
         except Exception:
@@ -68,5 +71,5 @@ async def _soaked(case: Case, step: Step, seen: Assessment, controlled: bool) ->
         raise Moved("the files changed during the soak")
     failed = case.tried[seen.result].model_copy(update={"verdict": "refuted", "reason": f"it did not hold: {reason}"})
     case.attempts.append(failed)
-    case.tried[seen.result] = failed
+    case.ruled_out.add(seen.result)
     return False

@@ -55,12 +55,12 @@ async def _dispatch(case: Case, same_round: bool = False) -> bool:
         case.tried.clear()
     case.terms = found.terms
     case.briefs = [*case.briefs[:1], found.brief]
-    case.signatures.add(found.brief.health.signature)
+    case.symptoms |= found.brief.health.symptoms
     if first:
         await notify(case, "opened")
     if found.stuck:
         raise Stuck(found.stuck)
-    if found.brief.health.healthy and found.alerted and len(case.signatures) == 1:
+    if found.alerted and not case.symptoms:
         return True
     if found.brief.health.healthy:
         raise Passing

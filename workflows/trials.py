@@ -32,7 +32,7 @@ async def run_trial(
         number = next_trial(case, 2 * seen.reloads)
         state = None if grant else case.brief.health.state
         step = Step(proposal=proposal, op=case.new_id(f"trial-{number}"), trial=number, state=state, grant=grant)
-        async with turn(case, seen, reloads=2 * seen.reloads):
+        async with turn(case, seen, step=step):
             began = workflow.time()
             tried = await _as_child(case, Trial(step=step, control=final and case.may_control))
             case.spent.seconds += workflow.time() - began
@@ -77,8 +77,8 @@ async def enter(case: Case, step: Step, seen: Assessment, tried: Tried) -> Attem
     """Records the verdict, charges the budget, and raises whatever should end the round."""
     applied, observed, ruling = tried.applied, tried.observed, _ruling(tried)
     case.spent.reloads += applied.reloads + tried.reverted.reloads
-    case.spent.controls += tried.control is not None
-    case.signatures |= {health.signature for health in (applied.before, tried.control) if health and not health.healthy}
+    case.spent.controls += tried.control is not None and not step.shadow
+    case.symptoms.update(*(health.symptoms for health in (applied.before, tried.control) if health))
     better, worse = compare(applied.before, observed.health) if applied.before and observed else ([], [])
     attempt = Attempt(
         number=step.trial or 0,
@@ -92,7 +92,11 @@ async def enter(case: Case, step: Step, seen: Assessment, tried: Tried) -> Attem
     if step.trial and applied.outcome in ("healthy", "moved", "paused"):  # nothing was tried
         case.spent.trials -= 1
     elif step.trial or not attempt.healed:
-        data = attempt.model_dump(mode="json", include={"verdict", "reason", "better", "worse"}) | seen.shown
+        data = (
+            attempt.model_dump(mode="json", include={"verdict", "reason", "better", "worse"})
+            | seen.shown
+            | {"shadow": step.shadow}
+        )
         text = f"{step.label}: {ruling.verdict}: {attempt.reason}"
         who = step.proposal.investigator
         await case.note(

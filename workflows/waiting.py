@@ -52,7 +52,7 @@ async def for_approval(case: Case, proposal: Proposal, seen: Assessment, proof: 
 async def _withdraw_if_outdated(case: Case, proposal: Proposal, approval: str) -> None:
     case.news = False
     now = await run(look, Look(ref=case.ref, fix=proposal.fix), "is the approval still needed?")
-    new_failure = not now.health.healthy and now.health.signature not in case.signatures
+    new_failure = case.fails_anew(now.health) and not case.nudged  # a decision that has just come is heard first
     reason = now.stuck or now.stale or ("the service fails in a new way" if new_failure else None)
     if reason or now.health.healthy:
         text = f"the approval is withdrawn: {reason or 'every check passes'}"
@@ -73,7 +73,7 @@ async def for_resume(case: Case) -> None:
 async def for_recovery(case: Case) -> Status | None:
     held = await run(watch_recovery, case.ref, "does the recovery last?")
     if not held.health.healthy:
-        case.signatures.add(held.health.signature)
+        case.symptoms |= held.health.symptoms
         return None
     text = "recovered: every check passes again, through no fix of Mayday's"
     await case.note("recovered", "verifier", text, "recovered", health=held.health)
@@ -87,7 +87,7 @@ async def for_person(case: Case, status: Status, reason: str) -> Status | None:
         status, reason = "needs_attention", now.stuck
     elif status == "inconclusive" and now.health.healthy and (ending := await for_recovery(case)):
         return ending
-    case.signatures.add(now.health.signature)
+    case.symptoms |= now.health.symptoms
     await case.note(status, "adjudicator", f"{status.replace('_', ' ')}: {reason}", status, reason=reason)
     await notify(case, status)
     state = now.health.state
@@ -108,7 +108,7 @@ async def for_person(case: Case, status: Status, reason: str) -> Status | None:
             now = await run(look, Look(ref=case.ref), "has it changed?")
             if now.health.healthy and (ending := await for_recovery(case)):
                 return ending
-            changed = now.health.state != state or now.health.signature not in case.signatures
+            changed = case.fails_anew(now.health) or now.health.state != state
             if now.stuck or (changed and not now.health.healthy and case.trials_left > 0):
                 case.tried.clear()
                 case.spent.restarts = 0

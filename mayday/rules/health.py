@@ -15,6 +15,7 @@ class CheckResult(Value):
     status: int | None = None
     seconds: float = 0
     advisory: bool = False
+    framable: bool = True  # a page may show the answer in a frame
 
     @property
     def passed(self) -> bool:
@@ -35,9 +36,13 @@ class Health(Value):
         return not self.failing
 
     @property
+    def symptoms(self) -> set[str]:
+        return {f"{check.name} {check.symptom} {check.status}" for check in self.failing}
+
+    @property
     def signature(self) -> str:
         """The same for two failures of one kind."""
-        return short_hash(*sorted(f"{check.name} {check.symptom} {check.status}" for check in self.failing))
+        return short_hash(*sorted(self.symptoms))
 
     @property
     def summary(self) -> str:

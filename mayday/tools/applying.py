@@ -8,7 +8,7 @@ from mayday.rules.health import Health
 from mayday.rules.value import clip
 from mayday.tools import commands, writer
 from mayday.tools.journal import ORDER_LIFE, ActionRun, Operation, Write
-from mayday.tools.messages import Applied, Order
+from mayday.tools.messages import Applied, Observed, Order
 from mayday.tools.operations import changing, release, reload, renew_lease, revert_operation, track_process
 from mayday.tools.plan import Refused, Stale, healthy_version, plan
 from mayday.tools.preview import examine
@@ -22,17 +22,19 @@ def apply(site: Site, order: Order) -> Applied:
         if known := site.journal.get(order.op):
             renew_lease(site, order.op)
             if known.applied and known.stage in ("applied", "soaking", "kept"):
-                return known.applied
-            return Applied(outcome="stuck", reason=site.stuck) if site.stuck else Applied(outcome="lapsed")
+                return known.applied.model_copy(update={"diff": known.diff})
+            return Applied(outcome="stuck" if site.stuck else "lapsed", reason=site.stuck or "", diff=known.diff)
         release(site, order.issued)
         if site.stuck:
             return Applied(outcome="stuck", reason=site.stuck)
         if site.closing or site.journal.open() or order.issued < time.time() - ORDER_LIFE:
             return Applied(outcome="lapsed", reason="a later operation has taken its place")
-        still = site.tracker.wait_until_still(site.service.quiet, 0 if order.state else STILL_PATIENCE)
-        began = time.monotonic()
-        health = _confirmed(site)
-        spent = time.monotonic() - began
+        mine, at, health = site.confirmed or (None, 0, None)
+        spent = 0.0
+        if health is None or mine != (order.op, site.epoch) or time.monotonic() > at + FRESH_SECONDS:
+            confirmed = confirm(site, order)
+            health, spent = confirmed.health, confirmed.seconds
+        still = site.tracker.wait_until_still(site.service.quiet, 0)
         if health.healthy:
             return Applied(outcome="healthy", before=health, seconds=spent)
         if not still or order.state not in (None, site.tracker.look()[1]):
@@ -40,7 +42,7 @@ def apply(site: Site, order: Order) -> Applied:
                 outcome="moved", reason=f"somebody changed {', '.join(site.tracker.recent[:3]) or 'the files'}"
             )
         try:
-            operation, diff = _journalled(site, order)
+            operation = _journalled(site, order)
         except Refused as error:
             return Applied(
                 outcome="moved" if isinstance(error, Stale) else "refused", reason=site.vault.redact(str(error))
@@ -49,16 +51,24 @@ def apply(site: Site, order: Order) -> Applied:
             return Applied(outcome="refused", reason=f"the undo record cannot be written: {error.strerror}")
         with changing(site):
             result = _carry_out(site, operation)
-        return _concluded(site, operation, result, diff, health, spent)
+        return _concluded(site, operation, result, health, spent)
 
 
-def _confirmed(site: Site) -> Health:
+def confirm(site: Site, order: Order) -> Observed:
+    """Looks whether the service still fails. An apply that follows at once does not look again."""
+    epoch = site.epoch
+    if not order.state:
+        site.tracker.wait_until_still(site.service.quiet, STILL_PATIENCE)
+    began = time.monotonic()
     health = site.recent_failure(FRESH_SECONDS) or site.health()
     # A service can be as slow to notice that a fix is gone as that it came.
-    return observe(site, "settled").health if health.healthy else health
+    if health.healthy and not site.journal.open():
+        health = observe(site, "settled").health
+    site.confirmed = ((order.op, epoch), time.monotonic(), health)
+    return Observed(health=health, seconds=time.monotonic() - began)
 
 
-def _journalled(site: Site, order: Order) -> tuple[Operation, str]:
+def _journalled(site: Site, order: Order) -> Operation:
     now, state = site.tracker.look()
     writes = plan(site, order.fix, now)
     seen = examine(site, order.fix, now, writes)
@@ -77,6 +87,7 @@ def _journalled(site: Site, order: Order) -> tuple[Operation, str]:
         commit=order.commit,
         once=order.once,
         effect=seen.effect,
+        diff=seen.diff,
         root=str(site.root),
         state=state,
         writes=writes,
@@ -89,7 +100,7 @@ def _journalled(site: Site, order: Order) -> tuple[Operation, str]:
     opaque = {entry.digest for write in writes if (entry := write.before) and entry.kind == "opaque"}
     site.blobs.make_durable(operation.blobs - opaque)
     site.journal.save(operation)
-    return operation, seen.diff
+    return operation
 
 
 def _carry_out(site: Site, operation: Operation) -> Applied:
@@ -135,13 +146,13 @@ def _run_action(site: Site, operation: Operation, name: str) -> str | None:
     return finished.failure and clip(site.vault.redact(f"{name} failed: {finished.failure}"), 1500)
 
 
-def _concluded(site: Site, operation: Operation, result: Applied, diff: str, before: Health, spent: float) -> Applied:
+def _concluded(site: Site, operation: Operation, result: Applied, before: Health, spent: float) -> Applied:
     operation.process = None
-    operation.applied = result.model_copy(update={"diff": diff, "before": before, "seconds": result.seconds + spent})
+    operation.applied = result.model_copy(update={"before": before, "seconds": result.seconds + spent})
     if any(run.stage == "running" and not run.undo for run in operation.actions):
-        return Applied(outcome="stuck", reason=revert_operation(site, operation).stuck or "", diff=diff)
+        return Applied(outcome="stuck", reason=revert_operation(site, operation).stuck or "", diff=operation.diff)
     # What cannot be taken back needs no lease, and a restart must not forget that it ran.
     final = not operation.fix.parts or any(not run.undo for run in operation.actions)
     renew_lease(site, operation.id)
     site.journal.note(operation, "soaking" if final and result.outcome == "applied" else "applied")
-    return operation.applied
+    return operation.applied.model_copy(update={"diff": operation.diff})

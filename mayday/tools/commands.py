@@ -47,20 +47,24 @@ def kill_group(pid: int) -> None:
         os.killpg(pid, signal.SIGKILL)
 
 
+def start(command: Sequence[str], folder: Path, output: IO[bytes]) -> subprocess.Popen[bytes]:
+    """In a session of its own, so that a daemon which it starts outlives Mayday."""
+    return subprocess.Popen(
+        command,
+        cwd=folder,
+        env=environment(),
+        stdin=subprocess.DEVNULL,
+        stdout=output,
+        stderr=output,
+        start_new_session=True,
+    )
+
+
 def run(command: Sequence[str], folder: Path, timeout: float, started: Callable[[int], None] | None = None) -> Finished:
     began = time.monotonic()
     with _scratch() as output:
         try:
-            # In a session of its own, so that a daemon which it starts outlives Mayday.
-            process = subprocess.Popen(
-                command,
-                cwd=folder,
-                env=environment(),
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-                start_new_session=True,
-            )
+            process = start(command, folder, output)
         except OSError as error:
             return Finished(127, f"cannot run {command[0]}: {error.strerror}", 0)
         timer = threading.Timer(timeout, kill_group, [process.pid])

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mayday.disk import write_durably
+from mayday.errors import UsageError
 from mayday.tools.files import Entry, Snapshot
 
 FORMAT = 1
@@ -41,6 +42,8 @@ class Generations:
         found = []
         for path in sorted(self._folder.glob("[0-9]*.json"), reverse=True):
             stored = json.loads(path.read_bytes())
+            if stored["format"] > FORMAT:
+                raise UsageError(f"{path} has format {stored['format']}, from a newer Mayday")
             entries = {name: Entry(e[0], e[1], tuple(e[2]), *e[3:]) for name, e in stored["entries"].items()}
             found.append(
                 Generation(int(path.stem), stored["at"], {n: shared.setdefault(e, e) for n, e in entries.items()})

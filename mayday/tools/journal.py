@@ -44,6 +44,7 @@ class Operation(BaseModel):
     commit: bool = False
     once: str | None = None
     effect: str = ""
+    diff: str = ""
     root: str = ""
     state: str = ""  # the digest of the watched files and rows before it
     writes: list[Write] = []

@@ -121,7 +121,7 @@ def _reload_restored(site: Site, operation: Operation) -> Iterator[str]:
     """Files that were broken all along may well be refused. Files on which the reload has worked must not be."""
     state = site.tracker.look()[1]
     failure = reload(site, operation)
-    if failure and (site.reloader.worked_on(operation.incident, state) or failure.startswith("timed out")):
+    if failure and site.reloader.worked_on(operation.incident, state) and not _as_dead_as_before(site, operation):
         command = shlex.join(site.service.reload or ())
         yield (
             f"The files are back as they were, but `{command}` now fails on them ({clip(failure, 400)})."
@@ -129,6 +129,13 @@ def _reload_restored(site: Site, operation: Operation) -> Iterator[str]:
         )
     else:
         operation.reload_owed = False
+
+
+def _as_dead_as_before(site: Site, operation: Operation) -> bool:
+    """A start script can exit 0 just before the process that it started dies, and so seem to work only at times."""
+    before = operation.applied and operation.applied.before
+    was_dead = before and all(check.symptom == "down" for check in before.failing)
+    return bool(was_dead) and any(check.symptom == "down" for check in site.checks.run())
 
 
 def keep(site: Site, op: str) -> Kept:
@@ -140,8 +147,7 @@ def keep(site: Site, op: str) -> Kept:
         operation.was_kept = True
         site.journal.note(operation, "kept")
         site.tidy()
-        diff = operation.applied.diff if operation.applied else ""
-        return Kept(kept=True, diff=diff, patch=render.patch(site, operation.writes))
+        return Kept(kept=True, diff=operation.diff, patch=render.patch(site, operation.writes))
 
 
 def release(site: Site, issued: float) -> Undone:

@@ -17,7 +17,18 @@ from mcp.server.transport_security import TransportSecuritySettings
 from mcp.types import ToolAnnotations
 
 from mayday.errors import UsageError
-from mayday.tools import applying, differences, drafts, operations, preview, reading, redacting, searching, watching
+from mayday.tools import (
+    applying,
+    differences,
+    drafts,
+    operations,
+    preview,
+    reading,
+    redacting,
+    searching,
+    shadow,
+    watching,
+)
 from mayday.tools.database import DatabaseError
 from mayday.tools.plan import Refused
 from mayday.tools.sites import Sites
@@ -45,6 +56,9 @@ OPERATING: tuple[Tool, ...] = (
     drafts.rebase_fix,
     preview.preview,
     redacting.redact,
+    shadow.shadowing,
+    shadow.rehearse,
+    applying.confirm,
     applying.apply,
     operations.revert,
     operations.keep,

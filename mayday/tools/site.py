@@ -20,6 +20,7 @@ from mayday.tools.files import LARGEST_FILE, Files
 from mayday.tools.generations import Generations
 from mayday.tools.journal import Journal
 from mayday.tools.logs import Logs, Marks
+from mayday.tools.pings import Pings
 from mayday.tools.reloader import Reloader
 from mayday.tools.scope import FileArea, Scope, commands_of
 from mayday.tools.tracker import Tracker
@@ -43,13 +44,16 @@ class Site:
         self.journal = Journal(self.home)
         self.reloader = Reloader(self.home, self.vault, writable)
         self.lock = threading.RLock()  # held for every change to the service
+        self.shadow_lock = threading.Lock()
+        self.confirmed: tuple[tuple[str, int], float, Health] | None = None  # for which order and epoch, and when
+        self.tidied_at = time.time()
         self.closing = False  # the server is stopping, so every lease has run out
         self.epoch = 0  # moves as a change begins and as it ends
         self.leases: dict[str, float] = {}  # operation -> time.monotonic() at which it is reverted
         self.healthy_marks = Marks()  # where the logs ended at the last healthy patrol
         self.trial_marks = Marks()
         self.last_health: tuple[int, float, Health] | None = None  # with its epoch, and when it ended
-        self.pings: dict[str, float] = {}
+        self.pings = Pings(self.home, writable)
         self.mtimes: dict[Path, float] = {}  # the last that Mayday gave each file
         self.configure(service)
 
@@ -124,6 +128,7 @@ class Site:
 
     def tidy(self) -> None:
         with self.lock:
+            self.tidied_at = time.time()
             self.journal.prune()
             snapshots = [self.tracker.latest, *(old.entries for old in self.generations.newest_first)]
             wanted = {d for snapshot in snapshots for e in snapshot.values() for d in (e.digest, e.extra) if d}

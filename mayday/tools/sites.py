@@ -8,6 +8,7 @@ from mayday.config import LiveConfig, Service
 from mayday.state import State
 from mayday.tools import operations
 from mayday.tools.plan import Refused
+from mayday.tools.shadow_copy import clear_away
 from mayday.tools.site import Site, stored_services
 
 LEASE_POLL_SECONDS = 0.25
@@ -48,7 +49,7 @@ class Sites:
 
     def open_journals(self) -> None:
         for name in stored_services(self.state):
-            self.get(name)
+            clear_away(self.get(name))
 
     def enforce_leases(self, stop: threading.Event) -> None:
         """Runs until told to stop. Each revert has a thread, so that one slow reload holds up no other service."""
@@ -70,8 +71,9 @@ class Sites:
     def end_trials(self, patience: float) -> None:
         """On the way out. What does not finish in time is left to the journal."""
         threads = []
-        for site in self._sites.values():
+        for site in list(self._sites.values()):
             site.closing = True
+            clear_away(site)
             if site.journal.open():
                 threads.append(threading.Thread(target=self._revert_lapsed, args=[site], daemon=True))
                 threads[-1].start()

@@ -1,5 +1,6 @@
 """Patrols, and the looks that an incident takes."""
 
+import contextlib
 import time
 from typing import Literal
 
@@ -14,6 +15,7 @@ from mayday.tools.writer import still_stands
 POLL_SECONDS = 0.05
 STILL_PATIENCE = 20
 FRESH_SECONDS = 1.0
+TIDY_SECONDS = 600
 
 
 def _changing(site: Site) -> bool:
@@ -34,6 +36,9 @@ def patrol(site: Site, pings: dict[str, float] | None = None) -> Patrol:
     recorded = health.healthy and not site.journal.open() and not problem and _record(site, health, epoch)
     if recorded:
         site.healthy_marks = marks
+    if not site.journal.open() and time.time() - site.tidied_at > TIDY_SECONDS:
+        with contextlib.suppress(OSError):
+            site.tidy()
     return Patrol(health=health, recorded=recorded, stuck=site.stuck, problem=problem)
 
 

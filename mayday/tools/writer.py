@@ -104,8 +104,13 @@ def _read(site: Site, root: Path, path: str) -> Entry | None:
 
 
 def _replace(site: Site, path: Path, held: Entry | None, entry: Entry | None) -> None:
+    parked = site.home / "parked" / site.blobs.digest(os.fsencode(path))
     if entry is None:
+        _park(path, parked)
         path.unlink()
+    elif held is None and same(read_entry(str(parked), site.blobs), entry):
+        os.link(parked, path, follow_symlinks=False)
+        parked.unlink()
     elif held and held.digest == entry.digest and held.kind == entry.kind:
         _set_mode(path, entry)
     else:
@@ -116,6 +121,15 @@ def _replace(site: Site, path: Path, held: Entry | None, entry: Entry | None) ->
         if not (held and held.kind == entry.kind == "file" and _overwrite(path, data, entry, mtime)):
             _swap_in(path, data, entry, mtime, replace=held is not None)
     sync(path.parent)
+
+
+def _park(path: Path, parked: Path) -> None:
+    """A file with other names must come back as the same file. That takes a state folder on its file system."""
+    if path.lstat().st_nlink > 1:
+        with contextlib.suppress(OSError):
+            parked.parent.mkdir(exist_ok=True)
+            parked.unlink(missing_ok=True)
+            os.link(path, parked, follow_symlinks=False)
 
 
 def _overwrite(path: Path, data: bytes, entry: Entry, mtime: float) -> bool:

@@ -38,6 +38,11 @@ class Api:
 
             until(again, f"a healthy patrol of {name}")
 
+    def await_patrols(self, count, name="shop"):
+        """Until so many more patrols have ended, healthy or not."""
+        seen = {None}
+        until(lambda: seen.add(self.services().get(name, {}).get("patrolled_at")) or len(seen) > count + 1, "patrols")
+
     def incidents(self):
         return (self.get("/api/incidents") or {}).get("incidents", [])
 

@@ -1,0 +1,34 @@
+"""Calling the tool server's functions directly."""
+
+import itertools
+import time
+
+from mayday.rules.fix import Draft, Fix
+from mayday.tools.applying import apply
+from mayday.tools.differences import snapshot_diff
+from mayday.tools.drafts import draft_fix
+from mayday.tools.messages import Order
+
+_numbers = itertools.count()
+
+
+def drafted(site, *drafts):
+    found = draft_fix(site, [Draft(**draft) for draft in drafts])
+    assert found.fix, found.problem
+    return found.fix
+
+
+def undoing_everything(site):
+    return Fix(parts=tuple(difference.undo for difference in snapshot_diff(site).differences))
+
+
+def order(fix, **more):
+    return Order(**{"op": f"op-{next(_numbers)}", "incident": "incident", "fix": fix, "issued": time.time()} | more)
+
+
+def applied(site, fix, **more):
+    """Returns the operation's id."""
+    given = order(fix, **more)
+    result = apply(site, given)
+    assert result.outcome == "applied", result
+    return given.op
