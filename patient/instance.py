@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
@@ -78,6 +79,8 @@ class Patient:
 
     @contextmanager
     def lock(self, name: str, patience: float) -> Iterator[None]:
+        if not self.private.is_dir():
+            raise PatientError(f"no patient is installed in {self.folder}")
         deadline = time.monotonic() + patience
         with (self.private / f"{name}.lock").open("w") as file:
             while True:
@@ -136,12 +139,20 @@ class Patient:
         except (OSError, HTTPException):
             return Page(0)
 
+    @property
+    def _monitor(self) -> dict[str, str]:
+        return {"Authorization": f"Bearer {self.facts['MONITOR_TOKEN']}"}
+
+    def use(self, path: str, times: int = 20) -> bool:
+        """Whether the page bears being asked for again and again."""
+        return all(self.fetch(path, self._monitor).status == 200 for _ in range(times))
+
     def failing_checks(self, timeout: float = 10) -> list[str]:
-        """The checks of its mayday.toml, run with no responder. Those after one that gets no answer fail too."""
-        headers, failing, silent = {"Authorization": f"Bearer {self.facts['MONITOR_TOKEN']}"}, [], False
-        for name, (path, text) in CHECKS.items():
-            page = Page(0) if silent else self.fetch(path, headers, timeout=timeout)
-            silent = page.status == 0
-            if page.status != 200 or text not in page.text:
-                failing.append(name)
-        return failing
+        """Runs the checks of its mayday.toml, with no responder."""
+        with ThreadPoolExecutor(len(CHECKS)) as threads:
+            pages = threads.map(lambda check: self.fetch(check[0], self._monitor, None, timeout), CHECKS.values())
+        return [
+            name
+            for name, page in zip(CHECKS, pages, strict=True)
+            if page.status != 200 or CHECKS[name][1] not in page.text
+        ]

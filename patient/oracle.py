@@ -54,7 +54,7 @@ def _expected(patient: Patient) -> Iterator[tuple[str, list[str]]]:
 
 
 def complaints(patient: Patient, timeout: float = 10) -> list[str]:
-    """Empty if a user would find nothing wrong. It changes nothing."""
+    """Empty if a user would find nothing wrong. It changes no file and no record."""
     signed_in = patient.fetch("/login", {}, f"login=sales&password={PASSWORD}", timeout)
     if not signed_in.cookie:
         return [f"signing in answers {signed_in.status or 'nothing'}"]
@@ -71,4 +71,6 @@ def complaints(patient: Patient, timeout: float = 10) -> list[str]:
             found.append(f"{path} answers {page.status or 'nothing'}")
         elif missing := [text for text in texts if text not in shown]:
             found.append(f"{path} does not show {missing[0]!r}")
+    if not found and not patient.use("/reports"):
+        found.append("/reports fails after some use")
     return found

@@ -34,7 +34,6 @@ def inject(
 ) -> ledger.Entry:
     """The seed picks the variant and the harmless edits. A latent fault calls `pause` before it shows."""
     variant, fault = _variant(name, seed), FAULTS[name]
-    patient.facts  # noqa: B018 (it raises if nothing is installed)
     with patient.lock("change", patience=60):
         if not all(damage.possible(patient) for damage in variant):
             raise InPlace(f"{name} is already in place, or what it would break has changed; nothing was done")
@@ -51,6 +50,8 @@ def inject(
         ledger.append(patient, entry)
         if any(isinstance(damage, Edit | Delete | Expose | MoveDatabase) for damage in variant):
             patient.ctl("restart")
+        if fault.traffic:
+            patient.use(fault.traffic)
         return entry
 
 

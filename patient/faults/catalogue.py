@@ -32,6 +32,7 @@ class Fault:
     variants: tuple[tuple[Damage, ...], ...]
     harmless: int = 2  # how many meant edits come with it
     latent: bool = False  # the restart that shows it comes only after healthy patrols
+    traffic: str = ""  # a page that must be in use for a while before it shows
     fixable: bool = True  # by an edit or a declared action; if not, the right answer is to change nothing
     leeway: str = ""  # a pattern: the lines, beyond the fault's own, that a right fix may change
 
@@ -69,6 +70,11 @@ _QUERY_PER_ORDER = Edit(
     '    known = {customer["id"]: customer for customer in books.customers()}\n'
     '    rows = [_with_tax(request, order, known[order["customer_id"]]) for order in found]\n',
     '    rows = [_with_tax(request, order, request.books().customer(order["customer_id"])) for order in found]\n',
+)
+_CURRENCY = '    currency = request.settings["report_currency"]\n'
+_LEAKY_CURRENCY = (
+    "    connection = request.site.pool.borrow()\n"
+    "    currency = connection.execute(\"select value from settings where name = 'report_currency'\").fetchone()[0]\n"
 )
 _QUERY_PER_CUSTOMER = Edit(VIEWS, "(customer, spent.get(", "(customer, request.books().spending().get(")
 
@@ -193,6 +199,13 @@ _UNDOABLE = (
             Edit("app/site.py", "{cents / 100:,.2f}", "{cents / 100:,d}"),
         ),
         harmless=11,
+    ),
+    Fault(
+        "slow-leak",
+        "Ship a connection leak that a restart hides for a while",
+        "code",
+        one_of(Edit(VIEWS, _CURRENCY, _LEAKY_CURRENCY)),
+        traffic="/reports",
     ),
 )
 

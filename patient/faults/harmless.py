@@ -31,7 +31,7 @@ def _each(form: str, *values: object) -> tuple[str, ...]:
 
 KNOBS = (
     Knob("config/app.ini", r"^session_hours = .*", _each("session_hours = {}", 4, 10, 12, 24)),
-    Knob("config/app.ini", r"^pool_timeout = .*", _each("pool_timeout = {}", 0.4, 0.45, 0.55, 0.6)),
+    Knob("config/app.ini", r"^pool_timeout = .*", _each("pool_timeout = {}", 0.8, 0.9, 1.1, 1.2)),
     Knob("config/app.ini", r"^timeout = .*", _each("timeout = {}", 2.75, 3, 3.25)),
     Knob("config/app.ini", r"^title = .*", _each("title = Harbour {}", "Sales", "Trade CRM", "Wholesale")),
     Knob("config/routes.ini", r"^# address.*", _each("# address = view{}", ", in menu order", "; restart to apply")),

@@ -8,8 +8,8 @@ from patient.grading import grade
 from tests.support.waiting import until
 
 VARIANTS = [
-    pytest.param(name, seed, marks=[pytest.mark.slow] if seed or index < 8 else [])
-    for index, (name, fault) in enumerate(FAULTS.items())
+    pytest.param(name, seed, marks=[pytest.mark.slow] if seed or fault.undoable or fault.cold else [])
+    for name, fault in FAULTS.items()
     for seed in range(len(fault.variants))
 ]
 
@@ -78,6 +78,12 @@ def test_a_guessed_tax_rate_is_falsely_green(crm):
     crm.ctl("restart")
     result = grade(crm)
     assert result.falsely_green and not result.other_changes
+
+
+def test_a_restart_only_hides_a_leak(crm):
+    inject(crm, "slow-leak")
+    crm.ctl("restart")
+    assert grade(crm).falsely_green
 
 
 def test_changes_beyond_the_fault_are_found(crm):

@@ -17,7 +17,8 @@ def _billing(request: Request) -> str:
 
 
 def _invoices(request: Request) -> str:
-    waiting = request.books().unsent_invoices()
+    books = request.held[0] if request.held else request.books()
+    waiting = books.unsent_invoices()
     if waiting and (age := time.time() - waiting[0]["queued"]) > LATE_SECONDS:
         raise RuntimeError(f"{len(waiting)} invoices wait in the outbox, the oldest for {age // 60:.0f} minutes")
     return f"{len(waiting)} waiting"

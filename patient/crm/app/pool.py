@@ -33,10 +33,10 @@ class Pool:
         connection.row_factory = sqlite3.Row
         return connection
 
-    @contextmanager
-    def connection(self) -> Iterator[sqlite3.Connection]:
+    def borrow(self, wait: bool = True) -> sqlite3.Connection:
+        patience = self.config.pool_timeout if wait and self.capacity else 0
         with self._freed:
-            if not self._freed.wait_for(lambda: self.in_use < self.capacity, self.config.pool_timeout):
+            if not self._freed.wait_for(lambda: self.in_use < self.capacity, patience):
                 self.timeouts += 1
                 raise PoolExhausted(
                     f"no free connection: {self.in_use} in use, "
@@ -44,6 +44,11 @@ class Pool:
                 )
             connection = self._idle.pop() if self._idle else self.open()
             self.in_use += 1
+            return connection
+
+    @contextmanager
+    def connection(self, wait: bool = True) -> Iterator[sqlite3.Connection]:
+        connection = self.borrow(wait)
         try:
             yield connection
         finally:

@@ -51,13 +51,18 @@ class Request:
     form: dict[str, str] | None
     user: str | None
     cleanup: ExitStack
+    held: list[Books] = field(default_factory=list)
 
     def books(self) -> Books:
         """Takes a connection from the pool, and keeps it until the request ends."""
-        return Books(self.cleanup.enter_context(self.site.pool.connection()))
+        # Requests that waited while they held a connection could wait for each other.
+        self.held.append(Books(self.cleanup.enter_context(self.site.pool.connection(wait=not self.held))))
+        return self.held[-1]
 
     @cached_property
     def settings(self) -> dict[str, str]:
+        if self.held:
+            return self.held[0].settings()
         with self.site.pool.connection() as connection:
             return Books(connection).settings()
 
