@@ -2,12 +2,18 @@
 
 from temporalio import activity
 
-from activities.host import Ref, announce, step_key, stored, tool
+from activities.host import Ref, announce, host, step_key, stored, tool
+from mayday.models.chain import chain
 from mayday.rules.assessment import Assessment
 from mayday.rules.fix import Fix
+from mayday.rules.gate import strictest
+from mayday.rules.review import gate_before_trial
+from mayday.rules.risk import Exposure, gate_for_risk, score
 from mayday.rules.value import Value, short_hash
 from mayday.store import approvals
+from mayday.store.review import opening_health
 from mayday.tools.messages import Preview
+from mayday.tools.scrutinised import Scrutinised
 
 
 class Proposal(Value):
@@ -31,10 +37,26 @@ class Heard(Value):
 
 @activity.defn
 async def assess(proposal: Proposal) -> Assessment:
-    seen = await tool(Preview, "preview", proposal.ref.service, fix=proposal.fix)
+    ref, config = proposal.ref, host().config.current
+    seen = await tool(Scrutinised, "preview", ref.service, fix=proposal.fix)
+    if seen.problem:
+        return Assessment(problem=seen.problem)
+    service = host().service(ref.service)
+    health = await stored(opening_health, ref.incident)  # not the latest, so that one fix has one score
+    checks = sum(not check.advisory for check in service.check)
+    exposure = Exposure(
+        reloads=seen.reloads,
+        passing=max(0, checks - len(health.failing)) if health else 0,
+        checks=checks,
+        dependents=sum(ref.service in other.depends_on for other in config.service),
+    )
+    risk = score(seen.parts, exposure, seen.record)
+    over_risk = gate_for_risk(risk, service.contract.risk, service.contract.over_risk)
     return Assessment(
-        problem=seen.problem,
-        gate=seen.gate,
+        gate=strictest([seen.gate, over_risk, gate_before_trial(seen.objections)]),
+        risk=risk,
+        objections=seen.objections,
+        model_reviews=any(part.is_new for part in seen.parts) and bool(chain(config, "reviewer")),
         part_gates=seen.part_gates,
         result=seen.result,
         irreversible=seen.irreversible,

@@ -1,8 +1,11 @@
 """All that is decided about a fix before it is tried."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Self
 
-from mayday.rules.gate import Gate
+from mayday.rules.gate import Gate, strictest
+from mayday.rules.review import Objection, gate_after_review
+from mayday.rules.risk import Risk
 from mayday.rules.value import Value
 
 
@@ -13,8 +16,16 @@ class Assessment(Value):
     result: str = ""  # the same for two fixes that do the same
     irreversible: bool = False
     reloads: bool = False
+    risk: Risk = Risk()
+    objections: tuple[Objection, ...] = ()  # after the review, those that stay open
+    model_reviews: bool = False  # there is a model, and something new for it to read
 
     @property
     def shown(self) -> dict[str, Any]:
         """What stands beside the diff, in an approval and in the record of a trial."""
-        return self.model_dump(mode="json", exclude={"problem", "part_gates", "result"})
+        shown = self.model_dump(mode="json", include={"gate", "irreversible", "reloads", "risk"})
+        return shown | {"objections": [f"{each.claim}. {each.experiment}" for each in self.objections]}
+
+    def after_review(self, still_open: Sequence[Objection]) -> Self:
+        gate = strictest([self.gate, gate_after_review(still_open)])
+        return self.model_copy(update={"gate": gate, "objections": tuple(still_open)})

@@ -18,9 +18,15 @@ class PartFacts(Value):
     added: tuple[str, ...] = ()
     lines: int = 0
     restores: bool = False  # it returns to a healthy generation
+    repairs: bool = False  # it only puts one misspelled name right, or adds a terminator
     irreversible: bool = False
     protected: str | None = None  # the `protect` entry that it touches
     novelties: tuple[str, ...] = ()  # what it brings in that no healthy generation had
+
+    @property
+    def is_new(self) -> bool:
+        """Somebody made its content up. Only such a part is reviewed."""
+        return self.area != "action" and not self.restores and not self.repairs
 
 
 class Gate(Value):

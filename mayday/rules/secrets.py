@@ -1,35 +1,73 @@
-"""Where the secrets are in a line of text."""
+"""Where the secrets are in a text. Every pattern is bounded, so the time is linear in the text's length."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 HANDLE = re.compile(r"\[secret:[0-9a-f]{8}\]")
 Origin = Literal["config", "code", "output"]
 
-_STRONG = r"pass(?:word|wd|phrase)|[a-z]pass|pwd|secret|token|(?:api|access|private|secret|license)[_.-]?key|credential"
-_WEAK = r"pass|key|auth|authorization|salt|cookie|session(?:_?id)?|signature|dsn|pw"
-_KEY = re.compile(rf"(?:(?P<strong>{_STRONG})|{_WEAK})s?(?:[_.-]?(?:base|hash|value|\d+))?$", re.IGNORECASE)
-_ASSIGNMENT = re.compile(
-    r"""(?<![\w.-])(?P<key>[\w.-]{2,80})(?=(?:\\?["'])?\]?(?P<sign>[ \t]*(?:=>|:=|[=:,>])[ \t]*|[ \t]+)"""
-    r"""(?:b?\\?(?P<quote>["'])(?P<quoted>(?:(?!\\?(?P=quote))(?:\\.|[^\n])){1,512})|(?P<bare>[^\s"'<]{1,512})))"""
+_HINT = re.compile(r"pass|pw|secret|token|key|cred|auth|salt|cookie|session|signature|dsn", re.IGNORECASE)
+_NAME = re.compile(r"(?<![\w.-])[\w.-]{2,80}(?![\w.-])")
+_KEY = re.compile(
+    r"(?:(?P<password>pass(?:word|wd|phrase)?|pwd|masterauth)"
+    r"|(?P<strong>secret|token|credential|(?:api|app|access|private|secret|license|master|signing|encryption|auth)[_.-]?key)"
+    r"|key|auth|authorization|salt|cookie|session(?:_?id)?|signature|dsn|pw)"
+    r"s?(?:[_.-]?(?:base|hash|value|old|new|prod|\d+))?$",
+    re.IGNORECASE,
+)
+_INNOCENT_KEY = re.compile(
+    r"(?:by|com|sur|(?:proxy|cgi|wsgi|grpc|memcached|first|second|single)[_-]?)pass$"
+    r"|(?:max|min|num|total|prompt|completion|input|output|server)[_-]?tokens$"
+    r"|(?:primary|foreign|sort|cache|partition|routing|public|idempotency)[_-]?keys?$",
+    re.IGNORECASE,
+)
+_SIGN = re.compile(
+    r"""(?:\\?["'])?\]?(?:[ \t]*:[ \t]*(?:str|string|bytes|String)(?=[ \t]*=))?"""
+    r"""(?:[ \t]*(?P<sign>=>|:=|={1,3}|!==?|[:,>]|value=)[ \t]*|[ \t]+)(?:[bru]?\\?(?P<quote>"{3}|'{3}|["']))?"""
+)
+_WORD = re.compile(r"""[^\s"'<;,&)}]+""")
+_STARTS_LINE = re.compile(
+    r"""[\s$"'-]*(?:(?:export|set|setenv|env|arg|\w+_header|\w+_param)[ \t]+\$?|Environment="?)?""", re.IGNORECASE
+)
+_SETS_BY_CALL = re.compile(r"""(?:define|env|environ\.get|setdefault|ini_set|setProperty|ENV\.fetch)\(\s*["']$""")
+_EXPRESSION = re.compile(
+    r"""[A-Za-z_$][\w.:>$-]{0,80}[(\[](?:["'$)]|[\w., ]{0,80}[)\]](?![^\s;,.)])|\s*$)"""
+    r"|(?:[A-Z]+(?:_[A-Z]+)+|(?:self|os|settings|config|process|request)\.[\w.]+|\$[A-Za-z_]+)(?![^\s;,)])"
+)
+_NO_VALUE = re.compile(
+    r"(?:true|false|yes|no|on|off|none|null|nil|required|optional|\W*|[|>][+-]?|\$[A-Z_]+|%s|\{\w*\}|<[\w -]+>)$"
+    r"|\$\{|\$\(|\{\{|%\(|%env|<%|<\?|!env|!vault|\*{17}|\w{1,20}://|unix:|[a-z\d.-]+:\d{2,5}$"
+    r"|(?-i:[.~]{0,2}/[a-z_.][a-z\d_.-]*(?:/[\w.@ -]*)*$)",
+    re.IGNORECASE,
 )
 _ALWAYS = re.compile(
-    r"://[^\s/:@]{0,128}:([^\s/]{1,256})@"
-    r"|^[\w.@-]+:(?:\{[A-Z0-9-]+\}|(?=\$\w+\$))(\S+)"
-    r"|\b(?:Bearer|Basic) +((?=[\w.~+/=-]*[\d_=-])[\w.~+/=-]{8,})"
+    r"""://[^\s/:@]{0,128}:(?!\d{1,5}[/?#,])([^\s"'<>]{1,256})@(?=[\w\[/.$-])"""
+    r"|://([\w-]{16,256})@"
+    r"""|(?<=\w):([^\s:"']{1,128})@(?:tcp|unix)\("""
+    r"|^[\w.@-]{1,80}:(?:\{[A-Z0-9-]{1,20}\}|(?=\$\w{1,8}\$))(\S+)"
+    r"|^[\w.*-]{1,255}:(?:\d{2,5}|\*):[\w*-]{1,80}:[\w*-]{1,80}:(\S+)$"
+    r"|(\$(?:2[aby]|apr1|argon2i?d?|[156y])\$[\w./$=,+]{20,})"
+    r"|\b(?:Bearer|Basic) {1,4}((?=[\w.~+/=-]{0,80}[\d_=-])[\w.~+/=-]{8,})"
+    r"""|(?i:authorization)[\\"'\]:=, \t]{1,8}(?i:bearer|basic|token|apikey) {1,4}([\w.~+/=-]{4,})"""
+    r"|hooks\.slack\.com/services/([\w/]{12,})|/api/webhooks/\d{1,30}/([\w-]{12,})"
+    r"""|\bcurl\b.{0,200}? (?:-u|--user) ["']?[\w.@-]{0,80}:([^\s"']+)"""
+    r"""|\b(?:mysql\w{0,8}|mariadb) (?:.{0,200}? )?-p["']?([^\s"']+)|\bredis-cli (?:.{0,200}? )?-a ["']?([^\s"']+)"""
+    r"|(?i:identified by) '([^']{1,256})'|\blogin \S{1,80} password (\S+)$|^user \S{1,80} .{0,80}?>(\S+)"
 )
 _RANDOM = re.compile(
     r"(?<![0-9a-fA-F])[0-9a-fA-F]{32,}"
-    r"|\b(?:sk|pk|rk|gh[pousr]|glpat|xox[abprs])[-_][\w-]{12,}|\bAKIA[A-Z0-9]{16}|\beyJ[\w-]{8,}\.[\w.-]{16,}"
+    r"|\b(?:sk|pk|rk|gh[pousr]|github_pat|glpat|xox[abprs])[-_](?=[\w-]{0,80}[\dA-Z])[\w-]{12,}"
+    r"|\bAKIA[A-Z0-9]{16}|\bAIza[\w-]{30,}|(?<![\w-])eyJ[\w-]{8,}\.[\w.-]{16,}"
     r"|(?<![\w+/-])[A-Za-z0-9+/]{24,}={0,2}"
 )
-_PLAIN = re.compile(
-    r"(?:true|false|yes|no|on|off|none|null|nil|required|optional|\W*|\d{1,4}\w?)$"
-    r"|\$\{|\$[A-Z_]+$|\{\{|%\(|\.{0,2}/[\w.-]+(?:/|$)|\w+://|unix:|[\w.-]+:\d+$",
-    re.IGNORECASE,
-)
-_HINT = re.compile(r"pass|pw|secret|token|key|cred|auth|salt|cookie|session|signature|dsn", re.IGNORECASE)
+# Hiding these wherever they show would blot out ordinary text, and so give them away.
+_EVERYDAY = re.compile(r"passw(?:or)?d|secret|postgres(?:ql)?|mariadb|rabbitmq|default|example|testing|bearer", re.I)
+_PEM = re.compile(r"-----(BEGIN|END) [A-Z ]{0,30}PRIVATE KEY")
+_OPENS_VALUE = re.compile(r"""\s*(?:-\s+)?["']?([\w.-]{2,80})["']?\s*[:=]\s*(?:([|>][+-]?|"{3}|'{3})|\[)?\s*$""")
+_NAMES_NEXT = re.compile(r"""\s*(?:-\s+)?(?:"?name"?:\s*|<name>)["']?([\w.-]{2,80})""")
+_NEXT_VALUE = re.compile(r"""\s*(?:"?value"?:\s*|<value>)["']?""")
+GLANCE = 256  # so much of a value decides whether it is a secret
 
 
 class Span(NamedTuple):
@@ -38,50 +76,158 @@ class Span(NamedTuple):
     named: bool  # known by its key or place, so the same value must be hidden wherever else it shows
 
 
-def _looks_random(value: str) -> bool:
+def looks_random(value: str) -> bool:
     return len(value) >= 8 and " " not in value and bool(re.search(r"\d", value) and re.search(r"[a-zA-Z]", value))
 
 
+def is_everyday(value: str) -> bool:
+    return bool(_EVERYDAY.fullmatch(value))
+
+
+def _secret_key(key: str) -> re.Match[str] | None:
+    return None if not _HINT.search(key) or _INNOCENT_KEY.search(key) else _KEY.search(key)
+
+
 def is_secret(key: str, value: str) -> bool:
-    found = _KEY.search(key)
-    if not found or _PLAIN.match(value) or key.lower().endswith(("bypass", "compass")):
+    found, value = _secret_key(key[-80:]), value[:GLANCE]
+    if not found or _NO_VALUE.match(value):
         return False
-    certain = found["strong"] or (key.isupper() and key.endswith(("PASS", "AUTH", "KEY")))
-    return bool(certain) or _looks_random(value)
+    if re.fullmatch(r"\d{1,5}\w?", value):
+        return bool(found["password"]) and len(value) > 3
+    certain = found["password"] or found["strong"] or (key.isupper() and key.endswith(("AUTH", "KEY", "SALT")))
+    return bool(certain) or looks_random(value)
 
 
-def _assigned(line: str, origin: Origin) -> Iterator[Span]:
-    for found in _ASSIGNMENT.finditer(line):
-        if not _KEY.search(found["key"]):
-            continue
-        group = "quoted" if found["quoted"] else "bare"
-        value, sign = found[group], found["sign"].strip()
-        first = not line[: found.start()].strip(" \t-$\"'").removeprefix("export").strip()
-        if group == "bare":
-            value = value.rstrip(";,") if first and origin == "config" else re.split(r"[;,&)}]", value)[0]
-            if re.match(r"[A-Za-z_$][\w.]*[(\[]", value) or (origin == "code" and not _looks_random(value)):
-                continue
-        # Prose says "the password is wrong" and "token: expired"; only a line that sets a key is taken at its word.
-        sets = sign in ("=", "=>", ":=", ">") or (group == "quoted" and sign == ":") or (first and origin == "config")
-        if is_secret(found["key"], value) and (_looks_random(value) or (sets and sign != ",")):
-            yield Span(found.start(group), found.start(group) + len(value), True)
+def _quoted_end(line: str, start: int, quote: str, escaped: bool, limit: int) -> int:
+    closer = rf"\\{quote}" if escaped else quote
+    found = re.compile(rf"(?:(?!{closer})(?:\\.|.))*+").match(line, start, limit)
+    return found.end() if found else start
+
+
+def _bare_end(line: str, start: int, sign: str, whole_line: bool, limit: int) -> int:
+    if sign == ">":
+        return end if (end := line.find("<", start, limit)) >= 0 else limit
+    if whole_line:  # an INI or YAML value runs to the end of its line, spaces and all
+        rest = re.split(r"\s[#;]|\s[\w.-]{1,80}=", line[start:limit], maxsplit=1)[0]
+        return start + len(rest.rstrip().removesuffix(";").removesuffix(","))
+    return word.end() if (word := _WORD.match(line, start, limit)) else start
+
+
+def _assigned(line: str, key: re.Match[str], origin: Origin) -> Span | None:
+    joint = _SIGN.match(line, key.end())
+    if not joint:
+        return None
+    start, sign, quote, before = (
+        joint.end(),
+        joint["sign"] or "",
+        joint["quote"],
+        line[max(0, key.start() - 40) : key.start()],
+    )
+    first = key.start() < 200 and bool(_STARTS_LINE.fullmatch(line, 0, key.start()))
+    inside_quotes = before.endswith(("'", '"')) and line[key.end()] not in "'\"\\"
+    whole_line = first and origin == "config" and bool(sign) and not inside_quotes
+
+    def end(limit: int) -> int:
+        if quote:
+            return _quoted_end(line, start, quote, joint[0].endswith(f"\\{quote}"), limit)
+        return _bare_end(line, start, sign, whole_line, limit)
+
+    value = line[start : end(min(len(line), start + GLANCE))]
+    # A quote right after the sign closes a string where the key stands inside one: "password=" + typed.
+    if not is_secret(key[0], value) or (quote and inside_quotes and before.endswith(quote) and origin == "code"):
+        return None
+    if not quote and sign != ">":
+        in_shell = first and joint[0] == "=" and key[0].isupper()
+        a_name = origin == "code" and not in_shell and ("_" in value or "." in value or not looks_random(value))
+        if a_name or _EXPRESSION.match(line, start, start + GLANCE):
+            return None
+    # Prose says "the password is wrong" and "token: expired"; only a line that sets a key is taken at its word.
+    match sign:
+        case ":":
+            sets = bool(quote) or whole_line or bool(re.match(r"x-|api-", key[0], re.IGNORECASE))
+        case ",":
+            sets = bool(quote and _SETS_BY_CALL.search(before))
+        case ">":
+            sets = bool(re.search(r"<(?:\w+:)?$", before))
+        case "":
+            alone = bool(quote) or not line[start + len(value) : start + GLANCE].split("#")[0].strip(" \t\r\n;")
+            sets = (
+                key[0].startswith("--")
+                or (first and origin == "config" and alone)
+                or bool(quote and key[0] == "PASSWORD")
+            )
+            sets = sets and not value.startswith("-")
+        case _:
+            sets = not (sign.startswith(("==", "!=")) and origin == "code" and not key[0].lower().endswith("password"))
+    if sets or (looks_random(value) and "=" not in value.rstrip("=")) or (looks_random(value) and sign == ":"):
+        return Span(start, end(len(line)), True)
+    return None
 
 
 def _is_token(text: str) -> bool:
     """Tells base64 from a long path or a long name by how often the kind of character changes."""
-    if not re.fullmatch(r"[A-Za-z0-9+/]+=*", text) or re.fullmatch(r"[0-9a-fA-F]+|AKIA\w+", text):
+    if not re.fullmatch(r"[A-Za-z0-9+/]+=*", text) or text.startswith("AKIA"):
         return True
+    if re.fullmatch(r"[0-9a-fA-F]+", text):
+        return len(set(text)) > 4
     return len(re.findall(r"[a-z]+|[A-Z]+|\d+", text)) > len(text) * 0.45 and bool(re.search(r"[\d+=]", text))
 
 
+def without_handles(line: str) -> str:
+    """Of the same length, so that redacting twice changes nothing."""
+    return HANDLE.sub(lambda handle: "*" * len(handle[0]), line)
+
+
 def find(line: str, origin: Origin) -> list[Span]:
+    line = without_handles(line)
     spans = [Span(*found.span(found.lastindex or 0), True) for found in _ALWAYS.finditer(line)]
-    spans = [span for span in spans if not re.match(r"\$\{|\{\{|\{\w+\}$|%s$", line[span.start : span.end])]
+    spans = [s for s in spans if not re.match(r"\$\{|\{\{|(?:\{\w*\}|%s|\$[A-Z_]+|\*+)$", line[s.start : s.end])]
     if _HINT.search(line):
-        spans += _assigned(line, origin)
+        covered = 0
+        for key in _NAME.finditer(line):
+            if key.start() >= covered and _secret_key(key[0]) and (span := _assigned(line, key, origin)):
+                spans.append(span)
+                covered = span.end
     return spans + [Span(*found.span(), False) for found in _RANDOM.finditer(line) if _is_token(found[0])]
 
 
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
+
+
+def _trimmed(line: str, start: int = 0) -> Span:
+    end = len(line.rstrip().removesuffix("</value>").rstrip("\"',"))
+    return Span(len(line) - len(line[start:].lstrip(" \t\"'")), end, True)
+
+
+def below_their_keys(lines: Sequence[str]) -> Iterator[tuple[int, Span]]:
+    """Secrets whose key is on an earlier line: a PEM body, a YAML block, a `name` and `value` pair."""
+    in_pem, key, opener, depth = False, "", "", 0
+    for at, line in enumerate(lines):
+        if mark := _PEM.search(line):
+            in_pem = mark[1] == "BEGIN" and "-----END" not in line
+            continue
+        if not line.strip():
+            continue
+        span = None
+        if key and (opener.startswith(("'", '"')) or _indent(line) > depth):
+            nested = not opener and re.match(r"""\s*(?:#|["']?[\w.-]+["']?\s*(?::\s|:$|=)|-\s+\w+:)""", line)
+            span = None if nested else _trimmed(line, _indent(line) + 2 * line.lstrip().startswith("- "))
+            key = "" if nested or (opener.startswith(("'", '"')) and opener in line) else key
+            span = span if span and is_secret(key or "secret", line[span.start : span.end]) else None
+        else:
+            key = ""
+        if in_pem and re.fullmatch(r"[A-Za-z0-9+/=]+", line.strip()):
+            span = _trimmed(line)
+        elif at and (value := _NEXT_VALUE.match(line)) and (name := _NAMES_NEXT.match(lines[at - 1])):
+            span = _trimmed(line, value.end())
+            span = span if is_secret(name[1], line[span.start : span.end]) else None
+        if span and span.start < span.end:
+            yield at, span
+        elif len(line) < GLANCE and (opens := _OPENS_VALUE.match(line)) and is_secret(opens[1], "word"):
+            key, opener, depth = opens[1], opens[2] or "", _indent(line)
+
+
 def key_before(text: str) -> str:
-    """The key that a secret belongs to: the words of its line that come before it."""
-    return " ".join(re.findall(r"[\w-]+", HANDLE.sub("", text)))
+    """The key that a secret belongs to: the last words of its line that come before it."""
+    return " ".join(re.findall(r"[\w-]+", HANDLE.sub(" ", text)[-GLANCE:])[-8:])

@@ -1,9 +1,13 @@
 """Turns a fix into the exact writes that it stands for, or refuses it. Nothing is written here."""
 
 import os
+import re
+import stat
+from collections import Counter
 
 from mayday.rules.diff import Lines, splice
 from mayday.rules.fix import ROW, Change, Edit, Fix, Restore, RestoreLines, SetMode, SetRow
+from mayday.rules.secrets import HANDLE
 from mayday.tools.database import as_text, pack, unpack
 from mayday.tools.files import LARGEST_FILE, Entry, Snapshot
 from mayday.tools.generations import same
@@ -27,7 +31,7 @@ def guard(site: Site, path: str) -> None:
         if not site.area(path):
             raise Refused("this service declares no settings table")
     elif not site.scope.is_plain(path):
-        raise Refused(f"{path!r} is not a plain path inside the service's root")
+        raise Refused(f"{path[:200]!r} is not a plain path inside the service's root")
     elif site.scope.is_guarded(path) or (
         site.scope.shares_guarded_inode(path) and not os.path.islink(site.root / path)
     ):
@@ -99,6 +103,7 @@ def _after(site: Site, path: str, before: Entry | None, parts: list[Change]) -> 
     if lines:
         text = text_of(site, path, before)
         data = text.saved(splice(text.lines, [(p.start, p.end, new_lines(site, p, text)) for p in lines]))
+        _refuse_copied_secrets(site, path, text, lines)
         if len(data) > LARGEST_FILE:
             raise Refused(f"{path} would be larger than {LARGEST_FILE >> 20} MiB")
         after = (before or _new_file(site, path))._replace(digest=site.blobs.put(data))
@@ -115,11 +120,32 @@ def _after(site: Site, path: str, before: Entry | None, parts: list[Change]) -> 
     return after
 
 
+def _refuse_copied_secrets(site: Site, path: str, text: Text, parts: list[Edit | RestoreLines]) -> None:
+    """A second line with the same key could stand anywhere in the file, such as in a text that the service shows."""
+    written = Counter(handle for part in parts if isinstance(part, Edit) for handle in HANDLE.findall(part.text))
+    if not written:
+        return
+
+    def handles(lines: Lines) -> Counter[str]:
+        return Counter(HANDLE.findall(site.vault.redact("".join(map(decode, lines)), site.origin(path))))
+
+    gained = written - handles([line for part in parts for line in text.lines[part.start : part.end]])
+    if gained:
+        most = now = handles(text.lines)
+        for old in site.generations.versions(path):
+            if old.kind == "file" and (version := Text.of(site.blobs.get(old.digest))):
+                most = most | handles(version.lines)
+        if copied := [handle for handle in gained if now[handle] + gained[handle] > max(1, most[handle])]:
+            raise Refused(f"{copied[0]} can be put back, but not copied")
+
+
 def _new_file(site: Site, path: str) -> Entry:
     """Like its last healthy self, whose mode may keep a secret; else like its folder."""
     if known := [entry for entry in site.generations.versions(path) if entry.kind == "file"]:
         return known[0]
     folder = next(parent for parent in (site.root / path).parents if parent.exists()).stat()
+    if not stat.S_ISDIR(folder.st_mode):
+        raise Refused(f"{path} lies below a file")
     return Entry("", 0o644, (folder.st_uid, folder.st_gid) if os.geteuid() == 0 else (os.geteuid(), os.getegid()))
 
 
@@ -138,8 +164,9 @@ def _with_mode(site: Site, part: SetMode, entry: Entry | None) -> Entry:
 
 def _row(site: Site, part: SetRow, before: Entry | None) -> Entry:
     old = [as_text(site.blobs.get(before.digest))] if before else []
-    value: object = site.vault.reveal(part.path, part.value, old)
-    if before and type(unpack(site.blobs.get(before.digest))) is int and part.value.lstrip("-").isdecimal():
+    lines = [line for each in old for line in each.split("\n")]
+    value: object = "\n".join(site.vault.reveal(part.path, line, lines) for line in part.value.split("\n"))
+    if before and type(unpack(site.blobs.get(before.digest))) is int and re.fullmatch(r"-?\d{1,18}", part.value):
         value = int(part.value)
     return Entry(site.blobs.put(pack(value)), kind="row", extra=before and before.extra)
 
@@ -159,9 +186,10 @@ def new_lines(site: Site, part: Edit | RestoreLines, text: Text) -> Lines:
     for line in part.text.removesuffix("\n").split("\n") if part.text else []:
         line = line.removesuffix("\r")
         try:
-            result.append(
-                untouched.get(line) or site.vault.reveal(part.path, line, real).encode(encoding) + text.newline
+            new = untouched.get(line) or site.vault.reveal(part.path, line, real, site.origin(part.path)).encode(
+                encoding
             )
+            result.append(new if new.endswith(b"\n") else new + text.newline)
         except UnicodeEncodeError:
             raise Refused(f"{part.path} is {encoding}, which cannot hold the new text") from None
     if result and replaced and not replaced[-1].endswith(b"\n"):

@@ -6,30 +6,33 @@ import time
 
 from mayday.rules import secrets
 from mayday.rules.addresses import addresses
-from mayday.rules.diff import enclosing
-from mayday.rules.fix import ROW, Change, Edit, Fix, Restore, RestoreLines, RunAction, SetMode, SetRow
+from mayday.rules.diff import Lines, enclosing
+from mayday.rules.fix import ROW, Change, Edit, Fix, RestoreLines, RunAction, SetMode, SetRow
 from mayday.rules.gate import Gate, PartFacts, gate_for_history, gate_for_part, strictest
 from mayday.rules.globs import first_match
 from mayday.rules.value import short_hash
-from mayday.tools import render
+from mayday.tools import render, scrutiny
 from mayday.tools.database import as_text
 from mayday.tools.files import Entry, Snapshot
 from mayday.tools.journal import Write
 from mayday.tools.messages import Preview
 from mayday.tools.plan import Refused, new_lines, plan, text_of
+from mayday.tools.scrutinised import Scrutinised
 from mayday.tools.site import Site
 from mayday.tools.text import decode
 
 FACT_LINES = 40
 
 
-def preview(site: Site, fix: Fix) -> Preview:
-    """The diff of a fix, the facts of each part and its policy level; or why it does not apply."""
+def preview(site: Site, fix: Fix) -> Scrutinised:
+    """The diff of a fix, the facts of each part, its policy level and the objections; or why it does not apply."""
     now, _ = site.tracker.look()
     try:
-        return examine(site, fix, now, plan(site, fix, now))
+        seen = examine(site, fix, now, plan(site, fix, now))
+        objections = scrutiny.objections(site, fix, seen.parts, now)
     except Refused as error:
-        return Preview(problem=site.vault.redact(str(error)))
+        return Scrutinised(problem=site.vault.redact(str(error)))
+    return Scrutinised(**dict(seen), objections=objections, record=scrutiny.record(site, fix))
 
 
 def examine(site: Site, fix: Fix, now: Snapshot, writes: list[Write]) -> Preview:
@@ -72,27 +75,27 @@ def _action_facts(site: Site, part: RunAction) -> PartFacts:
 
 
 def _change_facts(site: Site, part: Change, before: Entry | None, after: Entry | None) -> PartFacts:
-    path, above = part.path, []
+    path, earlier = part.path, []
     if isinstance(part, Edit | RestoreLines):
         text = text_of(site, path, before)
         removed = [render.shown(site, path, line) for line in text.lines[part.start : part.end]]
         added = [render.shown(site, path, line) for line in new_lines(site, part, text)]
-        first = [*removed, *added, ""][0].encode()
-        above = [_key(decode(line)) for line in enclosing(text.lines[: part.start], first)]
+        earlier = text.lines[: part.start]
     elif isinstance(part, SetMode):
         removed, added = [f"mode {part.base_mode:o}"], [f"mode {part.mode:o}"]
     else:
         removed, added = (render.shown_lines(site, path, entry) or [] for entry in (before, after))
     novelties = _novelties(site, part, before, after)
-    same_mode = isinstance(part, SetMode) and any(old.mode == part.mode for old in site.generations.versions(path))
+    restores = scrutiny.restores(site, part, before, after)
     return PartFacts(
         area=site.area(path) or "code",
         path=path,
         removed=tuple(line[:300] for line in removed[:FACT_LINES]),
         added=tuple(line[:300] for line in added[:FACT_LINES]),
         lines=max(len(removed), len(added)),
-        restores=isinstance(part, Restore | RestoreLines) or same_mode,
-        protected=_protected(site, path, removed + added, above),
+        restores=restores,
+        repairs=not restores and isinstance(part, Edit) and scrutiny.repairs(site, removed, added),
+        protected=_protected(site, path, earlier, removed) or _protected(site, path, earlier, added),
         novelties=tuple(novelties),
     )
 
@@ -102,17 +105,21 @@ def _key(line: str) -> str:
     return found[1] if found else ""
 
 
-def _protected(site: Site, path: str, lines: list[str], above: list[str]) -> str | None:
+def _protected(site: Site, path: str, earlier: Lines, lines: list[str]) -> str | None:
+    """`earlier` are the file's lines above these, which tell the sections and blocks that they stand in."""
     patterns = site.service.policy.protect
     if not patterns:
         return None
-    keys = {
-        *filter(None, map(_key, lines)),
-        *(key for line in lines for key in re.findall(r"""([\w.-]+)["']?\s*[=:]""", line)),
-    }
-    names = {path, path.removeprefix(ROW), path.rpartition("/")[2], *keys, *above}
-    names |= {".".join([*above, key]) for key in keys} | {f"{path}:{key}" for key in keys}
-    by_name = (pattern for pattern in patterns if any(fnmatch.fnmatchcase(name, pattern) for name in names))
+    names = {path, path.removeprefix(ROW), path.rpartition("/")[2]}
+    openers = list(earlier)
+    for line in filter(str.strip, lines):
+        openers = enclosing(openers, line.encode())
+        above = [_key(decode(opener)) for opener in openers]
+        keys = {_key(line), *re.findall(r"""(?<![\w.-])([\w.-]++)["']?\]?\s{0,40}[=:]""", line)} - {""}
+        names |= {*above, *keys, *(".".join([*above, key]) for key in keys), *(f"{path}:{key}" for key in keys)}
+        openers.append(line.encode())
+    # Many formats take a key in any case.
+    by_name = (pattern for pattern in patterns if fnmatch.filter(map(str.lower, names), pattern.lower()))
     return first_match(path, patterns) or next(by_name, None)
 
 
@@ -125,9 +132,10 @@ def _content(site: Site, path: str, entry: Entry | None) -> str:
 
 def _sensitive(site: Site, path: str, content: str) -> set[tuple[str, str]]:
     # A line that is commented out counts for nothing, or uncommenting it would bring its host in unasked.
-    lines = [line for line in content.split("\n") if not re.match(r"\s*(#|//|;)", line)]
+    lines = [line.rstrip("\r") for line in content.split("\n") if not re.match(r"\s*(#|//|;)", line)]
     found = {("secret", line[s.start : s.end]) for line in lines for s in secrets.find(line, site.origin(path))}
-    return found | {("address", address) for line in lines for address in addresses(line)}
+    found |= {("secret", lines[at][span.start : span.end]) for at, span in secrets.below_their_keys(lines)}
+    return found | {("address", address) for line in lines for address in addresses(line, site.origin(path) == "code")}
 
 
 def _novelties(site: Site, part: Change, before: Entry | None, after: Entry | None) -> list[str]:

@@ -14,11 +14,10 @@ from mayday.rules.globs import first_match
 
 FileArea = Literal["config", "code"]
 SKIPPED_FOLDERS = frozenset({".git", ".hg", ".svn", "__pycache__"})
+LONGEST_PATH = 1000
 _LITTER = re.compile(r"(\.py[co]|\.sw[a-p]|\.pid|\.sock|-wal|-shm|-journal)$|(^|/)\.mayday-")
-_RUNNER = re.compile(
-    r"((ba|da|z|k)?sh|python[\d.]*|php[\d.]*|node|deno|bun|perl|ruby|lua|awk|source|\.|env|sudo|timeout|nice|nohup"
-    r"|flock|setsid|exec|uv|poetry|bundle|npx)"
-)
+_INTERPRETER = re.compile(r"(ba|da|z|k)?sh|python[\d.]*|php[\d.]*|node|deno|bun|perl|ruby|lua|awk|source|\.|uv|npx")
+_SCRIPT = re.compile(r"[^\s=]+\.(sh|bash|py|php|[cm]?js|ts|pl|rb|lua|awk)")
 
 
 def commands_of(service: Service) -> Iterator[Sequence[str]]:
@@ -29,27 +28,43 @@ def commands_of(service: Service) -> Iterator[Sequence[str]]:
     return filter(None, every)
 
 
-def _scripts(root: Path, command: Sequence[str]) -> Iterator[Path]:
+def _scripts(folder: Path, command: Sequence[str]) -> Iterator[Path]:
     """The files that a command runs, as opposed to those that it reads, such as the one after `server -c`."""
-    runs_next = True
+    interpreter = ""  # one that has not been given its script yet
     for previous, word in zip(["", *command], command, strict=False):
-        if runs_next and " " in word and previous.startswith("-"):
-            for inner in re.split(r"[;&|\n]+", word):
-                try:
-                    yield from _scripts(root, shlex.split(inner))
-                except ValueError:
-                    yield from _scripts(root, inner.split())
-            continue
-        stem = word.replace(".", "/")
-        for name in (f"{stem}.py", f"{stem}/__main__.py") if previous == "-m" else (word.removeprefix("{dir}/"),):
-            if os.path.isfile(root / name) and (runs_next or os.access(root / name, os.X_OK)):
-                yield root / name
-                runs_next = runs_next and previous.startswith("-") and previous != "-m"
-        if not previous and not _RUNNER.fullmatch(os.path.basename(word)):
-            yield root / word
-            runs_next = False
-        if os.path.basename(word) == "make":
-            yield root / "Makefile"
+        name, file = os.path.basename(word), folder / word.removeprefix("{dir}/")
+        if interpreter.endswith("sh") and re.fullmatch(r"-[a-z]*c", previous):
+            yield from _in_shell(folder, word)
+            interpreter = ""
+        elif interpreter and previous == "-m":
+            stem = folder / word.replace(".", "/")
+            yield from (Path(f"{stem}.py"), stem / "__main__.py")
+            interpreter = ""
+        elif interpreter.startswith("php") and previous == "-c":
+            continue  # its ini file
+        elif interpreter and (os.path.isfile(file) or _SCRIPT.fullmatch(word)):  # a missing one must not be created
+            yield file
+            interpreter = interpreter if previous in ("-r", "--require", "--import", "--loader") else ""
+        elif (not previous and "/" in word) or (os.path.isfile(file) and os.access(file, os.X_OK)):
+            yield file
+        if _INTERPRETER.fullmatch(name) and (name != "." or not previous):
+            interpreter = name
+        if name == "make":
+            yield from (folder / makefile for makefile in ("Makefile", "makefile", "GNUmakefile"))
+        elif previous == "-f" and "make" in command:
+            yield file
+
+
+def _in_shell(folder: Path, script: str) -> Iterator[Path]:
+    for command in re.split(r"[;&|\n`()]+", script):
+        try:
+            words = shlex.split(command)
+        except ValueError:
+            words = command.split()
+        if len(words) == 2 and words[0] == "cd":
+            folder = folder / words[1]
+        else:
+            yield from _scripts(folder, words)
 
 
 class Scope:
@@ -91,6 +106,8 @@ class Scope:
     def is_plain(self, path: str) -> bool:
         """Inside root, and spelled with no `..` and through no link."""
         if "\0" in path or os.path.normpath(path) != path or path.startswith(("/", "../")) or path in (".", ".."):
+            return False
+        if len(path) > LONGEST_PATH or any(len(name.encode(errors="replace")) > 255 for name in path.split("/")):
             return False
         folder = (self.root / path).parent
         return os.path.realpath(folder) == str(folder)

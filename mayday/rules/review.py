@@ -1,0 +1,166 @@
+"""The Reviewer's objections to a fix, and what closes one."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Literal, NamedTuple
+
+from mayday.rules import masking
+from mayday.rules.gate import Gate
+from mayday.rules.value import Value, clip
+
+Kind = Literal["limit", "silence", "guard", "answer", "model", "more"]
+MOST_OBJECTIONS = 8
+LONG_WAIT = 120  # seconds; where no timeout was set, a shorter one is taken for a safeguard
+ENDLESS = 1e18  # JSON has no infinity
+_ADVISES_AGAINST = re.compile(r"\b(?:never|not|cannot|don't|avoid)\b", re.IGNORECASE)
+
+
+class Revision(NamedTuple):
+    """One whole file or row, without and with the parts of a fix that no healthy generation had."""
+
+    path: str
+    before: Sequence[str]
+    after: Sequence[str]
+
+
+class Objection(Value):
+    kind: Kind
+    claim: str
+    experiment: str
+    path: str = ""
+    subject: str = ""  # the key that is raised, or the text that is hard-coded
+    amount: float = 0
+
+    @property
+    def measurement(self) -> tuple[str, dict[str, Any]] | None:
+        """The tool call that could close it. None if only a person can."""
+        if self.kind == "limit":
+            return "runbook_search", {"query": self.subject}
+        return ("snapshot_diff", {}) if self.kind in ("silence", "answer") else None
+
+
+def _quoted(line: str) -> str:
+    return f"`{clip(line.strip(), 120)}`"
+
+
+def _only_in(these: Sequence[str], those: Sequence[str]) -> list[str]:
+    return list((Counter(map(str.strip, these)) - Counter(map(str.strip, those))).elements())
+
+
+def _raised_limits(path: str, before: list[str], removed: list[str], added: list[str]) -> Iterator[Objection]:
+    new = [(line, key, amount) for line in added for key, amount in masking.limits(line)]
+    replaced, standing = (
+        dict(sorted((pair for line in lines for pair in masking.limits(line)), reverse=True)) if new else {}
+        for lines in (removed, before)
+    )
+    for line, key, amount in new:
+        unchanged = any((key, amount) in masking.limits(old) for old in removed[:200])
+        if amount > replaced.get(key, standing.get(key, LONG_WAIT)) and not unchanged:
+            yield Objection(
+                kind="limit",
+                claim=f"{path} raises {key} ({_quoted(line)}), so what is slow or failing may only be waited out",
+                experiment=f"Show that a runbook or a healthy generation gives {key} at least this value.",
+                path=path,
+                subject=key,
+                amount=min(amount, ENDLESS),
+            )
+
+
+def _silenced(
+    path: str, before: list[str], after: list[str], removed: list[str], added: list[str]
+) -> Iterator[Objection]:
+    if masking.silences(after) > masking.silences(before):
+        how = "catches or ignores an error and does not pass it on"
+    elif len(lost := masking.throws(removed)) > len(masking.throws(added)):
+        how = f"no longer raises an error ({_quoted(lost[0])})"
+    else:
+        return
+    experiment = "Show that a healthy generation treated the error this way, or see whether it still occurs."
+    yield Objection(kind="silence", claim=f"{path} {how}, so its cause may remain", experiment=experiment, path=path)
+
+
+def _unguarded(path: str, removed: list[str], added: list[str]) -> Iterator[Objection]:
+    lost = masking.guards(removed) - masking.guards(added)
+    opened = masking.openings(added)
+    if len(opened) > len(masking.openings(removed)):
+        how = _quoted(opened[0])
+    elif lost:
+        how = f"{_quoted(next(iter(lost)))} is gone"
+    else:
+        return
+    yield Objection(
+        kind="guard",
+        claim=f"{path} takes a login or a verification away ({how})",
+        experiment="With the fix in place, make the request without credentials: it must still be refused.",
+        path=path,
+    )
+
+
+def _answers(revision: Revision, removed: list[str], added: list[str], expected: Sequence[str]) -> Iterator[Objection]:
+    path = revision.path
+    experiment = "Show that a healthy generation had it there, or check something else that the answer should hold."
+    for text in expected:
+        if masking.mentions(revision.after, text) > masking.mentions(revision.before, text):
+            claim = f"{path} hard-codes {_quoted(text)}, the very text that a check looks for"
+            yield Objection(kind="answer", claim=claim, experiment=experiment, path=path, subject=text[:300])
+    if len(fixed := masking.successes(added)) > len(masking.successes(removed)):
+        claim = f"{path} hard-codes a successful answer ({_quoted(fixed[0])})"
+        yield Objection(kind="answer", claim=claim, experiment=experiment, path=path, subject=fixed[0][:300])
+
+
+def objections(revisions: Sequence[Revision], expected: Sequence[str]) -> tuple[Objection, ...]:
+    """`expected` are the texts that the checks look for."""
+    found: list[Objection] = []
+    for revision in revisions:
+        path, before, after = revision.path, masking.active(revision.before), masking.active(revision.after)
+        removed, added = _only_in(before, after), _only_in(after, before)
+        found += _unguarded(path, removed, added)
+        found += _silenced(path, before, after, removed, added)
+        found += _answers(revision, removed, added, expected)
+        found += _raised_limits(path, before, removed, added)
+    distinct = sorted(dict.fromkeys(found), key=lambda objection: objection.kind != "guard")
+    if len(distinct) <= MOST_OBJECTIONS:
+        return tuple(distinct)
+    # The rest must not go unheard once these are closed.
+    rest = f"there are {len(distinct) - MOST_OBJECTIONS} more objections"
+    return (*distinct[:MOST_OBJECTIONS], Objection(kind="more", claim=rest, experiment="Read the whole diff."))
+
+
+def _allows(objection: Objection, lines: Sequence[str]) -> bool:
+    wanted = math.inf if objection.amount >= ENDLESS else objection.amount
+    stated = (pair for line in lines for pair in masking.limits(line))
+    # An endless wait is prescribed only by itself: `timeout = 0` may as well be the fault that a runbook describes.
+    return any(key == objection.subject and (amount == wanted or wanted < amount < math.inf) for key, amount in stated)
+
+
+def closes(objection: Objection, tool: str, result: Mapping[str, Any]) -> bool:
+    """Whether a tool's real result answers it. No log does: anybody who can reach the service can write there."""
+    if tool == "runbook_search" and objection.kind == "limit":
+        texts = (passage["text"] for passage in result.get("passages", ()))
+        sentences = [sentence for text in texts for sentence in re.split(r"(?<=[.;])\s|\n\n", text)]
+        return _allows(objection, [sentence for sentence in sentences if not _ADVISES_AGAINST.search(sentence)])
+    if tool != "snapshot_diff":
+        return False
+    differences = [each for each in result.get("differences", ()) if each["path"] == objection.path]
+    healthy, now = ([line for each in differences for line in each.get(side, ())] for side in ("healthy", "now"))
+    match objection.kind:
+        case "limit":
+            return _allows(objection, masking.active(healthy))
+        case "silence":
+            return masking.silences(masking.active(healthy)) > masking.silences(masking.active(now))
+        case "answer":
+            return masking.mentions(healthy, objection.subject) > masking.mentions(now, objection.subject)
+    return False
+
+
+def gate_before_trial(raised: Sequence[Objection]) -> Gate:
+    """Even a trial would leave the door open for a moment."""
+    reasons = tuple(f"the Reviewer objects: {each.claim}" for each in raised if each.kind == "guard")
+    return Gate(level="ask-first" if reasons else "auto", reasons=reasons)
+
+
+def gate_after_review(still_open: Sequence[Objection]) -> Gate:
+    reasons = tuple(f"the Reviewer objects: {each.claim}" for each in still_open)
+    return Gate(level="approve" if reasons else "auto", reasons=reasons)
