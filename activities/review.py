@@ -149,7 +149,8 @@ async def write_retrospective(ref: Ref) -> None:
         return
     briefs = [event for event in await stored(incidents.events, ref.incident) if event.kind == "brief"]
     errors = briefs[0].data["errors"] if briefs else []
-    opened, healthy = incident.opened_at.timestamp(), incident.last_healthy_at and incident.last_healthy_at.timestamp()
+    opened = incident.opened_at.timestamp()
+    healthy = incident.last_healthy_at.timestamp() if incident.last_healthy_at else None
     previous = await stored(record.previous_end, incident)
     since = max(previous.timestamp() if previous else 0, opened - LOOKS_BACK)
     try:

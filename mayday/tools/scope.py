@@ -35,8 +35,10 @@ def _scripts(folder: Path, command: Sequence[str]) -> Iterator[Path]:
         name, file = os.path.basename(word), folder / word.removeprefix("{dir}/")
         if interpreter.endswith("sh") and re.fullmatch(r"-[a-z]*c", previous):
             yield from _in_shell(folder, word)
-            interpreter = ""
-        elif interpreter and previous == "-m":
+            arguments = (folder / each for each in command[command.index(word) + 1 :])
+            yield from (each for each in arguments if _SCRIPT.fullmatch(each.name) or _is_program(each))
+            return
+        if interpreter and previous == "-m":
             stem = folder / word.replace(".", "/")
             yield from (Path(f"{stem}.py"), stem / "__main__.py")
             interpreter = ""
@@ -45,7 +47,7 @@ def _scripts(folder: Path, command: Sequence[str]) -> Iterator[Path]:
         elif interpreter and (os.path.isfile(file) or _SCRIPT.fullmatch(word)):  # a missing one must not be created
             yield file
             interpreter = interpreter if previous in ("-r", "--require", "--import", "--loader") else ""
-        elif (not previous and "/" in word) or (os.path.isfile(file) and os.access(file, os.X_OK)):
+        elif (not previous and "/" in word) or _is_program(file):
             yield file
         if _INTERPRETER.fullmatch(name) and (name != "." or not previous):
             interpreter = name
@@ -53,6 +55,10 @@ def _scripts(folder: Path, command: Sequence[str]) -> Iterator[Path]:
             yield from (folder / makefile for makefile in ("Makefile", "makefile", "GNUmakefile"))
         elif previous == "-f" and "make" in command:
             yield file
+
+
+def _is_program(file: Path) -> bool:
+    return os.path.isfile(file) and os.access(file, os.X_OK)
 
 
 def _in_shell(folder: Path, script: str) -> Iterator[Path]:
