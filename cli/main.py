@@ -9,6 +9,7 @@ import click
 
 import cli.commands
 from mayday.errors import UsageError
+from mayday.plain import visible
 
 
 class Commands(click.Group):
@@ -38,5 +39,5 @@ def main() -> None:
     try:
         mayday(prog_name="mayday")
     except UsageError as error:
-        click.echo(f"mayday: {error}", err=True)
+        click.echo(f"mayday: {visible(str(error))}", err=True)
         sys.exit(2)

@@ -4,6 +4,8 @@ from pathlib import Path
 import click
 
 from cli.options import config_option
+from cli.output import say
+from mayday.plain import one_line
 
 
 @click.command("check")
@@ -29,8 +31,8 @@ def command(config: Path) -> None:
             failed |= not health.healthy
             for check, result in zip(service.check, health.checks, strict=True):
                 verdict = "pass" if result.passed else "warn" if result.advisory else "FAIL"
-                detail = " ".join(result.detail.split())[:200]
+                detail = one_line(result.detail, 200)
                 if check.ping or check.log:
                     verdict, detail = "skip", "only a running Mayday can tell"
-                click.echo(f"{verdict}  {service.name}: {result.name}" + (f": {detail}" if detail else ""))
+                say(f"{verdict}  {service.name}: {result.name}" + (f": {detail}" if detail else ""))
     sys.exit(1 if failed else 0)

@@ -20,6 +20,10 @@ def command(config: Path, state: Path | None, read_only: bool) -> None:
     from mayday.tools.sites import Sites
 
     if read_only:
-        server.build(Sites(settings, folder, writable=False)).run("stdio")
+        from mayday.tools.record import add_record_tools
+
+        reader = server.build(Sites(settings, folder, writable=False))
+        add_record_tools(reader, settings, folder)
+        reader.run("stdio")
     else:
         until_stopped(lambda stop: server.serve(Sites(settings, folder), stop))

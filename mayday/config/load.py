@@ -21,7 +21,11 @@ LARGEST_BYTES = 1 << 20
 RETRY_SECONDS = 5
 REMOVAL_SECONDS = 2
 _VARIABLE = re.compile(r"\$\$\{|\$\{(\w+)(?::-([^}]*))?\}")
-_STAND_INS: dict[str | int, str] = {"url": "http://unset.invalid", "metrics": "http://unset.invalid", "tcp": "unset.invalid:1"}
+_STAND_INS: dict[str | int, str] = {
+    "url": "http://unset.invalid",
+    "metrics": "http://unset.invalid",
+    "tcp": "unset.invalid:1",
+}
 log = logging.getLogger("mayday")
 
 

@@ -1,0 +1,29 @@
+from pathlib import Path
+
+import click
+
+from cli.options import terminal_options
+from cli.output import report, table
+
+
+@click.command("incidents")
+@terminal_options
+@click.option("--service", metavar="NAME", help="Only this service's.")
+@click.option("--limit", type=click.IntRange(1, 1000), default=20, show_default=True)
+@click.option("--before", metavar="ID", help="Those older than this one.")
+def command(
+    config: Path, state: Path | None, as_json: bool, service: str | None, limit: int, before: str | None
+) -> None:
+    """List incidents, newest first."""
+    from cli.record import Record
+    from mayday.store import incidents, views
+
+    record = Record(config, state)
+    rows = incidents.page(record.store, limit + 1, before and record.incident(before).id, service)
+    if service and not rows:
+        record.services((service,))  # a misspelled name must not pass for a quiet service
+    rows, more = rows[:limit], rows[limit - 1].id if rows[limit:] else None
+    cells = [(row.id, row.status, f"{row.opened_at:%Y-%m-%d %H:%M}", row.summary) for row in rows]
+    text = table([("ID", "STATUS", "OPENED (UTC)", "FAILURE"), *cells]) if rows else "No incidents."
+    text += f"\nThere are more: add --before {more}" if more else ""
+    report(as_json, {"incidents": views.incident_views(record.store, rows), "next": more}, text)

@@ -1,0 +1,1 @@
+"""From a folder to a first proven fix: `mayday init`, `doctor` and `drill`."""

@@ -1,0 +1,92 @@
+"""Sorting a service's files into config, code, logs and runbooks, by their names."""
+
+import glob
+import os
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+
+MOST_FILES = 20_000
+MOST_GLOBS = 30
+_NOT_ITS_OWN = frozenset(
+    "node_modules vendor venv site-packages __pycache__ dist build target tmp temp cache coverage"  # noqa: SIM905
+    " test tests spec fixtures migrations".split()
+)
+_WRITTEN_AT_RUN_TIME = frozenset({"data", "db", "run", "var", "storage", "uploads", "media", "backup", "backups"})
+_CONFIG = frozenset({".conf", ".cfg", ".cnf", ".ini", ".toml", ".yaml", ".yml", ".properties", ".env", ".json"})
+_CONFIG_NAMES = frozenset({".env", ".htaccess", "Caddyfile", "mime.types", "fastcgi_params", "proxy_params"})
+_CONFIG_FOLDERS = frozenset({"sites-available", "sites-enabled", "conf.d", "snippets"})
+_CODE = frozenset(
+    ".py .php .js .mjs .cjs .ts .jsx .tsx .rb .erb .pl .lua .html .htm .jinja .j2 .twig .ejs .hbs .tpl".split()  # noqa: SIM905
+)
+_MANIFEST = re.compile(r"(package|composer|tsconfig|jsconfig|pyproject|Cargo|setup|tox|mayday)\b|.*[.-]lock\.")
+
+
+@dataclass
+class Globs:
+    config: list[str] = field(default_factory=list)
+    code: list[str] = field(default_factory=list)
+    logs: list[str] = field(default_factory=list)
+    runbooks: list[str] = field(default_factory=list)
+    ignore: list[str] = field(default_factory=list)
+
+
+def files_of(root: Path) -> list[PurePosixPath]:
+    """The shallowest first, so that one huge folder cannot crowd the others out."""
+    found: list[PurePosixPath] = []
+    folders = [PurePosixPath()]
+    for folder in folders:
+        try:
+            items = sorted(os.scandir(root / folder), key=lambda item: item.name)
+        except OSError:
+            continue
+        if any(item.name == "pyvenv.cfg" for item in items):
+            continue
+        for item in items:
+            if not item.name.isprintable() or "\\" in item.name:
+                continue
+            if item.is_dir(follow_symlinks=False):
+                if not item.name.startswith(".") and item.name not in _NOT_ITS_OWN:
+                    folders.append(folder / item.name)
+            elif os.path.isfile(item):
+                found.append(folder / item.name)
+        if len(found) + len(folders) > MOST_FILES:
+            break
+    return found
+
+
+def _literal(name: object) -> str:
+    return glob.escape(str(name)).replace("{", "[{]")
+
+
+def _kinds(path: PurePosixPath) -> Iterator[tuple[str, str]]:
+    folder, top = "".join(f"{_literal(name)}/" for name in path.parts[:-1]), path.parts[0] if path.parts[1:] else ""
+    tree = f"{_literal(top)}/**/*{path.suffix}" if top else f"*{path.suffix}"
+    if path.suffix == ".log" or (path.parent.name in ("log", "logs") and path.suffix in (".jsonl", ".out", ".err")):
+        yield "logs", f"{folder}*{path.suffix}"
+    elif path.suffix in (".md", ".rst") and not re.match(r"(?i)change|licen[cs]e", path.name):
+        yield "runbooks", tree
+    elif _WRITTEN_AT_RUN_TIME.intersection(path.parts[:-1]) or top in ("log", "logs") or _MANIFEST.match(path.name):
+        return
+    elif path.parent.name in _CONFIG_FOLDERS:
+        yield "config", f"{folder}*"
+    elif path.suffix in _CODE:
+        yield "code", tree
+    elif path.suffix == ".json" and not re.search(r"(?i)conf|setting", str(path)):
+        return  # as often data as settings
+    elif path.name in _CONFIG_NAMES or (path.suffix in _CONFIG and (not top or path.suffix == ".json")):
+        yield "config", _literal(path)
+    elif path.suffix in _CONFIG:
+        yield "config", tree
+
+
+def sort_files(files: list[PurePosixPath], launchers: Collection[PurePosixPath]) -> Globs:
+    """`launchers` say which programs run, so a fix that changed one could run anything."""
+    found: dict[str, dict[str, None]] = {}
+    for path in files:
+        for kind, pattern in () if path in launchers else _kinds(path):
+            found.setdefault(kind, {})[pattern] = None
+    globs = Globs(**{kind: list(patterns)[:MOST_GLOBS] for kind, patterns in found.items()})
+    globs.ignore = sorted(map(_literal, launchers))
+    return globs

@@ -1,0 +1,85 @@
+"""A drill's break. It has a journal of its own, which no investigator sees, and is undone as a trial is."""
+
+import secrets
+import shutil
+import time
+from pathlib import Path
+
+from mayday.config import Service
+from mayday.errors import UsageError
+from mayday.onboarding.breaks import Break
+from mayday.state import State
+from mayday.tools import drafts, operations, writer
+from mayday.tools.generations import same
+from mayday.tools.journal import Journal, Operation
+from mayday.tools.messages import Reverted
+from mayday.tools.plan import Refused, plan
+from mayday.tools.site import Site, stored_services
+
+
+def _own(state: State) -> State:
+    return State(state.folder / "drill")
+
+
+def drill_site(service: Service, state: State, config: Path) -> Site:
+    """It sees the service's config files alone."""
+    state.private("drill")
+    inside = state.folder.is_relative_to(service.root) and f"{state.folder.relative_to(service.root)}/**"
+    ignore = (*service.ignore, *service.code, *([inside] if inside else []))
+    return Site(service.model_copy(update={"code": (), "ignore": ignore, "database": None}), _own(state), config)
+
+
+def inflict(site: Site, chosen: Break) -> str | None:
+    """Journals the undo, breaks the value and reloads. Returns why the reload failed."""
+    drafted = drafts.draft_fix(site, [chosen.draft])
+    try:
+        if drafted.fix is None:
+            raise Refused(drafted.problem)
+        now, digest = site.tracker.look()
+        operation = Operation(
+            id=secrets.token_hex(8),
+            stage="applying",
+            began=time.time(),
+            incident="drill",
+            fix=drafted.fix,
+            root=str(site.root),
+            state=digest,
+            writes=plan(site, drafted.fix, now),
+            reload_owed=True,
+        )
+        site.blobs.make_durable(operation.blobs)
+        site.journal.save(operation)
+        with site.tracker.our_writes():
+            writer.put(site, site.root, operation.writes[0])
+    except (Refused, OSError) as error:
+        raise UsageError(f"cannot break {chosen.path}: {getattr(error, 'strerror', None) or error}") from None
+    site.journal.note(operation, "applied")
+    return operations.reload(site, operation) if site.service.reload else None
+
+
+def is_as_before(site: Site, operation: Operation) -> bool:
+    now, _ = site.tracker.look()
+    return all(same(now.get(write.path), write.before) for write in operation.writes)
+
+
+def take_back(site: Site, operation: Operation) -> Reverted:
+    """Only the drill's own line, and only if it still stands. A service that is healed is spared the reload."""
+    if operation.stage == "applied" and is_as_before(site, operation) and site.health().healthy:
+        site.journal.note(operation, "reverted")
+        return Reverted()
+    return operations.revert_operation(site, operation)
+
+
+def unfinished(state: State) -> list[Service]:
+    """The services on which a break has not been taken back."""
+    own = _own(state)
+    return [each for name, each in stored_services(own).items() if Journal(own.folder / "services" / name).open()]
+
+
+def reopen(service: Service, state: State, config: Path) -> Site:
+    return Site(service, _own(state), config)
+
+
+def forget(state: State) -> None:
+    if not unfinished(state):
+        shutil.rmtree(_own(state).folder, ignore_errors=True)

@@ -1,0 +1,113 @@
+"""The first mayday.toml of a service: short, commented, and observe-only."""
+
+import json
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from pydantic import TypeAdapter, ValidationError
+
+from mayday.config.fields import Name, Url
+from mayday.errors import UsageError
+from mayday.onboarding import folder, pages, runners
+from mayday.rules.globs import first_match
+
+_POLICY = """\
+# Mayday only watches, and suggests fixes. To go further, change "never" to:
+#   "ask-first"  ask you, then try the fix, and keep it if it heals
+#   "approve"    prove the fix on the live service, undo it, then ask you
+#   "auto"       prove the fix, and keep it
+# `config = "auto"` is the usual first step; `mayday drill` then shows it at work.
+[service.policy]
+config = "never"
+code = "never"
+action = "never"
+"""
+
+
+@dataclass(frozen=True)
+class Starter:
+    name: str
+    root: Path
+    globs: folder.Globs
+    runner: runners.Runner | None
+    pages: list[pages.Page]
+
+
+def _valid(kind: object, value: str, option: str) -> str:
+    try:
+        return str(TypeAdapter(kind).validate_python(value))
+    except ValidationError as error:
+        raise UsageError(f"{option}: {error.errors()[0]['msg'].removeprefix('Value error, ')}") from None
+
+
+def survey(root: Path, url: str, name: str | None) -> Starter:
+    root, url = Path(os.path.abspath(root)), _valid(Url, url, "--url")
+    if not os.path.isdir(root):
+        raise UsageError(f"{root} is not a folder")
+    if not str(root).isprintable():
+        raise UsageError(f"{root} has a character that mayday.toml cannot hold; give a link to it instead")
+    name = _valid(Name, name or re.sub(r"[^\w.-]+", "-", root.name).strip("-.")[:64] or "service", "--name")
+    files = folder.files_of(root)
+    globs = folder.sort_files(files, runners.launchers(root, files))
+    globs.ignore = [path for path in globs.ignore if first_match(path, globs.config)]
+    if runner := runners.recognise(root, files, pages.port_of(url)):
+        inside = (path.removeprefix(f"{root}/") for path in runner.log_files)
+        globs.logs += [path for path in dict.fromkeys(inside) if not first_match(path, globs.logs)]
+    return Starter(name, root, globs, runner, list(pages.pages_of(url)))
+
+
+def _text(value: str) -> str:
+    return json.dumps(value.replace("${", "$${"), ensure_ascii=False)
+
+
+def _list(values: Sequence[str], *tables: str) -> str:
+    items = [*map(_text, values), *tables]
+    line = ", ".join(items)
+    return f"[{line}]" if len(line) <= 100 else "[\n" + "".join(f"    {item},\n" for item in items) + "]"
+
+
+def _checks(found: list[pages.Page]) -> Iterator[str]:
+    names: list[str] = []
+    for page in found:
+        name = re.sub(r"\W+", "-", unquote(urlsplit(page.url).path)).strip("-")[:60] or "home"
+        names.append(f"{name}-{len(names)}" if name in names else name)
+        yield from ("", "[[service.check]]", f"name = {_text(names[-1])}", f"url = {_text(page.url)}")
+        if page.status:
+            yield f"status = {page.status}"
+        if page.contains:
+            yield f"contains = {_text(page.contains)}"
+
+
+def render(starter: Starter, config: Path) -> str:
+    globs, runner = starter.globs, starter.runner
+    beside = Path(os.path.abspath(config)).parent
+    root = f"./{starter.root.relative_to(beside)}" if starter.root.is_relative_to(beside) else str(starter.root)
+    log_commands = [f"{{ command = {_list(runner.log_command)} }}"] if runner and runner.log_command else []
+    lines = [
+        "# Written by `mayday init`. After an edit, run `mayday doctor`. A running Mayday picks edits up by itself.",
+        "[[service]]",
+        f"name = {_text(starter.name)}",
+        f"root = {_text(root.removesuffix('/.'))}  # the paths and commands below start here",
+        "",
+        "# The only files that a fix may change.",
+        f"config = {_list(globs.config)}",
+        f"code = {_list(globs.code)}",
+        *([f"ignore = {_list(globs.ignore)}"] if globs.ignore else []),
+        "",
+        "# Read only.",
+        f"logs = {_list(globs.logs, *log_commands)}",
+        f"runbooks = {_list(globs.runbooks)}",
+        "",
+        f"# Makes a change take effect. {f'This looks like {runner.name}.' if runner else 'Set it if one is needed.'}",
+        f"reload = {_list(runner.reload)}" if runner else '# reload = ["./ctl", "restart"]',
+        "",
+        "# The checks judge every fix, so add one for each thing that must work.",
+        *list(_checks(starter.pages))[1:],
+        "",
+        _POLICY,
+    ]
+    return "\n".join(lines)
