@@ -26,8 +26,10 @@ async def serve(config: LiveConfig, state: State, listener: socket, stop: asynci
     # Lazily, so that the page still shows the record while Temporal is down.
     temporal = await connect(state, lazy=True)
     room = Room(config, state, await asyncio.to_thread(Store, state.database_url), temporal, state.token)
-    server = uvicorn.Server(uvicorn.Config(create_app(room), log_level="error", timeout_graceful_shutdown=1, ws="none"))
+    app = create_app(room)
+    server = uvicorn.Server(uvicorn.Config(app, log_level="error", timeout_graceful_shutdown=1, ws="none"))
     serving = asyncio.create_task(server._serve([listener]))  # `serve` would take over the signal handlers
     await asyncio.wait([serving, asyncio.create_task(stop.wait())], return_when=asyncio.FIRST_COMPLETED)
+    app.state.hub.close()  # or the server would wait for streams that never end
     server.should_exit = True
     await serving

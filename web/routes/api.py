@@ -1,16 +1,15 @@
 """The JSON API for services and incidents."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, HTTPException, Query
-from fastapi.concurrency import run_in_threadpool
+from fastapi import APIRouter, Depends, Query, Response
 from pydantic import BaseModel, Field
 
 from activities.signals import incident_workflow
 from mayday.config.fields import Period
 from mayday.store import incidents, services, views
+from web import actions
 from web.context import FoundIncident, InRoom, require_token
-from workflows import answers
 from workflows.client import workflow_link
 
 router = APIRouter(prefix="/api", dependencies=[Depends(require_token)])
@@ -22,11 +21,11 @@ class Signed(BaseModel):
 
 class Decision(Signed):
     approval: str = Field(max_length=100)
-    reason: str = Field("", max_length=2000)
+    reason: actions.Remark = ""
 
 
 class Answer(Signed):
-    hint: str = Field("", max_length=2000)
+    hint: actions.Remark = ""
 
 
 class Pause(Signed):
@@ -39,18 +38,15 @@ def list_services(room: InRoom) -> dict[str, Any]:
 
 
 @router.post("/services/{name}/pause", status_code=202)
-def pause(name: str, room: InRoom, body: Pause | None = None) -> dict[str, Any]:
+async def pause(name: str, room: InRoom, body: Pause | None = None) -> dict[str, Any]:
     body = body or Pause.model_validate({})
-    if not name.isprintable() or not services.pause(room.store, name, body.by, body.duration):
-        raise HTTPException(404, "there is no such service")
+    await actions.pause(room, name, body.by, body.duration)
     return {"paused": True}
 
 
 @router.post("/services/{name}/resume", status_code=202)
 async def resume(name: str, room: InRoom) -> dict[str, Any]:
-    if not name.isprintable() or not await run_in_threadpool(services.resume, room.store, name):
-        raise HTTPException(404, "there is no such service")
-    await answers.patrol_now(room.temporal, name)
+    await actions.resume(room, name)
     return {"paused": False}
 
 
@@ -75,8 +71,7 @@ def show_incident(incident: FoundIncident, room: InRoom) -> dict[str, Any]:
 
 
 async def _decide(incident: FoundIncident, room: InRoom, body: Decision, approve: bool) -> dict[str, Any]:
-    if not await answers.decide(room.store, room.temporal, incident.id, body.approval, approve, body.by, body.reason):
-        raise HTTPException(409, "that approval is not the open one: it was decided or withdrawn")
+    await actions.decide(room, incident, body.approval, approve, body.by, body.reason)
     return {"approval": body.approval}
 
 
@@ -91,11 +86,10 @@ async def reject(incident: FoundIncident, room: InRoom, body: Decision) -> dict[
 
 
 async def _answer(
-    incident: FoundIncident, room: InRoom, body: Answer | None, choice: Literal["reinvestigate", "dismiss"]
+    incident: FoundIncident, room: InRoom, body: Answer | None, choice: actions.Choice
 ) -> dict[str, Any]:
     body = body or Answer.model_validate({})
-    if not await answers.answer(room.store, room.temporal, incident.id, choice, body.by, body.hint):
-        raise HTTPException(409, "only an incident that is inconclusive or needs attention takes this, and only once")
+    await actions.answer(room, incident, choice, body.by, body.hint)
     return {"answer": choice}
 
 
@@ -107,3 +101,21 @@ async def reinvestigate(incident: FoundIncident, room: InRoom, body: Answer | No
 @router.post("/incidents/{incident_id}/dismiss", status_code=202)
 async def dismiss(incident: FoundIncident, room: InRoom, body: Answer | None = None) -> dict[str, Any]:
     return await _answer(incident, room, body, "dismiss")
+
+
+@router.post("/incidents/{incident_id}/undo")
+async def undo(incident: FoundIncident, room: InRoom, response: Response, body: Signed | None = None) -> dict[str, Any]:
+    undone = await actions.undo(room, incident, (body or Signed.model_validate({})).by)
+    response.status_code = 202 if undone is None else 200
+    return {"undone": undone}
+
+
+@router.get("/incidents/{incident_id}/patch")
+def patch(incident: FoundIncident, room: InRoom) -> Response:
+    return actions.patch(room, incident)
+
+
+@router.get("/incidents/{incident_id}/calls/{call_id:path}")
+def show_call(incident: FoundIncident, call_id: str, room: InRoom) -> dict[str, Any]:
+    call = actions.call(room, incident, call_id)
+    return call.model_dump(exclude={"incident_id"}) | {"at": views.iso(call.at)}

@@ -1,0 +1,31 @@
+"""One cheap read that tells every open page whether it is out of date."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from sqlmodel import col, func, select
+
+from mayday.store.connection import Store
+from mayday.store.tables import Call, Incident, Ruling, Service
+
+
+@dataclass(frozen=True)
+class Pulse:
+    services: list[Service]
+    open: list[Incident]  # oldest first
+    progress: dict[str, tuple[int, int]]  # events and finished calls, of the incidents that were asked about
+    last_ruling: int
+
+
+def take(store: Store, incident_ids: Collection[str] = ()) -> Pulse:
+    finished = select(func.count()).where(Call.incident_id == Incident.id, Call.outcome != "running").scalar_subquery()
+    asked = select(Incident.id, Incident.events, finished).where(col(Incident.id).in_(incident_ids))
+    with store.read() as session:
+        # A range, which SQLite reads from the index; for IS NOT NULL it may read the whole table.
+        still_open = session.exec(select(Incident).where(col(Incident.open_for) > ""))
+        return Pulse(
+            open=sorted(still_open, key=lambda incident: incident.opened_at),
+            services=list(session.exec(select(Service).where(~col(Service.retired)).order_by(col(Service.name)))),
+            progress={row[0]: (row[1], row[2]) for row in session.exec(asked)} if incident_ids else {},
+            last_ruling=session.exec(select(func.max(Ruling.id))).one() or 0,
+        )

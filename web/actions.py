@@ -1,0 +1,111 @@
+"""What a person can ask for, the same from the page and from the API. A refusal says why."""
+
+import asyncio
+import base64
+import secrets
+from datetime import timedelta
+from typing import Annotated, Literal
+
+from fastapi import HTTPException, Response
+from pydantic import Field
+from temporalio.client import WorkflowFailureError
+from temporalio.common import WorkflowIDConflictPolicy
+from temporalio.service import RPCError
+
+from activities.host import Ref
+from mayday.store import incidents, lookups, services
+from mayday.store.incidents import Note
+from mayday.store.tables import Call, Incident
+from web.context import Room
+from workflows import answers
+from workflows.undo import UndoWorkflow
+
+UNDO_PATIENCE = 20
+UNDO_EXPIRES = timedelta(minutes=10)  # an undo must not surprise anybody when a worker comes back days later
+
+Name = Annotated[str, Field(max_length=80, pattern=r"^[^\x00-\x1f]*$")]
+Remark = Annotated[str, Field(max_length=2000)]
+Choice = Literal["reinvestigate", "dismiss"]
+
+
+async def pause(room: Room, name: str, by: str, seconds: float | None) -> None:
+    if not name.isprintable() or not await asyncio.to_thread(services.pause, room.store, name, by, seconds):
+        raise HTTPException(404, "there is no such service")
+
+
+async def resume(room: Room, name: str) -> None:
+    if not name.isprintable() or not await asyncio.to_thread(services.resume, room.store, name):
+        raise HTTPException(404, "there is no such service")
+    await answers.patrol_now(room.temporal, name)
+
+
+async def decide(room: Room, incident: Incident, approval_id: str, approve: bool, by: str, reason: str) -> None:
+    if await answers.decide(room.store, room.temporal, incident.id, approval_id, approve, by, reason):
+        return
+    approval = await asyncio.to_thread(lookups.approval, room.store, incident.id, approval_id)
+    if approval is None:
+        cause = "this incident never had it"
+    elif approval.decided_by:
+        cause = f"{approval.decided_by} already {approval.state} it"
+    else:
+        cause = "it was withdrawn"
+    raise HTTPException(409, f"that approval is not the open one: {cause}. This request changed nothing")
+
+
+async def answer(room: Room, incident: Incident, choice: Choice, by: str, hint: str) -> None:
+    if not await answers.answer(room.store, room.temporal, incident.id, choice, by, hint):
+        cause = "somebody has answered already" if incident.answer else f"it is {incident.status.replace('_', ' ')}"
+        raise HTTPException(409, f"only an incident that is inconclusive or needs attention takes this; {cause}")
+
+
+async def undo(room: Room, incident: Incident, by: str) -> tuple[str, ...] | None:
+    """What was taken back, or None if the service's worker has not done it yet."""
+    service = await asyncio.to_thread(services.get, room.store, incident.service)
+    kept = await asyncio.to_thread(lookups.latest_event, room.store, incident.id, "kept")
+    if kept is None:
+        raise HTTPException(409, "this incident kept no fix, so there is nothing to undo")
+    if service is None or service.retired:
+        raise HTTPException(409, f"no worker watches {incident.service} now; run `mayday undo {incident.id}` there")
+    note = Note(kind="undo_requested", actor=by, text=f"{by} asked to undo the fix")
+    await asyncio.to_thread(incidents.record, room.store, incident.id, f"undo/{secrets.token_hex(8)}", note)
+    starting = room.temporal.start_workflow(
+        UndoWorkflow.run,
+        Ref(incident=incident.id, service=incident.service),
+        id=f"undo-{incident.id}",
+        task_queue=service.task_queue,
+        id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
+        execution_timeout=UNDO_EXPIRES,
+    )
+    try:
+        handle = await asyncio.wait_for(starting, UNDO_PATIENCE / 2)
+    except (RPCError, RuntimeError, TimeoutError):
+        raise HTTPException(503, f"Temporal does not answer; `mayday undo {incident.id}` works without it") from None
+    try:
+        done = await asyncio.wait_for(handle.result(), UNDO_PATIENCE)
+    except (RPCError, TimeoutError):
+        return None
+    except WorkflowFailureError as error:
+        raise HTTPException(502, f"the undo failed ({error.cause}); run `mayday undo {incident.id}`") from None
+    if done.stuck or not done.lines:
+        raise HTTPException(409, done.stuck or "the fix is undone already")
+    return tuple(line.removeprefix(f"{incident.id}: ") for line in done.lines)
+
+
+def call(room: Room, incident: Incident, call_id: str) -> Call:
+    if found := lookups.call(room.store, incident.id, call_id):
+        return found
+    raise HTTPException(404, "this incident made no such call")
+
+
+def patch(room: Room, incident: Incident) -> Response:
+    kept = lookups.latest_event(room.store, incident.id, "kept")
+    if kept is None:
+        raise HTTPException(404, "this incident kept no fix")
+    if not kept.data.get("patch"):
+        raise HTTPException(404, "this fix has no patch: it changes no text file, or its lines hold a secret")
+    return as_file(Response(base64.b64decode(kept.data["patch"]), media_type="text/x-patch"), f"{incident.id}.patch")
+
+
+def as_file(response: Response, name: str) -> Response:
+    response.headers["Content-Disposition"] = f'attachment; filename="{name}"'
+    return response

@@ -1,0 +1,95 @@
+"""The page's buttons. Each answers with one line, and the stream shows what follows."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Form, Request
+from pydantic import BaseModel, Field
+
+from web import actions
+from web.context import FoundIncident, InRoom
+from web.routes import demo
+from web.session import require_session
+from web.templating import jinja
+
+router = APIRouter(dependencies=[Depends(require_session)])
+one_line = jinja.page("parts/answer.html")
+
+
+class Fields(BaseModel):
+    by: actions.Name = ""
+    approval: str = Field("", max_length=100)
+    remark: actions.Remark = ""
+
+
+async def _signed(request: Request, fields: Annotated[Fields, Form()]) -> Fields:
+    """Everybody shares one token, so a name is what its owner typed. Without one, the address is recorded."""
+    address = request.client.host if request.client else "an unknown address"
+    return fields.model_copy(update={"by": fields.by.strip() or f"someone at {address}"})
+
+
+Signed = Annotated[Fields, Depends(_signed)]
+
+
+@router.post("/incidents/{incident_id}/approve", status_code=202)
+@one_line
+async def approve(incident: FoundIncident, room: InRoom, form: Signed) -> dict[str, Any]:
+    await actions.decide(room, incident, form.approval, True, form.by, form.remark)
+    return {"text": "Approved. Mayday applies the fix, and takes it back if it does not hold."}
+
+
+@router.post("/incidents/{incident_id}/reject", status_code=202)
+@one_line
+async def reject(incident: FoundIncident, room: InRoom, form: Signed) -> dict[str, Any]:
+    await actions.decide(room, incident, form.approval, False, form.by, form.remark)
+    return {"text": "Rejected. Mayday looks for another fix."}
+
+
+@router.post("/incidents/{incident_id}/reinvestigate", status_code=202)
+@one_line
+async def reinvestigate(incident: FoundIncident, room: InRoom, form: Signed) -> dict[str, Any]:
+    await actions.answer(room, incident, "reinvestigate", form.by, form.remark)
+    return {"text": "Mayday investigates again, with a new budget."}
+
+
+@router.post("/incidents/{incident_id}/dismiss", status_code=202)
+@one_line
+async def dismiss(incident: FoundIncident, room: InRoom, form: Signed) -> dict[str, Any]:
+    await actions.answer(room, incident, "dismiss", form.by, form.remark)
+    return {"text": "Mayday closes the incident."}
+
+
+@router.post("/incidents/{incident_id}/undo")
+@one_line
+async def undo(incident: FoundIncident, room: InRoom, form: Signed) -> dict[str, Any]:
+    lines = await actions.undo(room, incident, form.by)
+    if lines is None:
+        return {"text": "The service's worker has not undone it yet. The record will say when it has."}
+    return {"text": f"Mayday's answer: {'; '.join(lines)}."}
+
+
+@router.post("/services/{name}/pause", status_code=202)
+@one_line
+async def pause(name: str, room: InRoom, form: Signed) -> dict[str, Any]:
+    await actions.pause(room, name, form.by, None)
+    return {"text": f"Mayday still watches {name}, but changes nothing."}
+
+
+@router.post("/services/{name}/resume", status_code=202)
+@one_line
+async def resume(name: str, room: InRoom) -> dict[str, Any]:
+    await actions.resume(room, name)
+    return {"text": f"Mayday may heal {name} again."}
+
+
+@router.post("/demo/faults/{name}", status_code=202)
+@one_line
+def break_patient(name: str) -> dict[str, Any]:
+    demo.inject(name)
+    return {"text": "The fault is in place. Mayday has not been told, and must find it by its checks."}
+
+
+@router.post("/demo/reset", status_code=202)
+@one_line
+def reset_patient() -> dict[str, Any]:
+    demo.reset()
+    return {"text": "The patient is as it was installed."}

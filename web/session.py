@@ -1,0 +1,62 @@
+"""A browser's sign-in: a signed cookie, which does not hold the token, and ends when the token changes."""
+
+import hmac
+import secrets
+import time
+
+from fastapi import HTTPException, Request, Response
+
+from web.context import InRoom, Room
+
+LIFETIME = 30 * 86400
+CSRF_HEADER = "X-CSRF-Token"
+
+
+def _signature(room: Room, purpose: str, text: str = "") -> str:
+    return hmac.new(room.token.encode(), f"{purpose}:{text}".encode(errors="replace"), "sha256").hexdigest()
+
+
+def _is_signed(room: Room, purpose: str, text: str, signature: str) -> bool:
+    return hmac.compare_digest(signature.encode(errors="replace"), _signature(room, purpose, text).encode())
+
+
+def _cookie_name(room: Room) -> str:
+    """Cookies ignore ports, so two Maydays on one host need two names."""
+    return f"mayday-{_signature(room, 'name')[:6]}"
+
+
+def sign_in(request: Request, response: Response, room: Room) -> None:
+    # A browser that signs in again keeps its session, so that its other tabs keep working.
+    nonce = session_of(request, room) or secrets.token_hex(16)
+    text = f"{nonce}.{int(time.time()) + LIFETIME}"
+    public = room.config.current.web.url or ""
+    secure = request.url.scheme == "https" or public.rstrip("/") == f"https://{request.url.netloc}"
+    # Lax, so that a link in a notice opens the incident.
+    cookie = f"{text}.{_signature(room, 'session', text)}"
+    response.set_cookie(_cookie_name(room), cookie, max_age=LIFETIME, httponly=True, samesite="lax", secure=secure)
+
+
+def sign_out(response: Response, room: Room) -> None:
+    response.delete_cookie(_cookie_name(room), httponly=True)
+
+
+def session_of(request: Request, room: Room) -> str | None:
+    text, _, signature = request.cookies.get(_cookie_name(room), "").rpartition(".")
+    if not _is_signed(room, "session", text, signature):
+        return None
+    nonce, _, expires = text.partition(".")
+    return nonce if int(expires) > time.time() else None
+
+
+def csrf_token(request: Request, room: Room) -> str | None:
+    session = session_of(request, room)
+    return session and _signature(room, "csrf", session)
+
+
+async def require_session(request: Request, room: InRoom) -> None:
+    session = session_of(request, room)
+    if session is None:
+        raise HTTPException(401, "you are signed out; reload the page to sign in")
+    # SameSite is not enough: to a browser, another port of this host is the same site.
+    if request.method != "GET" and not _is_signed(room, "csrf", session, request.headers.get(CSRF_HEADER, "")):
+        raise HTTPException(403, "this request did not come from the page, so nothing was done; reload the page")

@@ -1,0 +1,52 @@
+"""What stands at the top of every page: the siren, and what is wrong with Mayday itself."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+from markupsafe import Markup
+
+from mayday.rules.status import ANSWERABLE
+from mayday.store.pulse import Pulse
+from mayday.store.tables import Incident
+from web.context import Room
+from web.live import Picture
+from web.templating import regions
+
+
+def needs_a_person(incident: Incident) -> bool:
+    return incident.status == "awaiting_approval" or (incident.status in ANSWERABLE and not incident.answer)
+
+
+def version(pulse: Pulse) -> Hashable:
+    """It leaves out times, which change with every patrol."""
+    services = tuple(
+        (row.name, row.state, row.late, row.paused, row.problem, *(c["symptom"] for c in row.health.get("checks", [])))
+        for row in pulse.services
+    )
+    return services, tuple((incident.id, incident.status, incident.answer) for incident in pulse.open)
+
+
+def draw(room: Room, pulse: Pulse, showing: str | None = None) -> dict[str, Markup]:
+    """`showing` is the incident whose page this is, and which needs no link to itself."""
+    known = {service.name for service in room.config.current.service}
+    return regions(
+        "banners",
+        open=pulse.open,
+        waiting=[incident for incident in pulse.open if needs_a_person(incident)],
+        showing=showing,
+        late=[service.name for service in pulse.services if service.late] if pulse.services else sorted(known),
+        config_error=room.config.error,
+    )
+
+
+@dataclass(frozen=True)
+class BannersView:
+    """For the pages on which nothing else is live."""
+
+    incident_id: None = None
+
+    def version(self, pulse: Pulse) -> Hashable:
+        return version(pulse)
+
+    def draw(self, room: Room, pulse: Pulse) -> Picture:
+        return Picture(draw(room, pulse))

@@ -1,0 +1,82 @@
+"""A unified diff, as rows to colour. No changed line is left out or shortened."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+_HUNK = re.compile(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@")
+_KINDS = {"+": "added", "-": "removed", " ": "same"}
+
+
+@dataclass
+class Row:
+    kind: str  # added, removed, same, gap or remark
+    text: str
+    number: int | None = None
+    changed: tuple[int, int] = (0, 0)  # the part of the text that differs from its counterpart's
+
+
+@dataclass
+class File:
+    name: str
+    rows: list[Row] = field(default_factory=list)
+
+    def count(self, kind: str) -> int:
+        return sum(row.kind == kind for row in self.rows)
+
+
+def _visible(text: str) -> str:
+    """A character that hides or reorders text must not do so in what a person approves."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() or char == "\t" else f"<U+{ord(char):04X}>" for char in text)
+
+
+def parse(diff: str) -> list[File]:
+    files: list[File] = []
+    old = new = old_left = new_left = 0
+    named = False  # by a `diff --git` line, whose `---` line is still to come
+    for line in map(_visible, str(diff).removesuffix("\n").split("\n") if diff else []):
+        # Counting a hunk's lines tells a removed "-- comment" from the next file's header.
+        if (old_left > 0 or new_left > 0) and (kind := _KINDS.get(line[:1])):
+            files[-1].rows.append(Row(kind, line[1:], old if kind == "removed" else new))
+            in_old, in_new = kind != "added", kind != "removed"
+            old, old_left, new, new_left = old + in_old, old_left - in_old, new + in_new, new_left - in_new
+        elif line.startswith("diff --git a/"):
+            both = line.removeprefix("diff --git a/")
+            files.append(File(both[: (len(both) - len(" b/")) // 2]))
+            named = True
+        elif line.startswith(("--- a/", "--- /dev/null")):
+            if not named or files[-1].count("gap") or line.startswith("--- a/row:"):
+                files.append(File(line[6:].rstrip("\t") if line.startswith("--- a/") else ""))
+            named = False
+        elif files and line.startswith(("+++ b/", "+++ /dev/null")):
+            name = line[6:].rstrip("\t") if line.startswith("+++ b/") else files[-1].name
+            if files[-1].name not in (name, ""):
+                files.append(File(name))
+            files[-1].name = name
+        elif files and (hunk := _HUNK.match(line)):
+            old, old_left, new, new_left = (int(number or 1) for number in hunk.groups())
+            files[-1].rows.append(Row("gap", line))
+        elif line.startswith("action "):
+            name, _, command = line.partition(": ")
+            files.append(File(name, [Row("remark", command)]))
+        else:
+            files = files or [File("")]
+            files[-1].rows.append(Row("remark", line))
+    for file in files:
+        _mark_changes(file.rows)
+    return files
+
+
+def _mark_changes(rows: list[Row]) -> None:
+    """Where one line replaces one line, marks what lies between their common beginning and end."""
+    kinds = ["", *(row.kind for row in rows), ""]
+    for place, (before, after) in enumerate(pairwise(rows)):
+        alone = kinds[place] != "removed" and kinds[place + 3] != "added"
+        if (before.kind, after.kind) == ("removed", "added") and alone:
+            start = len(os.path.commonprefix([before.text, after.text]))
+            end = len(os.path.commonprefix([before.text[start:][::-1], after.text[start:][::-1]]))
+            if start or end:
+                before.changed, after.changed = (start, len(before.text) - end), (start, len(after.text) - end)

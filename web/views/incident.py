@@ -1,0 +1,67 @@
+"""An incident's page."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+from markupsafe import Markup
+
+from mayday.models.chain import chains
+from mayday.store import incidents, lookups, services
+from mayday.store.pulse import Pulse
+from mayday.store.tables import Incident, Service
+from web.context import Room
+from web.guard import host_of, is_loopback, policy_framing
+from web.live import Picture
+from web.templating import environment, regions
+from web.views import banners
+from web.views.story import Story
+
+REGIONS = ("lead", "outcome", "stations", "debate", "trials", "checks", "budget")
+
+
+def read_story(room: Room, incident_id: str, step: int | None = None) -> Story:
+    """With `step`, as it stood after so many events."""
+    events, calls = incidents.events(room.store, incident_id), lookups.bare_calls(room.store, incident_id)
+    if step is not None and step < len(events):
+        events = events[:step]
+        calls = [call for call in calls if call.at <= events[-1].at]
+    return Story(events, calls)
+
+
+def picture(room: Room, pulse: Pulse, incident: Incident, story: Story, stepping: bool = False) -> Picture:
+    drawn = regions(
+        *REGIONS,
+        incident=incident,
+        story=story,
+        service=services.get(room.store, incident.service),
+        stepping=stepping,
+        model=bool(chains(room.config.current)),
+    )
+    line = environment.get_template("parts/line.html")
+    lines = tuple(Markup(line.render(incident=incident, event=event)) for event in story.events)
+    return Picture(banners.draw(room, pulse, showing=incident.id) | drawn, lines)
+
+
+@dataclass(frozen=True)
+class IncidentView:
+    incident_id: str
+
+    def version(self, pulse: Pulse) -> Hashable:
+        return pulse.progress.get(self.incident_id), banners.version(pulse)
+
+    def draw(self, room: Room, pulse: Pulse) -> Picture:
+        incident = incidents.get(room.store, self.incident_id)
+        assert incident
+        return picture(room, pulse, incident, read_story(room, incident.id))
+
+
+def why_not_framed(service: Service, page_url: str) -> str | None:
+    """Decided from what patrols stored: the page never asks the service itself."""
+    url = service.about["url"]
+    if is_loopback(host_of(url)) and not is_loopback(host_of(page_url)):
+        return "Its address works only on its own machine."
+    if page_url.startswith("https:") and url.startswith("http:"):
+        return "A page served over HTTPS cannot frame it."
+    if not policy_framing(url) or not all(check.get("framable", True) for check in service.health.get("checks", [])):
+        return "It cannot be shown in a frame."
+    return None
