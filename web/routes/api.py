@@ -85,9 +85,7 @@ async def reject(incident: FoundIncident, room: InRoom, body: Decision) -> dict[
     return await _decide(incident, room, body, approve=False)
 
 
-async def _answer(
-    incident: FoundIncident, room: InRoom, body: Answer | None, choice: actions.Choice
-) -> dict[str, Any]:
+async def _answer(incident: FoundIncident, room: InRoom, body: Answer | None, choice: actions.Choice) -> dict[str, Any]:
     body = body or Answer.model_validate({})
     await actions.answer(room, incident, choice, body.by, body.hint)
     return {"answer": choice}
