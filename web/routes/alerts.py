@@ -1,0 +1,98 @@
+"""Alerts from Alertmanager and Grafana."""
+
+import asyncio
+import base64
+import codecs
+import logging
+from collections import defaultdict
+from typing import Any
+
+from fastapi import APIRouter, Depends, HTTPException, Request
+from fastapi.concurrency import run_in_threadpool
+from pydantic import ValidationError
+from sqlalchemy.exc import SQLAlchemyError
+
+from mayday.rules.alerts import Report, Webhook, masked
+from mayday.store import alerts, services
+from mayday.store.connection import Store
+from web.context import InRoom
+from workflows import answers
+
+LARGEST_BYTES = 1 << 20
+MOST_CAUSES = 10
+log = logging.getLogger("mayday")
+
+
+def _token(header: str) -> str:
+    scheme, _, credentials = header.partition(" ")
+    if scheme.lower() != "basic":
+        return credentials.strip() if scheme.lower() == "bearer" else ""
+    try:
+        return base64.b64decode(credentials).decode().partition(":")[2]
+    except ValueError:
+        return ""
+
+
+async def _require_credentials(request: Request, room: InRoom) -> None:
+    # Never a Basic challenge: a browser would remember the answer, and send it for any site's form.
+    if not room.admits(_token(request.headers.get("Authorization", ""))):
+        hint = "send `Authorization: Bearer TOKEN`, or Basic credentials with the token as the password"
+        raise HTTPException(401, hint, {"WWW-Authenticate": "Bearer"})
+
+
+router = APIRouter(prefix="/api", dependencies=[Depends(_require_credentials)])
+
+
+@router.api_route("/alerts", methods=["POST", "PUT"], status_code=202)
+async def receive(request: Request, room: InRoom) -> dict[str, Any]:
+    """Alertmanager retries on 5xx alone, so 2xx means that the alerts are in the store."""
+    webhook = _parsed(await _body(request))
+    try:
+        due, answer = await run_in_threadpool(_keep, room.store, webhook)
+    except SQLAlchemyError:
+        raise HTTPException(503, "the store did not take the alerts; send them again") from None
+    await asyncio.gather(*(answers.patrol_now(room.temporal, service) for service in due))
+    return answer
+
+
+async def _body(request: Request) -> bytes:
+    body, declared = bytearray(), request.headers.get("Content-Length", "")
+    too_large = HTTPException(413, "a request holds at most 1 MiB; set `max_alerts` in the sender")
+    if declared.isdecimal() and int(declared) > LARGEST_BYTES:
+        raise too_large
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > LARGEST_BYTES:
+            raise too_large
+    return bytes(body).removeprefix(codecs.BOM_UTF8)
+
+
+def _parsed(body: bytes) -> Webhook:
+    try:
+        return Webhook.model_validate_json(body)
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = masked(".".join(map(str, first["loc"])))[:200] or "the body"
+        raise HTTPException(422, f"not an Alertmanager or Grafana webhook: {where}: {first['msg']}") from None
+
+
+def _keep(store: Store, webhook: Webhook) -> tuple[list[str], dict[str, Any]]:
+    """Returns the services that are due a patrol, and the answer."""
+    watched = {service.name for service in services.listed(store)}
+    reports: dict[str, list[Report]] = defaultdict(list)
+    causes = []
+    for sent in webhook.alerts:
+        if sent.service in watched:
+            reports[sent.service].append(sent.report())
+        elif sent.service:
+            causes.append(f"no service is named {masked(sent.service)[:80]!r}")
+        else:
+            causes.append("an alert has no label `service`")
+    ignored = list(dict.fromkeys(causes))[:MOST_CAUSES]
+    if causes and not reports:
+        # A worker that has yet to start will name its services soon.
+        raise HTTPException(422 if watched else 503, "; ".join(ignored))
+    if ignored:
+        log.warning("ignored %d alerts: %s", len(causes), "; ".join(ignored))
+    due = [service for service, theirs in reports.items() if alerts.receive(store, service, theirs)]
+    return due, {"accepted": len(webhook.alerts) - len(causes), "ignored": ignored}
