@@ -1,7 +1,60 @@
 """Telling people what happened, without ever holding up a fix."""
 
+from datetime import timedelta
+
+from temporalio import workflow
+from temporalio.common import RetryPolicy
+from temporalio.exceptions import FailureError, is_cancelled_exception
+
+from activities.notice import NOTICE, POST, Delivery, Happening, deliver_notice, post_notice
 from workflows.case import Case
+from workflows.presets import UNBOUNDED, run_here
+
+# The activity itself gives up, after a day, so that it can say so on the record.
+UNTIL_DELIVERED = RetryPolicy(initial_interval=timedelta(seconds=1), maximum_interval=timedelta(minutes=2))
+# Longer than for other steps: an attempt that is only slow, and is started again, tells people twice.
+DELIVERY_HEARTBEAT = timedelta(seconds=15)
 
 
 async def notify(case: Case, event: str) -> None:
     """`event` is opened, needs_approval, reminder, or a status."""
+    if not case.terms.notifies:
+        return
+    try:
+        await run_here(post_notice, Happening(ref=case.ref, event=event), f"post the notice: {event}")
+    except FailureError as error:
+        _log_unless_cancelled(error)
+
+
+def _log_unless_cancelled(error: FailureError) -> None:
+    if is_cancelled_exception(error):
+        raise error
+    workflow.logger.warning("a notice is lost: %s", error.cause or error)
+
+
+@workflow.defn(name=NOTICE)
+class NoticeWorkflow:
+    """Delivers one incident's notices to one target, in order. It is nobody's child, so it outlives the incident."""
+
+    def __init__(self) -> None:
+        self._outbox: list[Delivery] = []
+
+    @workflow.run
+    async def run(self) -> None:
+        while self._outbox:
+            delivery = self._outbox.pop(0)
+            try:
+                await workflow.execute_activity(
+                    deliver_notice,
+                    delivery,
+                    start_to_close_timeout=UNBOUNDED,
+                    heartbeat_timeout=DELIVERY_HEARTBEAT,
+                    retry_policy=UNTIL_DELIVERED,
+                    summary=f"deliver: {delivery.event}",
+                )
+            except FailureError as error:
+                _log_unless_cancelled(error)
+
+    @workflow.signal(name=POST)
+    def post(self, delivery: Delivery) -> None:
+        self._outbox.append(delivery)

@@ -1,0 +1,108 @@
+"""Posting a notice for each target, and delivering it."""
+
+import asyncio
+import contextlib
+import time
+from datetime import timedelta
+from urllib.parse import quote
+
+from temporalio import activity
+from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
+from temporalio.service import RPCError
+
+from activities.host import Ref, announce, host, step_key, stored
+from mayday.notices import sending
+from mayday.rules.value import Value, short_hash
+from mayday.store import notices
+
+# Stored formats.
+NOTICE = "notice"
+POST = "post"
+
+TRIED_FOR_SECONDS = 86400
+RPC_TIMEOUT = timedelta(seconds=5)
+
+
+class Happening(Value):
+    ref: Ref
+    event: str
+
+
+class Delivery(Value):
+    """Names a notice and a target. What it says is in the store, and the target's URL in mayday.toml alone."""
+
+    incident: str
+    event: str
+    notice: str
+    target: str
+    posted_at: float
+
+
+@activity.defn
+async def post_notice(happening: Happening) -> None:
+    """Each target has a workflow of its own for each incident, which keeps its notices in order."""
+    incident, event = happening.ref.incident, happening.event
+    targets = sending.by_id(host().config.current.notify)
+    wanted = [name for name, target in targets.items() if target.events is None or event in target.events]
+    if not wanted:
+        return
+    notice = short_hash(step_key(event))
+    await stored(notices.draft, incident, notice, event)
+    deliveries = [
+        Delivery(incident=incident, event=event, notice=notice, target=t, posted_at=time.time()) for t in wanted
+    ]
+    try:
+        await asyncio.gather(*map(_post, deliveries))
+    except RPCError as error:
+        raise ApplicationError(f"Temporal did not take the notice: {error.status.name}") from None
+
+
+async def _post(delivery: Delivery) -> None:
+    await activity.client().start_workflow(
+        NOTICE,
+        id=f"{NOTICE}-{delivery.incident}-{delivery.target}",
+        task_queue=activity.info().task_queue,
+        task_timeout=timedelta(seconds=3),
+        start_signal=POST,
+        start_signal_args=[delivery],
+        static_summary=f"notices of {delivery.incident}",
+        rpc_timeout=RPC_TIMEOUT,
+    )
+
+
+@activity.defn
+async def deliver_notice(delivery: Delivery) -> None:
+    """Fails, to be retried, for as long as that can help."""
+    message = await stored(notices.unsent, delivery.incident, delivery.notice, delivery.target)
+    if message is None:
+        return
+    targets = sending.by_id(host().config.current.notify)
+    if (target := targets.get(delivery.target)) is None:
+        await _record(delivery, "was not sent: its target has left mayday.toml", delivered=False)
+        return
+    name = f"notify[{list(targets).index(delivery.target)}] ({target.kind})"
+    try:
+        await sending.send(target, message.model_copy(update={"link": _link(delivery.incident)}))
+    except sending.Undelivered as failure:
+        if failure.final or time.time() > delivery.posted_at + TRIED_FOR_SECONDS:
+            await _record(delivery, f"did not reach {name}, and is given up: {failure}", delivered=False)
+            return
+        await _record(delivery, f"has not reached {name} yet: {failure}", delivered=False, last=False)
+        delay = timedelta(seconds=failure.retry_after) if failure.retry_after else None
+        raise ApplicationError(str(failure), next_retry_delay=delay, category=ApplicationErrorCategory.BENIGN) from None
+    await _record(delivery, f"reached {name}", delivered=True)
+
+
+def _link(incident: str) -> str | None:
+    page = host().config.current.web.url
+    with contextlib.suppress(OSError):  # no page has run with this state folder
+        page = page or (host().state.folder / "url").read_text().strip()
+    return page and f"{page.rstrip('/')}/incidents/{quote(incident)}"
+
+
+async def _record(delivery: Delivery, outcome: str, delivered: bool, last: bool = True) -> None:
+    text = f"the notice `{delivery.event}` {outcome}"
+    data = {"event": delivery.event, "delivered": delivered}
+    new = await stored(notices.record, delivery.incident, delivery.notice, delivery.target, text, data, last)
+    if new and not delivered:
+        announce(delivery.incident, text)

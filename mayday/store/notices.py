@@ -1,0 +1,42 @@
+"""Notices: the incident as it stood when each was posted, and what became of it at each target."""
+
+from typing import Any
+
+from sqlmodel import select
+
+from mayday.notices.message import Message
+from mayday.store import incidents, views
+from mayday.store.connection import Store
+from mayday.store.incidents import Note
+from mayday.store.tables import Document, Event
+
+
+def _name(notice: str) -> str:
+    return f"notice/{notice}"
+
+
+def draft(store: Store, incident_id: str, notice: str, event: str) -> None:
+    """The first draft stands."""
+    incident = incidents.get(store, incident_id)
+    assert incident
+    message = Message(id=notice, event=event, incident=views.incident_views(store, [incident])[0])
+    with store.write() as session:
+        incidents.locked(session, incident_id)
+        if not session.get(Document, (incident_id, _name(notice))):
+            session.add(Document(incident_id=incident_id, name=_name(notice), body=message.model_dump_json()))
+
+
+def unsent(store: Store, incident_id: str, notice: str, target: str) -> Message | None:
+    """None once it was delivered to this target, or given up."""
+    ended = select(Event.id).where(Event.incident_id == incident_id, Event.key == f"{_name(notice)}/{target}")
+    with store.read() as session:
+        document = None if session.exec(ended).first() else session.get(Document, (incident_id, _name(notice)))
+        return Message.model_validate_json(document.body) if document else None
+
+
+def record(
+    store: Store, incident_id: str, notice: str, target: str, text: str, data: dict[str, Any], last: bool
+) -> bool:
+    """Of the attempts that will be repeated, only the first is recorded."""
+    key = f"{_name(notice)}/{target}{'' if last else '/failing'}"
+    return incidents.record(store, incident_id, key, Note(kind="notice", actor="notifier", text=text, data=data))
