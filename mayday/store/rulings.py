@@ -36,8 +36,8 @@ def append(session: Session, parliament: str, motion: Motion, outcome: Outcome) 
     """Returns the ruling's key."""
     key, at = short_hash(parliament, motion.model_dump_json()), moment(motion.at)
     session.exec(delete(Ruling).where(col(Ruling.at) < at - KEPT_FOR))
-    stored = {"motion": motion.model_dump(mode="json"), "outcome": outcome.model_dump(mode="json")}
-    session.add(Ruling(key=key, parliament=parliament, at=at, **stored))
+    moved, ruled = motion.model_dump(mode="json"), outcome.model_dump(mode="json")
+    session.add(Ruling(key=key, parliament=parliament, at=at, motion=moved, outcome=ruled))
     return key
 
 

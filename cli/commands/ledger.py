@@ -1,0 +1,80 @@
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from cli.options import config_option, open_state, state_option
+
+if TYPE_CHECKING:
+    from mayday.store.connection import Store
+    from mayday.store.rulings import Entry
+
+
+@click.command("ledger")
+@config_option
+@state_option
+@click.argument("ruling", metavar="[RULING]", required=False)
+@click.option("--all", "everything", is_flag=True, help="Also list the claims that nobody contested.")
+@click.option("--limit", type=click.IntRange(1, 10_000), default=20, show_default=True, help="How many to list.")
+@click.option("--replay", is_flag=True, help="Derive every ruling again from its stored motion.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+def command(
+    config: Path, state: Path | None, ruling: str | None, everything: bool, limit: int, replay: bool, as_json: bool
+) -> None:
+    """List the Parliament's latest rulings, or show one's debate.
+
+    It reads the store, and needs no Temporal. Exit 1: with --replay, some ruling comes out differently.
+    """
+    import json
+    import os
+
+    from mayday.errors import UsageError
+    from mayday.store import rulings
+    from mayday.store.connection import Store
+
+    store = Store(os.environ.get("MAYDAY_DATABASE_URL") or open_state(config, state, create=False).database_url)
+    if replay:
+        if ruling:
+            raise UsageError("--replay goes through the whole ledger; leave RULING out")
+        sys.exit(_replay(store, as_json))
+    if ruling is None:
+        entries = rulings.latest(store, limit, contested=not everything)[::-1]
+    elif found := rulings.get(store, ruling):
+        entries = [found]
+    else:
+        raise UsageError(f"the ledger has no ruling {ruling!r}")
+    if as_json:
+        click.echo(json.dumps({"rulings": [entry.model_dump(mode="json") for entry in entries]}))
+    elif entries:
+        click.echo("\n".join(_shown(entry, with_debate=ruling is not None) for entry in entries))
+    else:
+        click.echo("The ledger is empty." if everything else "Nothing was contested. --all lists every ruling.")
+
+
+def _replay(store: "Store", as_json: bool) -> int:
+    import json
+
+    from mayday.store import rulings
+
+    results = dict(rulings.replay(store))
+    differing = [key for key, same in results.items() if not same]
+    if as_json:
+        click.echo(json.dumps({"replayed": len(results), "differing": differing}))
+    else:
+        for key in differing:
+            click.echo(f"{key}  comes out differently")
+        click.echo(f"{len(results) - len(differing)} of {len(results)} rulings come out the same.")
+    return 1 if differing else 0
+
+
+def _shown(entry: "Entry", with_debate: bool) -> str:
+    from mayday.rules.parliament import WEIGHTS
+
+    left = "" if entry.outcome.restarts_left is None else f", {entry.outcome.restarts_left} restarts left"
+    lines = [f"{entry.key}  {entry.at:%Y-%m-%d %H:%M:%S}Z  {entry.parliament}{left}"]
+    for decision in entry.outcome.decisions:
+        lines.append(f"  {decision.verdict:8} {decision.service} ({decision.by}): {decision.reason}")
+        for argument in decision.debate if with_debate else ():
+            lines.append(f"    {argument.member:13}{argument.support:3} x {WEIGHTS[argument.member]}  {argument.text}")
+    return "\n".join(lines)

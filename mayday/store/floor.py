@@ -1,0 +1,177 @@
+"""A Parliament's floor. Each change, with its ruling and its events, is one transaction on one row."""
+
+import time
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from sqlmodel import Session, col, select
+
+from mayday.rules import dependencies
+from mayday.rules.dependencies import Node
+from mayday.rules.floor import Chamber, Seat
+from mayday.rules.health import Health
+from mayday.rules.motion import Claim, Decision, Limits, Motion, Outcome, Party
+from mayday.rules.parliament import rule
+from mayday.store import incidents, rulings
+from mayday.store.connection import Store
+from mayday.store.incidents import Note
+from mayday.store.tables import Floor, Incident, Service
+
+NO_FAILURE = Health(checks=(), at=0).signature
+HEADINGS = {"granted": "its turn", "queued": "waiting", "behind": "waiting", "vetoed": "Finance vetoes it for now"}
+
+
+@dataclass
+class Sitting:
+    session: Session
+    parliament: str
+    chamber: Chamber
+    at: float
+    told: list[tuple[str, str]] = field(default_factory=list)  # each new event's incident and text
+
+    def tidy(self, limits: Limits, dead: Collection[str] = ()) -> None:
+        """Frees the seats of closed incidents and of dead runs, and settles their charges."""
+        chamber = self.chamber
+        named = {*chamber.seats, *(charge.incident for charge in chamber.charges if charge.spare or charge.earmark)}
+        query = select(Incident.id, Incident.status, Incident.open_for).where(col(Incident.id).in_(named))
+        rows = list(self.session.exec(query)) if named else []
+        still_open = {incident for incident, _, open_for in rows if open_for}
+        for incident, seat in chamber.seats.items():
+            if incident not in still_open or seat.run in dead:
+                chamber = chamber.without(incident, self.at)
+        working, soaking, resolved = (
+            {row[0] for row in rows if row[1] == status} for status in ("investigating", "verifying", "resolved")
+        )
+        if limits.restarts_per_hour is None:
+            chamber = Chamber(seats=chamber.seats)
+        self.chamber = chamber.settled(self.at, working, soaking, resolved)
+
+    def motion(self, limits: Limits) -> Motion:
+        chamber = self.chamber
+        nodes = _nodes(self.session)
+        behind = dependencies.dependents(nodes)
+
+        def briefed(claim: Claim) -> Claim:
+            blockers = dependencies.blockers(nodes, claim.service, claim.asked_at)
+            return claim.model_copy(update={"dependents": behind[claim.service], "blockers": blockers})
+
+        return Motion(
+            at=self.at,
+            limits=limits,
+            claims=tuple(briefed(seat.claim) for seat in chamber.waiting),
+            holders=tuple(Party(incident=seat.claim.incident, service=seat.claim.service) for seat in chamber.holders),
+            charges=chamber.charges,
+        )
+
+    def commit(self, motion: Motion, outcome: Outcome) -> None:
+        """A ruling that changes nothing is not entered."""
+        seats = self.chamber.seats
+        news = [decision for decision in outcome.decisions if seats[decision.incident].is_news(decision)]
+        if not news:
+            return
+        key = rulings.append(self.session, self.parliament, motion, outcome)
+        self.chamber = self.chamber.after(outcome.decisions, self.at)
+        for decision in news:
+            if outcome.contested or seats[decision.incident].verdict:
+                self._tell(decision, key)
+
+    def _tell(self, decision: Decision, ruling: str) -> None:
+        text = f"{HEADINGS.get(decision.verdict, 'Finance vetoes it')}: {decision.reason}"
+        note = Note(
+            kind="parliament", actor="parliament", text=text, data={"ruling": ruling, "verdict": decision.verdict}
+        )
+        incidents.append(self.session, incidents.locked(self.session, decision.incident), f"ruling/{ruling}", note)
+        self.told.append((decision.incident, text))
+
+
+@contextmanager
+def _sitting(store: Store, parliament: str) -> Iterator[Sitting]:
+    with store.write() as session:
+        row = session.get(Floor, parliament, with_for_update=True)
+        if row is None:
+            session.add(row := Floor(parliament=parliament))
+            session.flush()  # of two that race for the first row, one fails here, and is retried
+        before = Chamber.model_validate(row.state)
+        sitting = Sitting(session, parliament, before, time.time())
+        yield sitting
+        if sitting.chamber != before:
+            row.state = sitting.chamber.model_dump(mode="json")
+
+
+def _seconds(moment: datetime | None) -> float:
+    return moment.timestamp() if moment else 0
+
+
+def _nodes(session: Session) -> dict[str, Node]:
+    query = select(Service, Incident).outerjoin(Incident, col(Incident.open_for) == Service.name)
+    return {
+        service.name: Node(
+            depends_on=tuple(service.about.get("depends_on", ())),
+            failing=service.state == "failing" and not service.retired,
+            watched=not service.late and not service.retired,
+            left_alone=service.paused or (bool(service.dismissed) and not incident),
+            patrolled_at=_seconds(service.patrolled_at),
+            status=incident.status if incident else None,
+            opened_at=_seconds(incident.opened_at if incident else None),
+            alert_only=incident is not None and incident.signature == NO_FAILURE,
+        )
+        for service, incident in session.exec(query)
+    }
+
+
+def propose(store: Store, parliament: str, limits: Limits, asked: Seat) -> Seat | None:
+    """Enters a claim, or reads the verdict on one that was entered. None if its incident is closed.
+
+    A claim that nobody contests is granted here and now. Any other waits for the Parliament to sit.
+    """
+    incident = asked.claim.incident
+    with _sitting(store, parliament) as sitting:
+        known = sitting.chamber.seats.get(incident)
+        if known and known.turn != asked.turn:  # its workflow was reset
+            sitting.chamber, known = sitting.chamber.without(incident, sitting.at), None
+        sitting.chamber = sitting.chamber.with_seat(known or asked)
+        sitting.tidy(limits)
+        if incident not in sitting.chamber.seats:
+            return None
+        if known is None and len(sitting.chamber.waiting) == 1:
+            motion = sitting.motion(limits)
+            if not (outcome := rule(motion)).contested:
+                sitting.commit(motion, outcome)
+        seat = sitting.chamber.seats[incident].model_copy(update={"run": asked.run, "heard": True})
+        sitting.chamber = sitting.chamber.with_seat(seat)
+        return seat
+
+
+def release(store: Store, parliament: str, incident: str, turn: str, used: bool) -> bool:
+    """True if others are waiting."""
+    with _sitting(store, parliament) as sitting:
+        if (seat := sitting.chamber.seats.get(incident)) and seat.turn == turn:
+            sitting.chamber = sitting.chamber.without(incident, sitting.at, used)
+        return bool(sitting.chamber.waiting)
+
+
+def sit(store: Store, parliament: str, limits: Limits, dead: Collection[str]) -> Sitting:
+    """Rules on every waiting claim. `dead` are the runs that no longer need their seats."""
+    with _sitting(store, parliament) as sitting:
+        sitting.tidy(limits, dead)
+        if sitting.chamber.waiting:
+            motion = sitting.motion(limits)
+            sitting.commit(motion, rule(motion))
+        return sitting
+
+
+def chamber(store: Store, parliament: str) -> Chamber:
+    with store.read() as session:
+        row = session.get(Floor, parliament)
+        return Chamber.model_validate(row.state if row else {})
+
+
+def dissolve(store: Store, parliament: str) -> Chamber:
+    """For a Parliament that is switched off, and so counts nothing. Returns what it has forgotten."""
+    if chamber(store, parliament) == Chamber():
+        return Chamber()
+    with _sitting(store, parliament) as sitting:
+        forgotten, sitting.chamber = sitting.chamber, Chamber()
+        return forgotten
