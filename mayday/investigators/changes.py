@@ -1,15 +1,17 @@
 """What differs from the healthy generations? Proposes undoing it, the part that the errors mention first."""
 
+import itertools
 import re
 
-from mayday.investigators.clues import WORD, Clues
+from mayday.investigators.clues import DENIED, WORD, Clues
 from mayday.investigators.desk import Desk
 from mayday.rules.fix import ROW, Fix, describe
 from mayday.rules.hypothesis import Brief, Hypothesis, Lead
 from mayday.tools.evidence import Difference, Differences
 
 TOOLS = frozenset({"snapshot_diff"})
-STEPS_BACK = (1, 3, 7, 15)  # an older generation's differences include the newer ones', so few need be tried
+STEPS_BACK = (0, 1, 3, 7, 15)  # an older generation's differences mostly include the newer ones', so few need be tried
+READ_ONE_BY_ONE = 8
 NAMED = 2.0
 _COMMENT = re.compile(r"\s*($|#(?!!|include|define)|//|;|--\s|/\*.*\*/\s*$|<!--.*-->\s*$)")
 _VALUE = re.compile(r"[\w.:/-]*\w")
@@ -47,7 +49,7 @@ def suspicion(difference: Difference, clues: Clues, failing: set[str]) -> float:
         "in a file that is named": (3 if whole else 1) * clues.mentions_file(difference.path),
         "a changed name is in the error": 2.5 * any(len(t) > 3 and t in said for t in now ^ healthy),
         "its key is in the error": 1.0 * any(len(t) > 4 and t in said for t in now & healthy),
-        "access is denied": 3 * (difference.what == "mode" and clues.says(r"permission|forbidden|denied|\b403\b")),
+        "access is denied": 3 * (difference.what == "mode" and clues.says(DENIED)),
         "a whole file is gone": 1.5 * (difference.what == "lost" and (whole or difference.line == 1)),
         "near what a failing check is about": 0.3 * len(around & failing),
     }
@@ -60,15 +62,26 @@ async def investigate(brief: Brief, desk: Desk) -> list[Hypothesis]:
     newest = await desk.call(Differences, "snapshot_diff", back=0)
     if newest is None:
         return []
-    found = [_hypothesis(newest, 0, clues, failing, desk)]
-    steps = sorted({min(step, newest.generations - 1) for step in (*STEPS_BACK, newest.generations)} - {0, -1})
-    for age, step in enumerate(steps, 1):
+    last = newest.generations - 1
+    read = [(0, newest, desk.calls[-1])]
+    for step in sorted(step for step in {*range(READ_ONE_BY_ONE), *STEPS_BACK, last} if 0 < step <= last):
         if older := await desk.call(Differences, "snapshot_diff", back=step):
-            found.append(_hypothesis(older, age, clues, failing, desk))
-    return [hypothesis for hypothesis in found if hypothesis]
+            read.append((step, older, desk.calls[-1]))
+    # Where a value has changed twice, skipping a generation would bring back an older value than need be.
+    worth = [
+        (found, call)
+        for (step, found, call), after in itertools.zip_longest(read, read[1:])
+        if step in STEPS_BACK or after is None or _restored(found) - _restored(after[1])
+    ]
+    staked = (_hypothesis(found, age, clues, failing, call) for age, (found, call) in enumerate(worth))
+    return [hypothesis for hypothesis in staked if hypothesis]
 
 
-def _hypothesis(found: Differences, age: int, clues: Clues, failing: set[str], desk: Desk) -> Hypothesis | None:
+def _restored(found: Differences) -> set[tuple[str, int, tuple[str, ...]]]:
+    return {(each.path, each.line, each.healthy) for each in found.differences if not is_inert(each)}
+
+
+def _hypothesis(found: Differences, age: int, clues: Clues, failing: set[str], call: str) -> Hypothesis | None:
     scored = [(suspicion(difference, clues, failing), difference) for difference in found.differences]
     scored.sort(key=lambda pair: (-pair[0], pair[1].what != "relinked", pair[1].cost))
     if not scored:
@@ -80,8 +93,8 @@ def _hypothesis(found: Differences, age: int, clues: Clues, failing: set[str], d
     return Hypothesis(
         investigator="changes",
         cause=f"{count} made {when}" + (f"; the errors point at {where}." if top >= NAMED else "."),
-        confidence=round((0.85 if top >= NAMED else 0.6) - 0.04 * age, 2),
-        evidence=tuple(desk.calls[-1:]),
+        confidence=round((0.85 if top >= NAMED else 0.6) - 0.04 * min(age, 2) - 0.01 * max(age - 2, 0), 2),
+        evidence=(call,),
         fix=Fix(parts=tuple(difference.undo for _, difference in scored)),
         leads=tuple(Lead(named=score >= NAMED, inert=is_inert(d), cost=d.cost, finer=d.finer) for score, d in scored),
     )

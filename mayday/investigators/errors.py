@@ -1,26 +1,25 @@
 """Follows the error to its file and line, and repairs what it finds there. It needs no healthy generation."""
 
-import re
-from collections.abc import AsyncIterator
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
 
-from mayday.investigators.actions import fit
-from mayday.investigators.clues import WORD, Clues, Place, names_file
+from mayday.investigators import modes, progress
+from mayday.investigators.actions import destroys, fit
+from mayday.investigators.clues import Clues
 from mayday.investigators.desk import Desk
-from mayday.investigators.repairs import repairs
-from mayday.rules.fix import RELOAD_ONLY, Draft, Fix, RunAction
+from mayday.investigators.guess import Guess
+from mayday.investigators.names import Speller
+from mayday.investigators.sources import FEW_FILES, MALFORMED, Blame, Locator, Shelf
+from mayday.investigators.syntax.parsers import parser_for
+from mayday.investigators.syntax.repairs import repairs
+from mayday.rules.fix import RELOAD_ONLY, Edit, Fix, RunAction
 from mayday.rules.hypothesis import Brief, Hypothesis
-from mayday.tools.evidence import Excerpt, Hits, LogEntries, NearNames, ServiceInfo
+from mayday.tools.evidence import LogEntries, ServiceInfo
 
 TOOLS = frozenset({"recent_errors", "service_info", "config_read", "code_read", "file_search", "similar_names"})
-MOST_EDITS = 5
-
-
-class Guess(NamedTuple):
-    likelihood: float
-    cause: str
-    draft: Draft
-    evidence: tuple[str, ...]
+MOST_EDITS = 4
+LEAST, CONVINCING = 0.28, 0.55
+SHARE_OF_BEST = 0.6  # each guess is a trial on the live service, so one far behind the best is dropped
+SWEPT = 0.6  # for a flaw in a file that no error blames
 
 
 def bid(brief: Brief) -> tuple[float, str]:
@@ -30,71 +29,84 @@ def bid(brief: Brief) -> tuple[float, str]:
 
 
 async def investigate(brief: Brief, desk: Desk) -> list[Hypothesis]:
-    logged = await desk.call(LogEntries, "recent_errors")
+    # After a trial the logs also hold what the wrong guesses caused.
+    logged = None if any(each.fix.changes for each in brief.attempts) else await desk.call(LogEntries, "recent_errors")
     info = await desk.call(ServiceInfo, "service_info")
     if info is None:
         return []
-    clues = Clues.of(brief, [entry.text for entry in logged.entries] if logged else [])
-    found = _actions(brief, info, clues, tuple(desk.calls))
-    guesses = [guess async for guess in _syntax(clues, info, desk)] + [g async for g in _spelling(clues, desk)]
-    # Where something is known to have changed, going back is safer than anything new.
-    weight = 0.4 if brief.changed else 1
-    for guess in sorted(guesses, key=lambda guess: -guess.likelihood)[:MOST_EDITS]:
-        if fix := await desk.draft([guess.draft]):
-            sure = round(guess.likelihood * weight, 2)
-            found.append(
-                Hypothesis(investigator="errors", cause=guess.cause, confidence=sure, evidence=guess.evidence, fix=fix)
-            )
-    return found
+    clues, shelf = Clues.of(brief, [entry.text for entry in logged.entries] if logged else []), Shelf(desk, info)
+    found = list(_actions(brief, info, clues, tuple(desk.calls)))
+    for step in progress.steps(brief):
+        found += await _edits(brief, shelf, Clues(step.errors), step.fix)
+    return found + await _edits(brief, shelf, clues, Fix())
 
 
-def _actions(brief: Brief, info: ServiceInfo, clues: Clues, evidence: tuple[str, ...]) -> list[Hypothesis]:
-    found = []
+def _actions(brief: Brief, info: ServiceInfo, clues: Clues, evidence: tuple[str, ...]) -> Iterator[Hypothesis]:
     # With no reload, no edit can bring back a process that is gone.
     gone = not info.reloads and all(check.symptom in ("down", "timeout") for check in brief.health.failing)
     for action in info.actions:
         score = fit(action, [other for other in info.actions if other != action], brief.health, clues)
-        cause = (
-            f"The failure fits the action {action.name}."
-            if score
-            else f"Nothing points at {action.name}, but it is declared."
-        )
-        sure = round(0.05 + score * (0.85 if gone else 0.5), 2)
-        fix = Fix(parts=(RunAction(name=action.name),))
-        found.append(Hypothesis(investigator="errors", cause=cause, confidence=sure, evidence=evidence, fix=fix))
+        if score or not destroys(action):
+            name = action.name
+            cause = (
+                f"The failure fits the action {name}." if score else f"Nothing points at {name}, but it is declared."
+            )
+            sure = round(0.05 + score * (0.85 if gone else 0.5), 2)
+            fix = Fix(parts=(RunAction(name=name),))
+            yield Hypothesis(investigator="errors", cause=cause, confidence=sure, evidence=evidence, fix=fix)
     if info.reloads:
         cause = "The running process may be at fault, and not its files."
-        found.append(Hypothesis(investigator="errors", cause=cause, confidence=0.3, evidence=evidence, fix=RELOAD_ONLY))
+        yield Hypothesis(investigator="errors", cause=cause, confidence=0.3, evidence=evidence, fix=RELOAD_ONLY)
+
+
+async def _edits(brief: Brief, shelf: Shelf, clues: Clues, earlier: Fix) -> list[Hypothesis]:
+    """`earlier` was in place when these errors were seen, and each fix includes it."""
+    desk, edits = shelf.desk, [part for part in earlier.parts if isinstance(part, Edit)]
+    guesses = await _guesses(brief, shelf, clues, edits)
+    # Where something is known to have changed, going back is safer than anything new.
+    weight = 0.4 if brief.changed else 1
+    found, refuted = [], {attempt.fix.id for attempt in brief.attempts if attempt.verdict == "refuted"}
+    for guess in _best(guesses):
+        if (fix := await progress.extended(earlier, guess.draft, desk)) and fix.id not in refuted:
+            cause = f"With {earlier.summary}, another fault shows: {guess.cause}" if earlier.parts else guess.cause
+            sure, evidence = round(guess.likelihood * weight, 2), tuple(desk.calls)
+            found.append(Hypothesis(investigator="errors", cause=cause, confidence=sure, evidence=evidence, fix=fix))
     return found
 
 
-def _watched(place: Place, info: ServiceInfo) -> list[tuple[str, str]]:
-    return [(file.link or file.path, file.area) for file in info.files if names_file(place.path, file.path)]
+async def _guesses(brief: Brief, shelf: Shelf, clues: Clues, edits: Sequence[Edit]) -> list[Guess]:
+    blames = await Locator(shelf, clues, edits).blamed()
+    lines = {b.source.hit(b.index): b.weight for b in sorted(blames, key=lambda b: b.weight) if b.index is not None}
+    code = {file.path for file in shelf.info.files if file.area == "code"}
+    speller = Speller(clues, shelf.info.root, code, dict(reversed(lines.items())))
+    failing = {check.name for check in brief.health.failing}
+    targets = " ".join(check.target for check in shelf.info.checks if check.name in failing)
+    found = [guess for blame in blames for guess in _syntax(blame, clues)]
+    spelled = await speller.guesses(shelf.desk)
+    # A line that lacks a mark upsets the names around it, which are then not at fault.
+    doubt = 0.6 if any(guess.likelihood >= 0.7 for guess in found) else 1
+    found += [guess.scaled(doubt if guess.likelihood < 0.8 else 1) for guess in spelled]
+    found += modes.guesses(shelf, clues, targets)
+    # Files that have been healthy as they are do not explain a process that is gone or hangs.
+    stopped = shelf.info.generations and all(check.symptom in ("down", "timeout") for check in brief.health.failing)
+    if not brief.changed and not stopped and all(guess.likelihood < CONVINCING for guess in found):
+        found += await speller.strays(shelf.desk)
+        for file in shelf.config[:FEW_FILES]:
+            if source := await shelf.read(file, 1, edits):
+                found += _syntax(Blame(source, None, SWEPT), clues)
+    return found
 
 
-async def _syntax(clues: Clues, info: ServiceInfo, desk: Desk) -> AsyncIterator[Guess]:
-    places = [(path, area, place.line) for place in clues.places for path, area in _watched(place, info)]
-    for path, area, line in list(dict.fromkeys(places))[:3]:
-        excerpt = await desk.call(Excerpt, f"{area}_read", path=path, line=max(1, line - 40), count=80)
-        for repair in repairs(excerpt.lines, line - excerpt.first_line) if excerpt else ():
-            assert excerpt
-            number = excerpt.first_line + repair.at
-            draft = Draft(path=excerpt.path, line=number, old=excerpt.lines[repair.at], new=repair.new)
-            yield Guess(repair.likelihood, f"{excerpt.path}:{number} {repair.cause}.", draft, tuple(desk.calls[-1:]))
+def _syntax(blame: Blame, clues: Clues) -> Iterator[Guess]:
+    source = blame.source
+    if source.area == "code" and not clues.says(MALFORMED) and not parser_for(source.path):
+        return  # it ran as far as this line, so it parses
+    for repair in repairs(source.path, source.lines, blame.index, clues.said, source.whole)[:MOST_EDITS]:
+        yield Guess.rewrite(repair.likelihood * blame.weight, source.hit(repair.at), repair.new, repair.flaw)
 
 
-async def _spelling(clues: Clues, desk: Desk) -> AsyncIterator[Guess]:
-    causes = "\n".join([*clues.quoted, *(text.strip().rpartition("\n")[2] for text in clues.texts)])
-    suspects = [word for word in dict.fromkeys(WORD.findall(causes)) if len(word) > 3]
-    near = await desk.call(NearNames, "similar_names", names=suspects[:60])
-    if near is None:
-        return
-    cited = tuple(desk.calls[-1:])
-    rare = [name for name in near.names if 0 < near.uses[name.name] <= 2]
-    for name in sorted(rare, key=lambda name: (name.distance, not name.is_file))[:MOST_EDITS]:
-        hits = await desk.call(Hits, "file_search", text=name.name)
-        for hit in hits.hits[:2] if hits else ():
-            new = re.sub(rf"\b{re.escape(name.name)}\b", name.near, hit.text)
-            cause = f"{hit.path}:{hit.line} says {name.name}, which looks like a misspelling of {name.near}."
-            draft = Draft(path=hit.path, line=hit.line, old=hit.text, new=new)
-            yield Guess(0.85 - 0.1 * name.distance, cause, draft, cited + tuple(desk.calls[-1:]))
+def _best(guesses: list[Guess]) -> list[Guess]:
+    ranked = sorted(guesses, key=lambda guess: -guess.likelihood)
+    least = max(LEAST, SHARE_OF_BEST * ranked[0].likelihood) if ranked else LEAST
+    distinct = {guess.draft: guess for guess in reversed(ranked) if guess.likelihood >= least}
+    return sorted(distinct.values(), key=ranked.index)[:MOST_EDITS]

@@ -96,6 +96,15 @@ def edits(now: Lines, healthy: Lines) -> list[Hunk]:
     return found
 
 
+def is_move(now: Lines, healthy: Lines, first: Hunk, second: Hunk) -> bool:
+    """Whether one hunk lost the very lines that the other added, however they are indented."""
+    lost, added = (first, second) if first.start == first.end else (second, first)
+    if lost.start != lost.end or added.source_start != added.source_end:
+        return False
+    words = b" ".join(healthy[lost.source_start : lost.source_end]).split()
+    return bool(words) and words == b" ".join(now[added.start : added.end]).split()
+
+
 def _one_loss(now: Lines, first: Hunk, second: Hunk) -> bool:
     """Two losses with only blank lines or closing brackets between them."""
     between = now[first.end : second.start]

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 
-from mayday.rules.fix import Fix, Part
+from mayday.rules.fix import Fix, Part, RestoreLines
 from mayday.rules.hypothesis import Lead
 
 FEW = 3  # so few parts are quicker to try one by one than to halve
@@ -98,7 +98,12 @@ class Search:
             if lead.finer and self.trials_left() > RESERVE + 2 * len(lead.finer).bit_length():
                 others = tuple(other for other in parts if other != part)
                 inner = Search([(finer, Lead()) for finer in lead.finer], self.probe, self.trials_left, others)
-                if await inner._heals(inner.pieces):
-                    found = await inner._halved() or await inner._several()
+                if found := await inner._among_finer():
                     parts = [*others, *(finer for finer, _ in found)]
         return Fix(parts=tuple(parts))
+
+    async def _among_finer(self) -> list[Piece] | None:
+        """Parts that bring lines back are other ways to bring back the same lines, so no two of them go together."""
+        if any(isinstance(part, RestoreLines) and part.source_end > part.source_start for part, _ in self.pieces):
+            return await self._first_alone(self.pieces)
+        return (await self._halved() or await self._several()) if await self._heals(self.pieces) else None

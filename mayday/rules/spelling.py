@@ -1,4 +1,11 @@
-"""How near two names are."""
+"""What a name is, and how near two names are."""
+
+import re
+
+LONGEST_NAME = 80
+_DOTTED = re.compile(r"\w+(?:[.-]\w+)*")
+_LETTER = re.compile(r"[^\W\d_]")
+_NO_DIGITS = str.maketrans("", "", "0123456789")
 
 
 def distance(one: str, other: str, limit: int = 2) -> int:
@@ -16,3 +23,29 @@ def distance(one: str, other: str, limit: int = 2) -> int:
             row.append(best)
         older, above = above, row
     return min(above[-1], limit + 1)
+
+
+def slips(one: str, other: str) -> int | None:
+    """The slips of a finger between two names, whatever their case. None if they are too far apart for their length."""
+    one, other = one.lower(), other.lower()
+    longest = max(len(one), len(other))
+    limit = 2 if min(len(one), len(other)) >= 6 else 1
+    steps = distance(one, other, limit)
+    numbered = one.translate(_NO_DIGITS) == other.translate(_NO_DIGITS)  # node1 is no misspelling of node2
+    if steps > limit or (steps and numbered) or (longest < 3 and sorted(one) != sorted(other)):
+        return None
+    return steps
+
+
+def names_in(text: str) -> list[str]:
+    """Each name whole, and then its parts between dots and hyphens: any of them may be what a program looks up."""
+    found = []
+    for whole in dict.fromkeys(_DOTTED.findall(text)):
+        found.append(whole)
+        if "." in whole or "-" in whole:
+            found += [*whole.split("."), *re.split(r"[.-]", whole)]
+    return [name for name in dict.fromkeys(found) if 1 < len(name) <= LONGEST_NAME and _LETTER.search(name)]
+
+
+def standing_alone(name: str) -> re.Pattern[str]:
+    return re.compile(rf"{re.escape(name)}(?<!\w{re.escape(name)})(?!\w)")  # the literal first, which is far quicker

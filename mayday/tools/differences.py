@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from mayday.rules import diff
 from mayday.rules.fix import ROW, Restore, RestoreLines, SetMode
@@ -14,6 +15,7 @@ from mayday.tools.text import Text
 
 MOST_DIFFERENCES = 300
 MOST_FINER = 30
+MOST_ALTERNATIVES = 4
 SHOWN_LINES = 8
 
 
@@ -54,7 +56,7 @@ def _of(site: Site, path: str, now: Entry | None, healthy: Entry | None) -> Iter
         if new and old and new.mark == old.mark and not _overwritten(new, old):
             pieces = diff.edits(new.lines, old.lines)
             if 0 < len(pieces) <= MOST_DIFFERENCES:
-                yield from (_edit(site, path, now, healthy, new, old, piece) for piece in pieces)
+                yield from _Pair(site, path, now, healthy, new, old).differences(pieces)
                 return
     lines = render.shown_lines(site, path, now)
     yield Difference(
@@ -73,29 +75,65 @@ def _overwritten(new: Text, old: Text) -> bool:
     return len(said) >= 4 and len(kept) < len(said) / 2 and len(kept & said) < len(said) / 5
 
 
-def _edit(site: Site, path: str, now: Entry, healthy: Entry, new: Text, old: Text, hunk: diff.Hunk) -> Difference:
-    def part(piece: diff.Hunk) -> RestoreLines:
-        return RestoreLines(path=path, base=now.digest, source=healthy.digest, **piece._asdict())
+@dataclass(frozen=True)
+class _Pair:
+    """One text file as it is now, and as it was when healthy."""
 
-    def shown(lines: list[bytes]) -> tuple[str, ...]:
-        return _short([render.shown(site, path, line) for line in lines[:SHOWN_LINES]])
+    site: Site
+    path: str
+    now: Entry
+    healthy: Entry
+    new: Text
+    old: Text
 
-    start, end, at, source_end = hunk
-    finer: list[diff.Hunk] = []
-    if at == source_end:
-        finer = [diff.Hunk(first, last, at, at) for first, last in diff.inner_blocks(new.lines, start, end)]
-    elif start < end and site.area(path) == "config" and diff.likeness(new.lines[start], old.lines[at]) < diff.SIMILAR:
-        finer = [
-            diff.Hunk(start, start, at, source_end)
-        ]  # the new lines may only happen to stand where these were lost
-    return Difference(
-        path=path,
-        line=start + 1,
-        what="added" if at == source_end else "lost" if start == end else "changed",
-        now=shown(new.lines[start:end]),
-        healthy=shown(old.lines[at:source_end]),
-        context=shown(diff.enclosing(new.lines[:start], (new.lines[start:end] or old.lines[at:])[0])),
-        cost=max(1, sum(bool(line.strip()) for line in new.lines[start:end])),
-        undo=part(hunk),
-        finer=tuple(map(part, finer)) if len(finer) <= MOST_FINER else (),
-    )
+    def differences(self, pieces: list[diff.Hunk]) -> Iterator[Difference]:
+        at = 0
+        while at < len(pieces):
+            pair = pieces[at : at + 2]
+            moved = len(pair) == 2 and diff.is_move(self.new.lines, self.old.lines, *pair)
+            yield self._move(*pair) if moved else self._edit(pair[0])
+            at += 1 + moved
+
+    def _part(self, hunk: diff.Hunk) -> RestoreLines:
+        return RestoreLines(path=self.path, base=self.now.digest, source=self.healthy.digest, **hunk._asdict())
+
+    def _shown(self, lines: list[bytes]) -> tuple[str, ...]:
+        return _short([render.shown(self.site, self.path, line) for line in lines[:SHOWN_LINES]])
+
+    def _edit(self, hunk: diff.Hunk) -> Difference:
+        start, end, at, source_end = hunk
+        new, old, finer = self.new.lines, self.old.lines, self._finer(hunk)
+        return Difference(
+            path=self.path,
+            line=start + 1,
+            what="added" if at == source_end else "lost" if start == end else "changed",
+            now=self._shown(new[start:end]),
+            healthy=self._shown(old[at:source_end]),
+            context=self._shown(diff.enclosing(new[:start], (new[start:end] or old[at:])[0])),
+            cost=max(1, sum(bool(line.strip()) for line in new[start:end])),
+            undo=self._part(hunk),
+            finer=tuple(map(self._part, finer)) if len(finer) <= MOST_FINER else (),
+        )
+
+    def _finer(self, hunk: diff.Hunk) -> list[diff.Hunk]:
+        start, end, at, source_end = hunk
+        if at == source_end:
+            return [diff.Hunk(first, last, at, at) for first, last in diff.inner_blocks(self.new.lines, start, end)]
+        if start == end or self.site.area(self.path) != "config":
+            return []
+        if diff.likeness(self.new.lines[start], self.old.lines[at]) >= diff.SIMILAR:
+            return []
+        # The new lines may only happen to stand where these were lost, or only one of them may have replaced these.
+        blocks = diff.blocks(self.new.lines, start, end)
+        blocks.sort(key=lambda block: -diff.likeness(self.new.lines[block[0]], self.old.lines[at]))
+        spans = [(start, start), *(blocks if len(blocks) > 1 else ())]
+        return [diff.Hunk(first, last, at, source_end) for first, last in spans[:MOST_ALTERNATIVES]]
+
+    def _move(self, first: diff.Hunk, second: diff.Hunk) -> Difference:
+        """One edit, as taking the lines out of their new place alone would lose them."""
+        lost, added = (self._edit(hunk) for hunk in sorted((first, second), key=lambda hunk: hunk.end - hunk.start))
+        whole = self._part(diff.Hunk(first.start, second.end, first.source_start, second.source_end))
+        # In another block they may be wanted, and it may do to have them in both.
+        finer = (lost.undo,) if lost.context != added.context else ()
+        changed = {"what": "moved", "healthy": lost.healthy, "cost": added.cost + 1, "undo": whole, "finer": finer}
+        return added.model_copy(update=changed)

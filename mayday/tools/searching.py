@@ -2,31 +2,29 @@
 
 import contextlib
 import glob
-import os
 import re
 import sqlite3
-from collections import Counter
 from collections.abc import Iterator
 
-from mayday.rules.spelling import distance
+from mayday.rules.spelling import LONGEST_NAME
 from mayday.rules.value import clip
 from mayday.tools import render
-from mayday.tools.evidence import Hit, Hits, NearName, NearNames, Passage, Passages
-from mayday.tools.scope import SKIPPED_FOLDERS
+from mayday.tools.evidence import Hit, Hits, Passage, Passages
 from mayday.tools.site import Site
 from mayday.tools.text import Text, decode
+from mayday.tools.vocabulary import Spellings, Vocabulary
 
-MOST_HITS, MOST_RUNBOOKS, MOST_NAMES_ON_DISK = 40, 200, 20_000
+MOST_HITS, MOST_RUNBOOKS, MOST_NAMES = 40, 200, 80
 RUNBOOK_BYTES = 256 << 10
 SEARCHED_BYTES = 32 << 20
-_NAME = re.compile(r"[A-Za-z_][\w-]{1,79}")
+INDEXED_BYTES = 4 << 20
+_VENDORED = re.compile(r"(^|/)(vendor|node_modules|site-packages)/")
 
 
-def _contents(site: Site) -> Iterator[tuple[str, bytes]]:
-    """Config first, so that a huge source tree cannot crowd it out."""
+def _contents(site: Site, left: int = SEARCHED_BYTES) -> Iterator[tuple[str, bytes]]:
+    """Config first and libraries last, so that a huge source tree cannot crowd the rest out."""
     now, _ = site.tracker.look()
-    left = SEARCHED_BYTES
-    for path in sorted(now, key=lambda path: (site.area(path) != "config", path)):
+    for path in sorted(now, key=lambda path: (site.area(path) != "config", bool(_VENDORED.search(path)), path)):
         if now[path].kind == "row":
             yield path, "\n".join(render.shown_lines(site, path, now[path]) or []).encode()
         elif now[path].kind == "file" and left > 0 and (text := Text.of(site.blobs.get(now[path].digest))):
@@ -79,31 +77,11 @@ def runbook_search(site: Site, query: str) -> Passages:
         return Passages(passages=tuple(Passage(path=p, heading=h[:200], text=clip(b, 1200)) for p, h, b in ranked))
 
 
-def _names_on_disk(site: Site) -> set[str]:
-    found: set[str] = set()
-    seen = 0
-    for folder, folders, files in os.walk(site.root):
-        folders[:] = [
-            f for f in folders if f not in SKIPPED_FOLDERS and os.path.join(folder, f) != str(site.state_folder)
-        ]
-        found.update(word for name in folders + files for word in _NAME.findall(name))
-        if (seen := seen + len(folders) + len(files)) > MOST_NAMES_ON_DISK:
-            break
-    return found
+def similar_names(site: Site, names: list[str], strays: bool = False) -> Spellings:
+    """Where these names are used, and the names in files, file names and runbooks that are spelled almost like them.
 
-
-def similar_names(site: Site, names: list[str]) -> NearNames:
-    """Names in the service's files, file names and runbooks that are spelled almost like these."""
-    uses: Counter[str] = Counter()
-    for text in [decode(data) for _, data in _contents(site)] + [text for _, text in _runbooks(site)]:
-        for word in _NAME.findall(text):
-            uses.update({word, *word.split("-")})
-    on_disk = _names_on_disk(site)
-    vocabulary, found = sorted(uses.keys() | on_disk), []
-    for name in names[:60]:
-        limit = 1 if len(name) < 6 else 2
-        near = [(steps, word) for word in vocabulary if 0 < (steps := distance(name, word, limit)) <= limit]
-        near = [pair for pair in near if site.vault.redact(pair[1]) == pair[1]]
-        for steps, word in sorted(near, key=lambda pair: (pair[0], pair[1] not in on_disk, -uses[pair[1]]))[:4]:
-            found.append(NearName(name=name, near=word, distance=steps, uses=uses[word], is_file=word in on_disk))
-    return NearNames(names=tuple(found), uses={n: uses[n] if site.vault.redact(n) == n else 0 for n in names[:60]})
+    `strays` adds the names that stand only once, and are one slip away from another.
+    """
+    vocabulary = Vocabulary(site, _contents(site, INDEXED_BYTES), _runbooks(site))
+    found = [vocabulary.spelling(name[:LONGEST_NAME]) for name in dict.fromkeys(names[:MOST_NAMES]) if name]
+    return Spellings(names=tuple(found), strays=tuple(vocabulary.strays()) if strays else ())

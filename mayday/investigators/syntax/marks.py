@@ -1,0 +1,123 @@
+"""Quotes and brackets that do not pair up within one line."""
+
+import re
+from collections.abc import Iterator
+
+from mayday.investigators.syntax.page import PAIRS, Line, Page, Repair
+
+_LOOKALIKES = str.maketrans(
+    dict.fromkeys("\u201c\u201d\u201e", '"')
+    | dict.fromkeys("\u2018\u2019\u00b4", "'")
+    | dict.fromkeys("\u2013\u2014\u2212", "-")
+    | dict.fromkeys("\u200b\u200e\ufeff\u00ad", "")
+    | {"\u00a0": " ", "\u202f": " ", "\uff1b": ";", "\u037e": ";", "\uff0c": ",", "\uff1a": ":"}
+)
+
+
+def lookalikes(page: Page, at: int) -> Iterator[Repair]:
+    """What a word processor or a web page makes of plain characters. In quotes they may be meant."""
+    line = page.lines[at]
+    pairs = zip(line.code, line.bare, strict=True)
+    code = "".join(char if bare == "_" else char.translate(_LOOKALIKES) for char, bare in pairs)
+    if code != line.code:
+        yield Repair(at, line.spliced(0, len(line.bare), code), "has typographic characters for plain ones", 0.9)
+
+
+def _oddness(text: str) -> float:
+    """How unlike real code a line's strings are."""
+    line = Line.of(text)
+    odd = 5.0 * len(line.loose_quotes) + sum(map(len, line.loose_brackets)) * 0.9
+    for hit in re.finditer(r"""(["'])_*\1""", line.bare):
+        inside, before, after = text[hit.start() + 1 : hit.end() - 1], text[: hit.start()], text[hit.end() :]
+        odd += 3 * bool(re.search(r"(?<!\b[bfru])(?<=[\w\"'])$", before)) + 3 * bool(re.match(r"[\w\"'./-]", after))
+        odd += bool(re.search(r"[,;:=]\s*$|^\s*[,;:=)\]]|\s(?:=>?|\+)(?:\s|$)|,\s|:\s", inside))
+        odd += 0.4 * (inside != inside.strip()) + 0.4 * (not inside) + 0.3 * (inside[-1:] in (">", "{"))
+        odd += sum(inside.count(opener) != inside.count(closer) for opener, closer in PAIRS.items())
+        odd += 0.2 * bool(re.match(r"\s+[\w%]", after)) + 0.5 * (not before.strip() and not after.strip())
+    return odd
+
+
+def quotes(page: Page, at: int) -> Iterator[Repair]:
+    """Tries the missing quote at each edge of a word, and keeps the line whose strings look most like strings."""
+    line = page.lines[at]
+    if not line.loose_quotes or len(line.text) > 300:
+        return
+    quote, end = line.text[line.loose_quotes[0]], len(line.bare)
+    edges = [hit.start() for hit in re.finditer(r"(?<!\w)|(?!\w)", line.code) if hit.start() >= len(line.indent)]
+    handles = [hit.span() for hit in re.finditer(r"\[secret:\w+\]", line.text)]
+    edges = [edge for edge in edges if not any(start < edge < stop for start, stop in handles)]
+    tries = [(line.spliced(edge, edge, quote), f"lacks a {quote}", 0.001 * (end - edge)) for edge in edges]
+    for spot in (hit.start() for hit in re.finditer(r"[\"']", line.code)):
+        other = "'" if line.text[spot] == '"' else '"'
+        tries.append((line.spliced(spot, spot + 1, other), "opens and closes with different quotes", 0))
+        doubled = line.text[spot] in (line.text[spot - 1 : spot], line.text[spot + 1 : spot + 2])
+        tries.append((line.spliced(spot, spot + 1, ""), f"has a stray {line.text[spot]}", 0 if doubled else 0.8))
+    ranked = sorted((_oddness(new) + cost, new, flaw) for new, flaw, cost in tries if not Line.of(new).loose_quotes)
+    for rank, (odd, new, flaw) in enumerate(ranked[:6]):
+        yield Repair(at, new, flaw, 0.85 - 0.2 * min(rank, 2) - 0.01 * rank, rank > 1 or odd > ranked[0][0] + 0.5)
+
+
+def brackets(page: Page, at: int) -> Iterator[Repair]:
+    line, after = page.lines[at], page.beside(at, 1)
+    if line.loose_quotes:
+        return
+    opened, closed = line.loose_brackets
+    lacking = [spot for spot in opened if page.surplus(line.bare[spot]) > 0]
+    extra = [spot for spot in closed if page.surplus(_opener(line.bare[spot])) < 0]
+    continued = after is not None and after.depth > line.depth
+    if lacking and extra and lacking[-1] < extra[0]:
+        yield Repair(at, line.spliced(extra[0], extra[0] + 1, PAIRS[line.bare[lacking[-1]]]), "closes wrongly", 0.85)
+    elif lacking and line.bare[lacking[0] + 1 :].strip(" ([{"):
+        yield from _closed(line, at, lacking, continued)
+    elif extra and len(line.bare.strip()) > 1:
+        yield from _unopened(line, at, extra)
+    if re.match(r"\s*</?\w[^<>]*$", line.bare) and not (after and re.match(r"\s*(?:[\w:-]+=|/?>)", after.bare)):
+        yield Repair(at, line.ending(">"), "lacks its closing >", 0.85)
+    if found := re.search(r"\{%(?:(?!%\}|\{%).)*?(?<!%)\}", line.bare):
+        yield Repair(at, line.spliced(found.end() - 1, found.end(), "%}"), "lacks its closing %}", 0.85)
+
+
+def _opener(closer: str) -> str:
+    return next(opener for opener, its in PAIRS.items() if its == closer)
+
+
+def _closed(line: Line, at: int, lacking: list[int], continued: bool) -> Iterator[Repair]:
+    start, closer = lacking[0], PAIRS[line.bare[lacking[0]]]
+    flaw = f"lacks its closing {closer}"
+    if closer == "}" and (half := re.search(r"\{\{[^{}]*\}(?!\})|\{%[^{}]*%(?!\})", line.bare)):
+        yield Repair(at, line.spliced(half.end(), half.end(), "}"), flaw, 0.85)
+        return
+    tail = re.search(r"(?:\s*(?:[;,:]|\{|=>\s*\{|then|do))?$", line.bare)
+    assert tail
+    end, likely = tail.start(), not continued or tail[0].strip() not in ("", ",")
+    if line.bare.lstrip().startswith("[") and not tail[0]:
+        likely = True
+    # An outer bracket that closes on this line bounds the one inside it.
+    outer = 0
+    for spot in range(start + 1, end):
+        outer += (line.bare[spot] in PAIRS and spot not in lacking) - (line.bare[spot] in PAIRS.values())
+        if outer < 0:
+            end = spot
+            break
+    gap = " " if line.bare[start + 1 : start + 2] == " " and line.bare[end - 1] != " " else ""
+    closers = "".join(PAIRS[line.bare[spot]] for spot in reversed(lacking) if spot < end)
+    yield Repair(at, line.spliced(end, end, gap + closers), flaw, 0.8, not likely)
+    inner = [hit.start() for hit in re.finditer(r"(?<=[\w\"')\]])(?:,|\)\W*\w|\s|[.\[])", line.bare[:end])]
+    for rank, spot in enumerate(spot for spot in inner if spot > start):
+        yield Repair(at, line.spliced(spot, spot, closer), flaw, 0.45 - 0.02 * rank, speculative=True)
+    if line.bare[start : start + 2] == 2 * line.bare[start] and closer != "}":
+        yield Repair(at, line.spliced(start, start + 1, ""), f"has a stray {line.bare[start]}", 0.5)
+
+
+def _unopened(line: Line, at: int, extra: list[int]) -> Iterator[Repair]:
+    spot = extra[-1]
+    closer = line.bare[spot]
+    if heading := re.fullmatch(r"(\s*)[\w .:\"-]+\]", line.bare):
+        yield Repair(at, line.spliced(heading.end(1), heading.end(1), "["), "lacks its opening [", 0.85)
+    elif half := re.search(r"(?<!\{)\{(?=[^{}%]*\}\})", line.bare):
+        yield Repair(at, line.spliced(half.start(), half.start(), "{"), "lacks an opening {", 0.85)
+    elif line.bare[:spot].strip():
+        yield Repair(at, line.spliced(spot, spot + 1, ""), f"has a stray {closer}", 0.7)
+        if value := re.search(r"(?:=>?|:)\s*(?=\S)", line.bare[:spot]):
+            opener = _opener(closer)
+            yield Repair(at, line.spliced(value.end(), value.end(), opener), f"lacks its opening {opener}", 0.55)

@@ -1,0 +1,93 @@
+"""Plain words, which tell a name that somebody meant from one that they mistyped."""
+
+import builtins
+import datetime
+import functools
+import itertools
+import json
+import keyword
+import math
+import os
+import re
+import sys
+import time
+from collections.abc import Iterator
+from importlib import resources
+
+from mayday.rules.spelling import slips
+
+YES, NO = ("on", "true", "yes", "enabled"), ("off", "false", "no", "disabled")
+_PIECE = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+
+
+@functools.cache
+def _listed() -> frozenset[str]:
+    return frozenset(resources.files("mayday.investigators").joinpath("plain_words.txt").read_text().split())
+
+
+@functools.cache
+def _plain() -> frozenset[str]:
+    forms = set(_listed())
+    for word in (word for word in _listed() if len(word) > 2):
+        plural = f"{word}es" if word.endswith(("s", "x", "ch", "sh")) else re.sub(r"(?<![aeiou])y$", "ie", word) + "s"
+        forms |= {plural, f"{word.removesuffix('e')}ed", f"{word.removesuffix('e')}ing"}
+    return frozenset(forms)
+
+
+@functools.cache
+def _letter_runs() -> frozenset[str]:
+    return frozenset(run for word in _plain() for run in _runs(word))
+
+
+def _runs(word: str) -> Iterator[str]:
+    edged = f"^{word}$"
+    return (edged[at : at + 3] for at in range(len(word)))
+
+
+def _is_plain_piece(piece: str) -> bool:
+    """A word, or two of them run together."""
+    cuts = range(3, len(piece) - 2) if len(piece) > 6 else ()
+    return piece in _plain() or any(piece[:at] in _listed() and piece[at:] in _plain() for at in cuts)
+
+
+def odd_pieces(name: str) -> set[str]:
+    return {piece for piece in map(str.lower, _PIECE.findall(name)) if not _is_plain_piece(piece)}
+
+
+def awkwardness(name: str) -> int:
+    """Runs of three letters that no plain word has. A slip of the finger tends to make some."""
+    return sum(run not in _letter_runs() for piece in odd_pieces(name) for run in _runs(piece))
+
+
+def cased_like(model: str, word: str) -> str:
+    return word.upper() if model.isupper() else word.capitalize() if model.istitle() else word
+
+
+def respellings(name: str) -> Iterator[str]:
+    """The name with one odd piece of it made a plain word."""
+    for found in _PIECE.finditer(name):
+        piece = found[0].lower()
+        if len(piece) < 3 or _is_plain_piece(piece):
+            continue
+        words = [word for word in (*YES, *NO) if found[0] == name and slips(piece, word) == 1]
+        for word in words or _mended(piece)[:1]:
+            yield name[: found.start()] + cased_like(found[0], word) + name[found.end() :]
+
+
+def _mended(piece: str) -> list[str]:
+    """Likeliest slip first. A short word is one slip from too many others, and its first letter is seldom wrong."""
+    letters, inside = "abcdefghijklmnopqrstuvwxyz", range(1, len(piece))
+    swapped = [piece[: at - 1] + piece[at] + piece[at - 1] + piece[at + 1 :] for at in inside]
+    doubled = [piece[:at] + piece[at + 1 :] for at in inside if piece[at] == piece[at - 1]]
+    dropped = [piece[:at] + letter + piece[at:] for at in range(1, len(piece) + 1) for letter in letters]
+    wrong = [piece[:at] + letter + piece[at + 1 :] for at in inside for letter in ("", *letters) if len(piece) > 4]
+    words = [word for word in (*swapped, *doubled, *dropped, *wrong) if len(word) > 3 and word in _plain()]
+    return words or [word for word in (*swapped, *doubled, *dropped) if len(word) > 7 and _is_plain_piece(word)]
+
+
+@functools.cache
+def python_names() -> frozenset[str]:
+    """The one language whose own names are at hand."""
+    owners = (builtins, str, list, dict, set, json, math, os, os.path, re, sys, time, datetime, datetime.datetime)
+    names = itertools.chain(keyword.kwlist, sys.stdlib_module_names, *map(dir, owners))
+    return frozenset(name for name in names if len(name) > 2 and not name.startswith("_"))
