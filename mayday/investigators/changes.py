@@ -14,6 +14,7 @@ STEPS_BACK = (0, 1, 3, 7, 15)  # an older generation's differences mostly includ
 READ_ONE_BY_ONE = 8
 NAMED = 2.0
 _COMMENT = re.compile(r"\s*($|#(?!!|include|define)|//|;|--\s|/\*.*\*/\s*$|<!--.*-->\s*$)")
+_COMPOUND = re.compile(r"\w[_.-]\w|[a-z][A-Z]")
 _VALUE = re.compile(r"[\w.:/-]*\w")
 
 
@@ -28,37 +29,48 @@ def is_inert(difference: Difference) -> bool:
     return short and difference.line > 0 and all(map(_COMMENT.match, difference.now + difference.healthy))
 
 
-def suspicion(difference: Difference, clues: Clues, failing: set[str]) -> float:
-    if is_inert(difference):
-        return -1
-    now, healthy = (
-        {t for line in side for p in (WORD, _VALUE) for t in p.findall(line)}
-        for side in (difference.now, difference.healthy)
-    )
-    said = clues.words | set(_VALUE.findall(clues.text))
-    gaps = [abs(line - difference.line) for line in clues.lines_in(difference.path)] if difference.line else []
-    whole = not difference.line and not difference.path.startswith(ROW)
-    around = {
-        word.lower()
-        for line in (*difference.context, *difference.now, difference.path)
-        for word in re.findall(r"[A-Za-z]+", line)
-    }
-    signs = {
-        "at the blamed line": 5 - min(gaps) if gaps and min(gaps) <= 3 else 0,
-        "at a line blamed with no file": 1.5 * (difference.line in clues.bare_lines and not gaps),
-        "in a file that is named": (3 if whole else 1) * clues.mentions_file(difference.path),
-        "a changed name is in the error": 2.5 * any(len(t) > 3 and t in said for t in now ^ healthy),
-        "its key is in the error": 1.0 * any(len(t) > 4 and t in said for t in now & healthy),
-        "access is denied": 3 * (difference.what == "mode" and clues.says(DENIED)),
-        "a whole file is gone": 1.5 * (difference.what == "lost" and (whole or difference.line == 1)),
-        "near what a failing check is about": 0.3 * len(around & failing),
-    }
-    return sum(signs.values())
+def _tokens(*texts: str) -> set[str]:
+    return {token for text in texts for pattern in (WORD, _VALUE) for token in pattern.findall(text)}
+
+
+class Suspicion:
+    """How strongly the errors point at a difference."""
+
+    def __init__(self, brief: Brief) -> None:
+        self._clues = Clues.of(brief)
+        checks = brief.health.failing
+        # A page that a check fetched holds its title and footer whatever is wrong, and a frame quotes sound lines.
+        own_words = [check.detail if check.status is None else check.detail.partition("\n")[0] for check in checks]
+        self._said = _tokens(Clues((*brief.errors, *own_words)).said)
+        self._seen = _tokens(self._clues.text)
+        self._failing = {word for check in checks for word in re.findall(r"[a-z]{3,}", check.name.lower())}
+
+    def of(self, difference: Difference) -> float:
+        if is_inert(difference):
+            return -1
+        clues, path, line = self._clues, difference.path, difference.line
+        now, healthy = _tokens(*difference.now), _tokens(*difference.healthy)
+        changed = {token for token in now ^ healthy if len(token) > 3}
+        keys = {token for token in now & healthy & self._said if len(token) > 4}
+        span = range(line, line + max(1, len(difference.now)))
+        gaps = [min(abs(blamed - own) for own in span) for blamed in clues.lines_in(path)] if line else []
+        whole = not line and not path.startswith(ROW)
+        around = set(re.findall(r"[a-z]+", " ".join((*difference.context, *difference.now, path)).lower()))
+        signs = {
+            "at the blamed line": (5, 2.5, 1.5, 1)[min(gaps)] if gaps and min(gaps) <= 3 else 0,
+            "at a line blamed with no file": 1.5 * (line in clues.bare_lines and not gaps),
+            "in a file that is named": (3 if whole else 1) * clues.mentions_file(path),
+            "a changed name is in the error": 3 if changed & self._said else 0.8 * bool(changed & self._seen),
+            "its key is in the error": 2 if any(_COMPOUND.search(key) for key in keys) else 1.0 * bool(keys),
+            "access is denied": 3 * (difference.what == "mode" and clues.says(DENIED)),
+            "a whole file is gone": 1.5 * (difference.what == "lost" and (whole or line == 1)),
+            "near what a failing check is about": 0.3 * len(around & self._failing),
+        }
+        return sum(signs.values())
 
 
 async def investigate(brief: Brief, desk: Desk) -> list[Hypothesis]:
-    clues = Clues.of(brief)
-    failing = {word for check in brief.health.failing for word in re.findall(r"[a-z]{3,}", check.name.lower())}
+    suspicion = Suspicion(brief)
     newest = await desk.call(Differences, "snapshot_diff", back=0)
     if newest is None:
         return []
@@ -73,7 +85,7 @@ async def investigate(brief: Brief, desk: Desk) -> list[Hypothesis]:
         for (step, found, call), after in itertools.zip_longest(read, read[1:])
         if step in STEPS_BACK or after is None or _restored(found) - _restored(after[1])
     ]
-    staked = (_hypothesis(found, age, clues, failing, call) for age, (found, call) in enumerate(worth))
+    staked = (_hypothesis(found, age, suspicion, call) for age, (found, call) in enumerate(worth))
     return [hypothesis for hypothesis in staked if hypothesis]
 
 
@@ -81,8 +93,8 @@ def _restored(found: Differences) -> set[tuple[str, int, tuple[str, ...]]]:
     return {(each.path, each.line, each.healthy) for each in found.differences if not is_inert(each)}
 
 
-def _hypothesis(found: Differences, age: int, clues: Clues, failing: set[str], call: str) -> Hypothesis | None:
-    scored = [(suspicion(difference, clues, failing), difference) for difference in found.differences]
+def _hypothesis(found: Differences, age: int, suspicion: Suspicion, call: str) -> Hypothesis | None:
+    scored = [(suspicion.of(difference), difference) for difference in found.differences]
     scored.sort(key=lambda pair: (-pair[0], pair[1].what != "relinked", pair[1].cost))
     if not scored:
         return None

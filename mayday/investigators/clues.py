@@ -26,7 +26,8 @@ _ACCESS = re.compile(
     r'^.*"[A-Z]+ /\S* HTTP/[\d.]+" \d{3}\b.*|"[A-Z]+ /\S* HTTP/[\d.]+"|\b(?:request|referr?er|host|server|client): \S+'
 )
 _CHOICES = re.compile(
-    r"(?:did you mean|perhaps you meant|maybe you meant|must be|should be|one of|expect(?:ed|ing|s)\b|supports|looking for"
+    r"(?:did you mean|perhaps you meant|maybe you meant|must be|should be|one of|expect(?:ed|ing|s)\b"
+    r"|supports|looking for"
     r"|(?<!not a )\b(?:valid|available|allowed|possible|accepted|supported) \w+s\b|choices|choose from)"
     r"(.*?)(?=\b(?:but|got|found|saw|not|in /|instead)\b|$)",
     re.IGNORECASE | re.MULTILINE,

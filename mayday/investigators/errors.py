@@ -76,7 +76,7 @@ async def _edits(brief: Brief, shelf: Shelf, clues: Clues, earlier: Fix) -> list
 
 async def _guesses(brief: Brief, shelf: Shelf, clues: Clues, edits: Sequence[Edit]) -> list[Guess]:
     blames = await Locator(shelf, clues, edits).blamed()
-    lines = {b.source.hit(b.index): b.weight for b in sorted(blames, key=lambda b: b.weight) if b.index is not None}
+    lines = {b.source.hit(b.at): b.weight for b in sorted(blames, key=lambda b: b.weight) if b.at is not None}
     code = {file.path for file in shelf.info.files if file.area == "code"}
     speller = Speller(clues, shelf.info.root, code, dict(reversed(lines.items())))
     failing = {check.name for check in brief.health.failing}
@@ -101,7 +101,7 @@ def _syntax(blame: Blame, clues: Clues) -> Iterator[Guess]:
     source = blame.source
     if source.area == "code" and not clues.says(MALFORMED) and not parser_for(source.path):
         return  # it ran as far as this line, so it parses
-    for repair in repairs(source.path, source.lines, blame.index, clues.said, source.whole)[:MOST_EDITS]:
+    for repair in repairs(source.path, source.lines, blame.at, clues.said, source.whole)[:MOST_EDITS]:
         yield Guess.rewrite(repair.likelihood * blame.weight, source.hit(repair.at), repair.new, repair.flaw)
 
 

@@ -21,7 +21,8 @@ QUOTED, ON_THE_LINE, IN_PROSE, STRAY = 1.0, 0.85, 0.75, 0.5
 _LIBRARY = re.compile(r"(?m)^[\w.]+\.[A-Z]\w+:|\S*(?:-packages|node_modules|/bin)/\S*/\S*")  # an exception's class too
 _LACKING = re.compile(
     r"unknown|unrecogni|undefined|undeclared|unresolved|unsupported|unexpected|invalid|illegal|\bbad |missing|requires"
-    r"|no such|has no|no \w+ named|no (?:section|option|attribute)|KeyError|\bnot ?(?:found|defined|exist|set|specif|an? )"
+    r"|no such|has no|no \w+ named|no (?:section|option|attribute)|KeyError"
+    r"|\bnot ?(?:found|defined|exist|set|specif|an? )"
     r"|NotFound|NotExist|(?:cannot|can't|unable to|could not) (?:find|open|load|import|locate)",
     re.IGNORECASE,
 )

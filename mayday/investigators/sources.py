@@ -37,7 +37,7 @@ class Source:
 
 class Blame(NamedTuple):
     source: Source
-    index: int | None  # None if only the file is known
+    at: int | None  # into the source's lines; None if only the file is known
     weight: float
 
 
