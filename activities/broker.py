@@ -1,10 +1,11 @@
 """The broker: every tool call of every investigator is granted and charged here, or refused, before any effect."""
 
 import time
+from collections.abc import Sequence
 from typing import Any
 
 from activities.host import Ref, host, stored
-from mayday.rules.contract import Spend
+from mayday.rules.contract import EXTERNAL, Spend
 from mayday.store import calls
 from mayday.store.tables import Call
 from mayday.tools.client import ToolRefused
@@ -17,12 +18,16 @@ def ceiling(service: str) -> Spend:
     )
 
 
-async def brokered(ref: Ref, call_id: str, investigator: str, tool: str, arguments: dict[str, Any]) -> Call:
+async def brokered(
+    ref: Ref, call_id: str, investigator: str, tool: str, arguments: dict[str, Any], heard: Sequence[str] = ()
+) -> Call:
     """The call as it is on record. One that has finished before is not run again."""
-    call = await stored(calls.admit, ref.incident, call_id, investigator, tool, arguments, ceiling(ref.service))
+    call = await stored(calls.admit, ref.incident, call_id, investigator, tool, arguments, ceiling(ref.service), heard)
     if call.outcome != "running":
         return call
     began = time.monotonic()
+    if EXTERNAL in tool:
+        tool, arguments = "foreign_call", {"tool": tool, "arguments": arguments}
     try:
         call.result = await host().tools.call_raw(tool, arguments | {"service": ref.service})
         call.outcome = "done"

@@ -56,18 +56,23 @@ class BrokeredDesk:
         return (await tool(Drafted, "rebase_fix", self.assignment.brief.service, fix=fix)).fix
 
 
-async def note_hypothesis(ref: Ref, round_number: int, hypothesis: Hypothesis, key: str) -> None:
+async def note_hypothesis(
+    ref: Ref, round_number: int, hypothesis: Hypothesis, key: str, struck: Sequence[str] = (), revised: bool = False
+) -> None:
+    verb = "revises, and stakes" if revised else "stakes"
     await note(
         ref,
         "hypothesis",
         hypothesis.investigator,
-        f"{hypothesis.investigator} stakes {hypothesis.confidence:.0%}: {hypothesis.cause}",
+        f"{hypothesis.investigator} {verb} {hypothesis.confidence:.0%}: {hypothesis.cause}",
         key=key,
         round=round_number,
         cause=hypothesis.cause,
         confidence=hypothesis.confidence,
         evidence=hypothesis.evidence,
         fix=hypothesis.fix and hypothesis.fix.summary,
+        struck=struck,
+        revised=revised,
     )
 
 

@@ -27,7 +27,9 @@ class Prompt:
 
     @property
     def text(self) -> str:
-        return json.dumps([self.messages, [tool.wire for tool in self.tools]], ensure_ascii=False)
+        return json.dumps(
+            [self.messages, [tool.wire for tool in self.tools]], ensure_ascii=False, separators=(",", ":")
+        )
 
     @property
     def tokens(self) -> int:

@@ -35,10 +35,20 @@ def seat(bids: Sequence[Bid], model_seats: int) -> list[Bid]:
     return [bid.model_copy(update={"seated": bid in winners if bid.model else bid.amount > 0}) for bid in ranked]
 
 
+def unsupported(hypothesis: Hypothesis, bids: Sequence[Bid]) -> bool:
+    """A model's claim that cites no real tool call."""
+    return not hypothesis.evidence and any(bid.model and bid.investigator == hypothesis.investigator for bid in bids)
+
+
 def trial_order(hypotheses: Sequence[Hypothesis], bids: Sequence[Bid]) -> list[Hypothesis]:
+    """By stake, weighted by record. No stake lifts an unsupported claim from the end."""
     weights = {bid.investigator: bid.weight for bid in bids}
     places = {bid.investigator: place for place, bid in enumerate(bids)}
     return sorted(
         hypotheses,
-        key=lambda held: (-held.confidence * weights.get(held.investigator, 1), places.get(held.investigator, 0)),
+        key=lambda held: (
+            unsupported(held, bids),
+            -held.confidence * weights.get(held.investigator, 1),
+            places.get(held.investigator, 0),
+        ),
     )

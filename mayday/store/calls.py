@@ -156,3 +156,9 @@ def finish(store: Store, call: Call) -> None:
 def of_incident(store: Store, incident_id: str) -> list[Call]:
     with store.read() as session:
         return list(session.exec(select(Call).where(Call.incident_id == incident_id).order_by(col(Call.at))))
+
+
+def named(store: Store, incident_id: str, ids: Sequence[str]) -> list[Call]:
+    query = select(Call).where(Call.incident_id == incident_id, col(Call.id).in_(ids)).order_by(col(Call.at))
+    with store.read() as session:
+        return list(session.exec(query))

@@ -30,6 +30,7 @@ from mayday.tools import (
     watching,
 )
 from mayday.tools.database import DatabaseError
+from mayday.tools.foreign import Foreign
 from mayday.tools.plan import Refused
 from mayday.tools.sites import Sites
 
@@ -96,6 +97,10 @@ def build(sites: Sites) -> MCPServer:
     server = MCPServer("mayday", log_level="WARNING")
     for tool in READING + (OPERATING if sites.writable else ()):
         server.add_tool(_exposed(tool, sites), annotations=ToolAnnotations(read_only_hint=tool in READING))
+    if sites.writable:  # only the broker may reach other servers, so an editor that attaches is not offered them
+        foreign = Foreign(sites)
+        server.add_tool(foreign.foreign_tools)
+        server.add_tool(foreign.foreign_call)
     return server
 
 

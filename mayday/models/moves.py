@@ -1,0 +1,107 @@
+"""What a model investigator can do besides reading. Each is a tool to it, and docstrings are what it is told."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+
+from mayday.models.replies import loose_json
+from mayday.models.schemas import spec_of
+from mayday.rules.fix import Draft
+from mayday.rules.value import clip
+
+Phase = Literal["investigate", "attack", "defend"]
+PHASES: tuple[Phase, ...] = ("investigate", "attack", "defend")
+LONGEST_CLAIM = 500
+MOST_CITED = 8
+
+
+def _listed(value: Any) -> Any:
+    """Models send a list as its only item, or as text."""
+    if isinstance(value, str) and isinstance(found := loose_json(value), list | dict):
+        value = found
+    return value if isinstance(value, list) else [value] if value else []
+
+
+def _claim(text: str) -> str:
+    if not text.strip():
+        raise ValueError("it is empty")
+    return clip(" ".join(text.split()), LONGEST_CLAIM)
+
+
+Claim = Annotated[str, AfterValidator(_claim)]
+Cited = Annotated[
+    list[str],
+    BeforeValidator(_listed),
+    AfterValidator(lambda ids: [each.strip("[] ")[:70] for each in ids[:MOST_CITED]]),
+]
+
+
+class Arguments(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_nulls(cls, given: Any) -> Any:
+        return {key: value for key, value in given.items() if value is not None} if isinstance(given, dict) else given
+
+
+class Part(Arguments):
+    model_config = ConfigDict(extra="forbid")  # `old_text` for `old` would turn an edit into an insertion
+
+    path: str = ""
+    old: str = ""
+    new: str = ""
+    line: Annotated[int, Field(ge=0)] = 0
+    mode: Annotated[str, Field(pattern=r"^(0?o?[0-7]{3})?$")] = ""
+    row: str = ""
+    action: str = ""
+
+    @property
+    def draft(self) -> Draft:
+        return Draft(
+            path=self.path or None,
+            old=self.old,
+            new=self.new,
+            line=self.line or None,
+            mode=int(self.mode[-3:], 8) if self.mode else None,
+            row=self.row or None,
+            action=self.action or None,
+        )
+
+
+class Submission(Arguments):
+    """Stakes your hypothesis. Each part of the fix is {path, old, new} (old: exact text of the file; add line if it
+    repeats), {path, mode: "644"}, {row, new} for a settings row, or {action}. fix is [] if none is in reach."""
+
+    cause: Claim
+    confidence: Annotated[
+        float, Field(ge=0, le=100, description="0 to 1"), AfterValidator(lambda n: n / 100 if n > 1 else n)
+    ]
+    evidence: Annotated[Cited, Field(description="ids of tool results")] = []
+    fix: Annotated[list[Part], BeforeValidator(_listed)] = []
+
+
+class Argument(Arguments):
+    """Gives your argument, with the ids of the tool results that bear it out."""
+
+    argument: Claim
+    evidence: Cited = []
+
+
+class Plea(Arguments):
+    """Asks for another tool, or more calls or tokens."""
+
+    reason: Claim
+    tool: Annotated[str, Field(max_length=64)] = ""
+    calls: Annotated[int, Field(ge=0)] = 0
+    tokens: Annotated[int, Field(ge=0)] = 0
+
+
+SUBMIT, ATTACK, HOLD, AMEND = "submit_hypothesis", "attack", "hold", "amend_contract"
+MOVES: dict[str, type[Arguments]] = {SUBMIT: Submission, ATTACK: Argument, HOLD: Argument, AMEND: Plea}
+SPECS = {name: spec_of(name, arguments) for name, arguments in MOVES.items()}
+CLOSING: dict[Phase, tuple[str, ...]] = {"investigate": (SUBMIT,), "attack": (ATTACK,), "defend": (HOLD, SUBMIT)}
+
+
+def explain(error: ValidationError) -> str:
+    return "; ".join(f"{'.'.join(map(str, each['loc']))[:60]}: {each['msg']}" for each in error.errors()[:3])

@@ -1,0 +1,116 @@
+"""One model investigator's conversation in one round. Each entry is written once, under a name that gives its place."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from mayday.models.moves import PHASES, Phase
+from mayday.models.prompts import no_call
+from mayday.models.replies import Reply, ToolCall
+from mayday.models.schemas import ToolSpec
+from mayday.models.window import Message
+from mayday.rules.hypothesis import Hypothesis
+from mayday.rules.value import Value, short_hash
+
+
+class Opening(Value):
+    """What begins a phase."""
+
+    text: str
+    instructions: str = ""
+    tools: tuple[ToolSpec, ...] = ()  # all that it holds or could be given
+    at_first: tuple[str, ...] = ()  # those that fit the first request
+    refuted: dict[str, int] = {}  # noqa: RUF012 (a fix's id, and its trial)
+    exhibits: tuple[str, ...] = ()  # ids of others' calls that it is shown
+    rivals: tuple[str, ...] = ()  # whose words it is shown
+
+
+class Attack(Value):
+    by: str
+    target: str
+    argument: str
+    evidence: tuple[str, ...] = ()
+
+
+class Outcome(Value):
+    """What a phase ends with."""
+
+    hypothesis: Hypothesis | None = None
+    attack: Attack | None = None
+
+
+class Answer(Value):
+    """What one call of a model's led to."""
+
+    text: str
+    call: str | None = None  # the id of the tool call on record, if it gave a result
+    faulty: bool = False  # the call could not be understood
+    outcome: Outcome | None = None
+
+
+def place(phase: Phase, turn: int = 0, move: int | None = None) -> str:
+    """Turn 0 is the opening. Places sort in the order of the conversation."""
+    return f"{PHASES.index(phase)}/{turn:02}" + ("" if move is None else f"/{move}")
+
+
+@dataclass(frozen=True)
+class Transcript:
+    entries: dict[str, str]
+
+    def before(self, limit: str) -> "Transcript":
+        """A late attempt must see what the first one saw."""
+        return Transcript({name: body for name, body in self.entries.items() if name < limit})
+
+    @property
+    def openings(self) -> list[Opening]:
+        return [Opening.model_validate_json(self.entries[name]) for name in map(place, PHASES) if name in self.entries]
+
+    def reply(self, name: str) -> Reply:
+        return Reply.model_validate_json(self.entries[name])
+
+    def _replies(self) -> list[str]:
+        return sorted(name for name in self.entries if name.count("/") == 1 and not name.endswith("/00"))
+
+    def _moves(self, name: str) -> Iterator[tuple[ToolCall, Answer | None]]:
+        for index, call in enumerate(self.reply(name).calls):
+            body = self.entries.get(f"{name}/{index}")
+            yield call, Answer.model_validate_json(body) if body else None
+
+    @property
+    def moves(self) -> int:
+        return sum(name.count("/") == 2 for name in self.entries)
+
+    @property
+    def citable(self) -> dict[str, str]:
+        """The calls whose results it has seen, by each id that it may know them by."""
+        found = {call_id: call_id for opening in self.openings for call_id in opening.exhibits}
+        for call, answer in (move for name in self._replies() for move in self._moves(name)):
+            if answer and answer.call:
+                found |= {call.id or answer.call: answer.call, answer.call: answer.call}
+        return found
+
+    def messages(self) -> list[Message]:
+        said: list[Message] = [{"role": "system", "content": self.openings[0].instructions}]
+        used: set[str] = set()
+        for name in sorted(name for name in self.entries if name.count("/") == 1):
+            if name.endswith("/00"):
+                said.append({"role": "user", "content": Opening.model_validate_json(self.entries[name]).text})
+            else:
+                said += self._exchange(name, used)
+        return said
+
+    def _exchange(self, name: str, used: set[str]) -> list[Message]:
+        reply = self.reply(name)
+        message: Message = {"role": "assistant", "content": reply.text}
+        if reply.reasoning:
+            message["reasoning_content"] = reply.reasoning
+        if not reply.calls:
+            return [message | {"content": reply.text or "…"}, {"role": "user", "content": no_call(reply.cut_off)}]
+        calls, results = [], []
+        for index, (call, answer) in enumerate(self._moves(name)):
+            call_id = call.id if call.id and call.id not in used else short_hash(name, str(index))[:9]
+            used.add(call_id)
+            function = {"name": call.name, "arguments": json.dumps(call.arguments, ensure_ascii=False)}
+            calls.append({"id": call_id, "type": "function", "function": function})
+            results.append({"role": "tool", "tool_call_id": call_id, "content": answer.text if answer else "Not run."})
+        return [message | {"tool_calls": calls}, *results]
