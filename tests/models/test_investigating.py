@@ -3,6 +3,7 @@ import threading
 
 import pytest
 
+from activities.signals import incident_workflow
 from mayday.models.window import tokens_in
 from mayday.store import calls
 from tests.support.api import events, verdicts
@@ -38,7 +39,7 @@ def test_a_model_reads_mends_its_fix_and_heals(shop, scripted, models_alone):
     assert not any(SECRET in request.text or request.body.get("stream") for request in model.requests)
 
     async def history():
-        handle = mayday.temporal.get_workflow_handle(f"{incident['id']}.round-1-ops-investigate")
+        handle = mayday.temporal.get_workflow_handle(f"{incident_workflow(incident['id'])}.round-1-ops-investigate")
         return await handle.fetch_history()
 
     recorded = mayday.wait_for(history()).events
