@@ -59,7 +59,7 @@ def bench(tmp_path, shop):
         sites, store = Sites(config, state), Store(state.database_url)
         sites.get("shop").tracker.look()
         async with Client(server.build(sites)) as client:
-            current_host.set(host := Host(config, store, Tools(client)))
+            current_host.set(host := Host(config=config, store=store, tools=Tools(client), state=state))
             yield Bench(host)
         store.engine.dispose()
 

@@ -37,9 +37,8 @@ def report(incident, requests, result):
     print(f"\n{story(incident)}\n")
     for each in requests:
         said = each.reason or [(c["name"], c["problem"] or c["arguments"]) for c in each.result["calls"]]
-        print(
-            f"{each.id}: {each.outcome}, {each.tokens} tokens, {each.seconds:.0f} s: {said or each.result['text']!r:.200}"
-        )
+        said = said or each.result["text"]
+        print(f"{each.id}: {each.outcome}, {each.tokens} tokens, {each.seconds:.0f} s: {said!r:.200}")
     print(result)
 
 
