@@ -1,5 +1,6 @@
 import contextlib
 import os
+import re
 
 import pytest
 from hypothesis import settings
@@ -21,6 +22,19 @@ settings.load_profile("seeded")
 for name in [name for name in os.environ if name.startswith(("TEMPORAL_", "OPENAI_", "MAYDAY_"))]:
     del os.environ[name]
 os.environ["MAYDAY_TOKEN"] = TOKEN
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """CI installs every program, so there a skip is a failure, but for what CI cannot install."""
+    report = yield
+    if (
+        report.skipped
+        and os.environ.get("FAIL_ON_SKIP")
+        and not re.search("wards|may not mount", str(report.longrepr[2]))
+    ):
+        report.outcome, report.longrepr = "failed", f"CI allows no skip: {report.longrepr[2]}"
+    return report
 
 
 @pytest.fixture(scope="session")

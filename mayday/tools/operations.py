@@ -10,6 +10,7 @@ from pathlib import Path
 from mayday.rules.value import clip
 from mayday.tools import commands, render, writer
 from mayday.tools.journal import Operation
+from mayday.tools.logs import Marks
 from mayday.tools.messages import Kept, Reverted, Undone
 from mayday.tools.site import Site
 
@@ -120,7 +121,11 @@ def _restore_files(site: Site, operation: Operation, interrupted: bool) -> tuple
 def _reload_restored(site: Site, operation: Operation) -> Iterator[str]:
     """Files that were broken all along may well be refused. Files on which the reload has worked must not be."""
     state = site.tracker.look()[1]
+    doubted = site.reloader.failed_on(operation.incident, state)
+    marks = site.logs.marks(with_commands=doubted)
     failure = reload(site, operation)
+    if not failure and doubted and (complaint := _complaint(site, operation, marks)):
+        site.reloader.remember(operation.incident, state, complaint)
     if failure and site.reloader.worked_on(operation.incident, state) and not _as_dead_as_before(site, operation):
         command = shlex.join(site.service.reload or ())
         yield (
@@ -129,6 +134,18 @@ def _reload_restored(site: Site, operation: Operation) -> Iterator[str]:
         )
     else:
         operation.reload_owed = False
+
+
+def _complaint(site: Site, operation: Operation, since: Marks) -> str | None:
+    """A reload by signal exits 0 even if the process then refuses the files, and says so only in its log."""
+    names = [Path(write.path).name for write in operation.writes]
+    deadline = time.monotonic() + min(site.service.settle, 1)
+    while True:
+        errors = (text for _, text, _ in site.logs.errors(since, 5))
+        found = next((text for text in errors if any(name in text for name in names)), None)
+        if found or time.monotonic() > deadline:
+            return found
+        time.sleep(0.05)
 
 
 def _as_dead_as_before(site: Site, operation: Operation) -> bool:

@@ -16,8 +16,10 @@ from mayday.tools.vault import Vault
 
 class Memory(BaseModel):
     format: int = 1
-    accepted: list[tuple[str, str]] = []  # (incident, state) for which the reload worked
-    refused: str | None = None
+    incident: str = ""
+    worked: frozenset[str] = frozenset()  # the states of the files on which it worked in that incident
+    failed: frozenset[str] = frozenset()
+    refused: str | None = None  # the state, if its last run failed
     output: str = ""
     left_down: bool | None = None  # no process served on after the refusal; None until the checks have told
 
@@ -37,25 +39,31 @@ class Reloader:
         assert service.reload
         failure = commands.run(service.reload, service.root, service.reload_timeout, started).failure
         if failure:
-            lines = failure.split("\n")
-            short = log_entries.shortened(failure, str(service.root.resolve())) if len(lines) > 25 else failure
-            failure = clip(self._vault.redact(short), 2500)
-            self._memory = Memory(accepted=self._memory.accepted, refused=state, output=failure)
-        else:
-            earlier = [pair for pair in self._memory.accepted if pair[0] == incident and pair[1] != state]
-            self._memory = Memory(accepted=[*earlier, (incident, state)])
-        self._save()
+            long = failure.count("\n") > 25
+            failure = self._vault.redact(failure)
+            failure = clip(log_entries.shortened(failure, str(service.root.resolve())) if long else failure, 2500)
+        self.remember(incident, state, failure)
         return failure
 
+    def remember(self, incident: str, state: str, failure: str | None) -> None:
+        old = self._memory if self._memory.incident == incident else Memory()
+        self._memory = Memory(
+            incident=incident,
+            worked=old.worked if failure or state in old.failed else old.worked | {state},
+            failed=old.failed | {state} if failure else old.failed,
+            refused=state if failure else None,
+            output=failure or "",
+        )
+        self._save()
+
     def worked_on(self, incident: str, state: str) -> bool:
-        return (incident, state) in self._memory.accepted
+        return self._memory.incident == incident and state in self._memory.worked
+
+    def failed_on(self, incident: str, state: str) -> bool:
+        return self._memory.incident == incident and state in self._memory.failed
 
     def refusal(self, state: str) -> str | None:
         return self._memory.output if self._memory.refused == state else None
-
-    def forget(self) -> None:
-        self._memory = Memory()
-        self._save()
 
     def as_check(self, state: str, results: tuple[CheckResult, ...]) -> tuple[CheckResult, ...]:
         """An old process that serves on proves nothing about files that its reload refused."""
@@ -68,7 +76,7 @@ class Reloader:
         if not all(result.passed or result.advisory for result in results):
             return ()
         if memory.left_down:  # so this process is a new one, and it did start on these files
-            self._memory = Memory(accepted=memory.accepted)
+            memory.refused = None
             self._save()
             return ()
         detail = f"the reload refuses these files\n{clip(memory.output, 600)}"

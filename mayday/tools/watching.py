@@ -8,7 +8,7 @@ from mayday.rules.health import Health
 from mayday.tools.generations import differing
 from mayday.tools.logs import Marks
 from mayday.tools.messages import Observed, Patrol, Survey
-from mayday.tools.operations import release, renew_lease
+from mayday.tools.operations import changing, release, reload, renew_lease
 from mayday.tools.site import Site
 from mayday.tools.writer import still_stands
 
@@ -81,12 +81,28 @@ def survey(site: Site, issued: float) -> Survey:
     )
 
 
+def _reload_after_action(site: Site, op: str) -> bool:
+    """The reload may have failed only because the process hung, which an action has now mended."""
+    with site.lock:
+        operation = site.journal.get(op)
+        if not operation or operation.stage not in ("applied", "soaking") or operation.fix.reloads:
+            return False
+        with changing(site):
+            reload(site, operation)
+        return True
+
+
 def observe(site: Site, until: Literal["once", "passing", "settled"], op: str | None = None) -> Observed:
     """Runs the checks once, until they pass, or until `settle` is over. With `op`, it renews that operation's lease."""
-    began = time.monotonic()
+    began, asked_again = time.monotonic(), until != "passing"
     while True:
         renew_lease(site, op)
         health = site.health()
+        if op and not asked_again and [check.symptom for check in health.failing] == ["reload"]:
+            asked_again = True
+            if _reload_after_action(site, op):
+                began = time.monotonic()
+                continue
         left = began + site.service.settle - time.monotonic()
         refused = site.reloader.refusal(health.state) and until == "settled"
         if until == "once" or left <= 0 or refused or (until == "passing" and health.healthy):

@@ -89,3 +89,23 @@ def test_one_bad_line_among_64_takes_at_most_ten_trials(shop, run_mayday):
     shop.reload()
     assert len(verdicts(mayday.await_status("resolved"))) <= 10
     assert re.findall(r"(\w+) = a", shop.read("conf/many.conf")) == ["option41"]
+
+
+def test_an_action_heals_a_process_too_hung_to_reload(shop, run_mayday):
+    shop.before("reload", "[ ! -e run/jammed ]")
+    mayday = run_mayday(shop.settings(action=[UNJAM]))
+    shop.jam()
+    assert events(mayday.await_status("resolved"), "kept")[0]["data"]["fix"] == "run unjam"
+
+
+def test_a_process_that_refuses_the_files_only_in_its_log_has_not_recovered(shop, run_mayday):
+    # Like a reload by signal: a running process logs the error and serves on, and the script exits 0.
+    script = shop.read("ctl").replace(
+        'echo "syntax error"; exit 1;', "[ -s run/loaded ] || exit 1; echo 'ERROR in app.conf' >>logs/app.log; exit 0;"
+    )
+    shop.write("ctl", script)
+    mayday = run_mayday(shop.settings())
+    shop.edit("conf/app.conf", "workers = 2", "workers !! 2")
+    shop.write("run/loaded", "")
+    assert verdicts(mayday.await_status("resolved"))[-1] == "proven"
+    assert shop.read("conf/app.conf") == CONF
