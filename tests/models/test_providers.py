@@ -134,10 +134,10 @@ async def test_parameters_that_a_model_refuses_are_left_out_from_then_on(bench, 
 
 async def test_a_model_that_hangs_gives_way_after_two_tries(bench, scripted):
     model = scripted(lambda request: hang() if request.model == "a" else THREE)
-    async with bench(model.toml(name="a", fallbacks=["b"], timeout="1s")) as incident:
+    async with bench(model.toml(name="a", fallbacks=["b"], timeout="2s")) as incident:
         assert await incident.ask() == 3
         assert [each.outcome for each in incident.calls() if each.name == "a"] == ["failed", "failed"]
-        assert "did not answer within 1 s" in incident.events("failover")[0].text
+        assert "did not answer within 2 s" in incident.events("failover")[0].text
 
 
 @pytest.mark.parametrize(
