@@ -129,7 +129,8 @@ def respelling(old: str, new: str) -> tuple[str, str] | None:
     pairs = {pair for pair in zip(_NAME.findall(old), _NAME.findall(new), strict=False) if pair[0] != pair[1]}
     if len(pairs) == 1 and _NAME.sub("a", old) == _NAME.sub("a", new):
         wrong, right = pairs.pop()
-        return (wrong, right) if distance(wrong, right) <= (1 if max(len(wrong), len(right)) < 4 else 2) else None
+        longer = max(len(wrong), len(right))  # `on` for `no` is no misspelling
+        return (wrong, right) if longer > 2 and distance(wrong, right) <= (1 if longer < 4 else 2) else None
     return None
 
 

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 HANDLE = re.compile(r"\[secret:[0-9a-f]{8}\]")
 Origin = Literal["config", "code", "output"]
 
-_HINT = re.compile(r"pass|pw|secret|token|key|cred|auth|salt|cookie|session|signature|dsn", re.IGNORECASE)
+_HINT = re.compile(r"pass|pw|secret|token|key|cred|auth|salt|cookie|session|signature|dsn")
 _NAME = re.compile(r"(?<![\w.-])[\w.-]{2,80}(?![\w.-])")
 _KEY = re.compile(
     r"(?:(?P<password>pass(?:word|wd|phrase)?|pwd|masterauth)"
@@ -35,26 +35,35 @@ _EXPRESSION = re.compile(
     r"""[A-Za-z_$][\w.:>$-]{0,80}[(\[](?:["'$)]|[\w., ]{0,80}[)\]](?![^\s;,.)])|\s*$)"""
     r"|(?:[A-Z]+(?:_[A-Z]+)+|(?:self|os|settings|config|process|request)\.[\w.]+|\$[A-Za-z_]+)(?![^\s;,)])"
 )
+_NAMES_A_SLOT = re.compile(r"\w*(?:SCOPE|SESSION|CONTEXT|CONFIG|LOOKUP|STATE|META)_KEY [a-z_.:-]+")
 _NO_VALUE = re.compile(
     r"(?:true|false|yes|no|on|off|none|null|nil|required|optional|\W*|[|>][+-]?|\$[A-Z_]+|%s|\{\w*\}|<[\w -]+>)$"
-    r"|\$\{|\$\(|\{\{|%\(|%env|<%|<\?|!env|!vault|\*{17}|\w{1,20}://|unix:|[a-z\d.-]+:\d{2,5}$"
+    r"|\$\{|\$\(|\{\{|%\(|%env|<%|<\?|'\s?\.\s?\$|!env|!vault|\*{17}|\w{1,20}://|unix:|[a-z\d.-]+:\d{2,5}$"
     r"|(?-i:[.~]{0,2}/[a-z_.][a-z\d_.-]*(?:/[\w.@ -]*)*$)",
     re.IGNORECASE,
 )
-_ALWAYS = re.compile(
-    r"""://[^\s/:@]{0,128}:(?!\d{1,5}[/?#,])([^\s"'<>]{1,256})@(?=[\w\[/.$-])"""
-    r"|://([\w-]{16,256})@"
-    r"""|(?<=\w):([^\s:"']{1,128})@(?:tcp|unix)\("""
-    r"|^[\w.@-]{1,80}:(?:\{[A-Z0-9-]{1,20}\}|(?=\$\w{1,8}\$))(\S+)"
-    r"|^[\w.*-]{1,255}:(?:\d{2,5}|\*):[\w*-]{1,80}:[\w*-]{1,80}:(\S+)$"
-    r"|(\$(?:2[aby]|apr1|argon2i?d?|[156y])\$[\w./$=,+]{20,})"
-    r"|\b(?:Bearer|Basic) {1,4}((?=[\w.~+/=-]{0,80}[\d_=-])[\w.~+/=-]{8,})"
-    r"""|(?i:authorization)[\\"'\]:=, \t]{1,8}(?i:bearer|basic|token|apikey) {1,4}([\w.~+/=-]{4,})"""
-    r"|hooks\.slack\.com/services/([\w/]{12,})|/api/webhooks/\d{1,30}/([\w-]{12,})"
-    r"""|\bcurl\b.{0,200}? (?:-u|--user) ["']?[\w.@-]{0,80}:([^\s"']+)"""
-    r"""|\b(?:mysql\w{0,8}|mariadb) (?:.{0,200}? )?-p["']?([^\s"']+)|\bredis-cli (?:.{0,200}? )?-a ["']?([^\s"']+)"""
-    r"|(?i:identified by) '([^']{1,256})'|\blogin \S{1,80} password (\S+)$|^user \S{1,80} .{0,80}?>(\S+)"
-)
+# Secrets that their place gives away. Each pattern is tried only on a line that holds its mark.
+_PLACES = [
+    (mark, re.compile(pattern))
+    for mark, pattern in [
+        ("://", r"""://(?![\d.]+:|localhost:)[^\s/:@]{0,128}:(?!\d{1,5}[/?#,])([^\s"'<>]{1,256})@(?=[\w\[/.$-])"""),
+        ("://", r"://([\w-]{16,256})@"),
+        ("@", r"""(?<=\w):([^\s:"']{1,128})@(?:tcp|unix)\("""),
+        (":", r"^[\w.@-]{1,80}:(?:\{[A-Z0-9-]{1,20}\}|(?=\$\w{1,8}\$))(\S+)"),  # htpasswd
+        (":", r"^[\w.*-]{1,255}:(?:\d{2,5}|\*):[\w*-]{1,80}:[\w*-]{1,80}:(\S+)$"),  # .pgpass
+        ("$", r"(\$(?:2[aby]|apr1|argon2i?d?|[156y])\$[\w./$=,+]{20,})"),
+        ("bearer ", r"\bBearer {1,4}((?=[\w.~+/=-]{0,80}[\d_=-])[\w.~+/=-]{8,})"),
+        ("basic ", r"\bBasic {1,4}((?=[\w+/]{0,80}[\d=])[\w+/=]{8,})"),
+        ("authorization", r"""(?i)authorization[\\"'\]:=, \t]{1,8}(?:bearer|basic|token|apikey) ([\w.~+/=-]{4,})"""),
+        ("hooks", r"(?:hooks\.slack\.com/services|/api/webhooks)/([\w/-]{12,})"),
+        ("curl", r"""\bcurl\b.{0,200}? (?:-u|--user) ["']?[\w.@-]{0,80}:([^\s"']+)"""),
+        (" -p", r"""\b(?:mysql\w{0,8}|mariadb) (?:.{0,200}? )?-p["']?([^\s"']+)"""),
+        ("redis-cli", r"""\bredis-cli (?:.{0,200}? )?-a ["']?([^\s"']+)"""),
+        ("identified by", r"(?i)identified by '([^']{1,256})'"),
+        ("login ", r"\blogin \S{1,80} password (\S+)$"),  # .netrc
+        ("user ", r"^user \S{1,80} .{0,80}?>(\S+)"),  # a Redis ACL
+    ]
+]
 _RANDOM = re.compile(
     r"(?<![0-9a-fA-F])[0-9a-fA-F]{32,}"
     r"|\b(?:sk|pk|rk|gh[pousr]|github_pat|glpat|xox[abprs])[-_](?=[\w-]{0,80}[\dA-Z])[\w-]{12,}"
@@ -62,11 +71,14 @@ _RANDOM = re.compile(
     r"|(?<![\w+/-])[A-Za-z0-9+/]{24,}={0,2}"
 )
 # Hiding these wherever they show would blot out ordinary text, and so give them away.
-_EVERYDAY = re.compile(r"passw(?:or)?d|secret|postgres(?:ql)?|mariadb|rabbitmq|default|example|testing|bearer", re.I)
+_EVERYDAY = re.compile(
+    r"passw(?:or)?d|secret|postgres(?:ql)?|mariadb|rabbitmq|default|example|testing|scram-sha-256|bearer", re.I
+)
 _PEM = re.compile(r"-----(BEGIN|END) [A-Z ]{0,30}PRIVATE KEY")
 _OPENS_VALUE = re.compile(r"""\s*(?:-\s+)?["']?([\w.-]{2,80})["']?\s*[:=]\s*(?:([|>][+-]?|"{3}|'{3})|\[)?\s*$""")
 _NAMES_NEXT = re.compile(r"""\s*(?:-\s+)?(?:"?name"?:\s*|<name>)["']?([\w.-]{2,80})""")
 _NEXT_VALUE = re.compile(r"""\s*(?:"?value"?:\s*|<value>)["']?""")
+LONGEST_ELEMENT = 8192
 GLANCE = 256  # so much of a value decides whether it is a secret
 
 
@@ -85,7 +97,7 @@ def is_everyday(value: str) -> bool:
 
 
 def _secret_key(key: str) -> re.Match[str] | None:
-    return None if not _HINT.search(key) or _INNOCENT_KEY.search(key) else _KEY.search(key)
+    return None if not _HINT.search(key.lower()) or _INNOCENT_KEY.search(key) else _KEY.search(key)
 
 
 def is_secret(key: str, value: str) -> bool:
@@ -136,9 +148,15 @@ def _assigned(line: str, key: re.Match[str], origin: Origin) -> Span | None:
     # A quote right after the sign closes a string where the key stands inside one: "password=" + typed.
     if not is_secret(key[0], value) or (quote and inside_quotes and before.endswith(quote) and origin == "code"):
         return None
+    if quote and origin == "code" and _NAMES_A_SLOT.fullmatch(f"{key[0]} {value}"):
+        return None
     if not quote and sign != ">":
         in_shell = first and joint[0] == "=" and key[0].isupper()
-        a_name = origin == "code" and not in_shell and ("_" in value or "." in value or not looks_random(value))
+        a_name = (
+            origin == "code"
+            and not in_shell
+            and not (looks_random(value) and re.fullmatch(r"[a-zA-Z\d+/=-]+", value) and sign != ",")
+        )
         if a_name or _EXPRESSION.match(line, start, start + GLANCE):
             return None
     # Prose says "the password is wrong" and "token: expired"; only a line that sets a key is taken at its word.
@@ -148,7 +166,7 @@ def _assigned(line: str, key: re.Match[str], origin: Origin) -> Span | None:
         case ",":
             sets = bool(quote and _SETS_BY_CALL.search(before))
         case ">":
-            sets = bool(re.search(r"<(?:\w+:)?$", before))
+            sets = bool(re.search(r"<(?:\w+:)?$", before)) and line.find("</", start, start + LONGEST_ELEMENT) >= 0
         case "":
             alone = bool(quote) or not line[start + len(value) : start + GLANCE].split("#")[0].strip(" \t\r\n;")
             sets = (
@@ -180,9 +198,10 @@ def without_handles(line: str) -> str:
 
 def find(line: str, origin: Origin) -> list[Span]:
     line = without_handles(line)
-    spans = [Span(*found.span(found.lastindex or 0), True) for found in _ALWAYS.finditer(line)]
+    lower = line.lower()
+    spans = [Span(*found.span(1), True) for mark, place in _PLACES if mark in lower for found in place.finditer(line)]
     spans = [s for s in spans if not re.match(r"\$\{|\{\{|(?:\{\w*\}|%s|\$[A-Z_]+|\*+)$", line[s.start : s.end])]
-    if _HINT.search(line):
+    if _HINT.search(lower):
         covered = 0
         for key in _NAME.finditer(line):
             if key.start() >= covered and _secret_key(key[0]) and (span := _assigned(line, key, origin)):

@@ -162,6 +162,7 @@ def test_a_new_part_is_still_challenged_beside_one_that_restores(shop, bench):
         ("auth_basci staff", "auth_basic staff", False),
         ("require_login = yes", "require_logon = yes", True),
         ("timeout = 30", "timeout = 90", True),
+        ("require_login = on", "require_login = no", True),
     ],
 )
 def test_a_misspelling_may_be_put_right_but_not_put_in(shop, bench, old, new, challenged):

@@ -85,6 +85,8 @@ ORDINARY = {
         '<input type="password" name="password" id="password">Enter',
         "root /usr/lib/python3/distpackages/x86/static/files;",
         "url = http://db:5432/path/to/ann@example.com",
+        "# AUTH <password> as usual",
+        "url = http://127.0.0.1:@PORT@/v1",
         "id = 00000000000000000000000000000000",
         "secrets:\n  db:\n    file: ./db.txt",
     ],
@@ -99,6 +101,9 @@ ORDINARY = {
         "$password = $_POST['password'];",
         "class AbstractSingletonProxyFactoryBean2Adapter:",
         "for key in keys: pass",
+        "self._dict[key] = values[-1]",
+        "LOOKUP_KEY: Final[Literal[3]] = 3",
+        'USER_SESSION_KEY = "shop.user"',
         'url = f"postgres://{user}:{password}@{host}/shop"',
     ],
     "output": [
