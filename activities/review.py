@@ -2,18 +2,20 @@
 
 import json
 from collections.abc import Sequence
-from typing import Any, Literal, cast, get_args
+from typing import Any, Literal, cast
 
 from pydantic import BaseModel, Field
 from temporalio import activity
 
 from activities.asking import ask
-from activities.broker import brokered
+from activities.broker import brokered, ceiling
 from activities.gate import Proposal
 from activities.host import Ref, announce, host, stored, tool
-from mayday.config.model import ModelInvestigator, Role
+from mayday.config.model import Role
 from mayday.investigators import BUILT_IN
+from mayday.models import roles
 from mayday.rules.assessment import Assessment
+from mayday.rules.contract import Amendment
 from mayday.rules.retrospective import Signs, look_back
 from mayday.rules.review import Objection, closes
 from mayday.rules.value import Value, clip, short_hash
@@ -114,6 +116,7 @@ async def _rebutted(proposal: Proposal, objection: Objection, executed: Sequence
     ref, author = proposal.ref, proposal.investigator
     call = next((call for call in executed if closes(objection, call.name, call.result)), None)
     if call is None and (chosen := await _chosen(proposal, objection)):
+        await _equip(ref, author, chosen[0], topic)
         call = await brokered(ref, f"{author}-rebuts-{topic}", author, *chosen)
     if call is None:
         return False
@@ -124,12 +127,21 @@ async def _rebutted(proposal: Proposal, objection: Objection, executed: Sequence
     return closed
 
 
+async def _equip(ref: Ref, author: str, name: str, topic: str) -> None:
+    """The author asks for the tool if it lacks it. If that is denied, the broker refuses the call."""
+    contract, _, _ = await stored(calls.standing, ref.incident, author)
+    if contract and name not in contract.tools and author in roles.SPECIALISTS:
+        asked = Amendment(reason="to answer the Reviewer", tool=name)
+        grantable = roles.grantable(author, host().config.current, host().service(ref.service))
+        await stored(calls.amend, ref.incident, f"rebuttal/{topic}", author, asked, ceiling(ref.service), grantable)
+
+
 async def _chosen(proposal: Proposal, objection: Objection) -> tuple[str, dict[str, Any]] | None:
     """A model picks its own measurement. A built-in author runs the one that is asked for, if it holds the tool."""
     author, asked = proposal.investigator, objection.measurement
     if asked is None:
         return None
-    if author not in (*get_args(ModelInvestigator), "solo"):
+    if author not in roles.SPECIALISTS:
         return asked if author in BUILT_IN and asked[0] in BUILT_IN[author].tools else None
     question = f"Your fix: {proposal.fix.summary}\nThe objection: {objection.claim}.\n{objection.experiment}"
     answer = await ask(proposal.ref, cast(Role, author), AUTHOR, question, Rebuttal)

@@ -18,7 +18,7 @@ class PartFacts(Value):
     added: tuple[str, ...] = ()
     lines: int = 0
     restores: bool = False  # it returns to a healthy generation
-    repairs: bool = False  # it only puts one misspelled name right, or adds a terminator
+    repairs: bool = False  # it only puts one misspelled name right, or mends punctuation
     irreversible: bool = False
     protected: str | None = None  # the `protect` entry that it touches
     novelties: tuple[str, ...] = ()  # what it brings in that no healthy generation had

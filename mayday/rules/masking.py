@@ -5,8 +5,6 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from mayday.rules.spelling import distance
-
 _NAME = re.compile(r"(?<!\w)[A-Za-z_]\w*")
 _COMMENT = re.compile(r"^\s*(?:#|//|;|--\s|/\*|<!--|\{#).*|\s(?:#|//)\s.*")
 _WAIT = re.compile(r"time_?out|time_?limit|deadline|execution_?time|max_?wait", re.IGNORECASE)
@@ -122,19 +120,3 @@ def mentions(lines: Iterable[str], text: str) -> int:
     if len(text) < 5:
         return len(re.findall(rf"(?<!\w){re.escape(text)}(?!\w)", whole))
     return max(whole.count(text), re.sub(r"""["']\s*[+.~]?\s*["']""", "", whole).count(text))
-
-
-def respelling(old: str, new: str) -> tuple[str, str] | None:
-    """The one name that differs between two lines, if it differs only as a misspelling would."""
-    pairs = {pair for pair in zip(_NAME.findall(old), _NAME.findall(new), strict=False) if pair[0] != pair[1]}
-    if len(pairs) == 1 and _NAME.sub("a", old) == _NAME.sub("a", new):
-        wrong, right = pairs.pop()
-        longer = max(len(wrong), len(right))  # `on` for `no` is no misspelling
-        return (wrong, right) if longer > 2 and distance(wrong, right) <= (1 if longer < 4 else 2) else None
-    return None
-
-
-def only_terminates(old: str, new: str) -> bool:
-    """The line gains closing brackets, quotes or a terminator, and is otherwise the same."""
-    closers = " \t)]}\"';,:"
-    return len(new) > len(old.rstrip()) and old.rstrip(closers) == new.rstrip(closers)

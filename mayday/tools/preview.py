@@ -94,7 +94,7 @@ def _change_facts(site: Site, part: Change, before: Entry | None, after: Entry |
         added=tuple(line[:300] for line in added[:FACT_LINES]),
         lines=max(len(removed), len(added)),
         restores=restores,
-        repairs=not restores and isinstance(part, Edit) and scrutiny.repairs(site, removed, added),
+        repairs=not restores and isinstance(part, Edit | SetRow) and scrutiny.repairs(site, path, removed, added),
         protected=_protected(site, path, earlier, removed) or _protected(site, path, earlier, added),
         novelties=tuple(novelties),
     )

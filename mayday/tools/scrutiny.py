@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from mayday.rules import masking, review
+from mayday.rules import masking, review, slight
 from mayday.rules.diff import Lines, splice
 from mayday.rules.fix import Change, Edit, Fix, RestoreLines, RunAction, SetMode, SetRow
 from mayday.rules.gate import PartFacts
 from mayday.rules.review import Objection, Revision
 from mayday.rules.risk import Record
-from mayday.tools import render, searching
+from mayday.rules.spelling import standing_alone
+from mayday.tools import render
 from mayday.tools.files import Entry, Snapshot
 from mayday.tools.plan import new_lines, plan, text_of
 from mayday.tools.site import Site
@@ -39,19 +40,16 @@ def restores(site: Site, part: Change, before: Entry | None, after: Entry | None
     )
 
 
-def repairs(site: Site, removed: Sequence[str], added: Sequence[str]) -> bool:
-    if len(removed) != 1 or len(added) != 1:
-        return False
-    respelled = masking.respelling(removed[0], added[0])
+def repairs(site: Site, path: str, removed: Sequence[str], added: Sequence[str]) -> bool:
+    respelled = slight.respelling(removed, added)
     if respelled is None:
-        return masking.only_terminates(removed[0], added[0])
+        return slight.only_punctuates(removed, added)
     wrong, right = respelled
-    # Misspelling REQUIRE_LOGIN switches it off, so here the new name must be one that the service knows.
-    return (
-        not masking.is_guard(wrong)
-        or searching.similar_names(site, [right]).uses[right] > 0
-        or any(name.near == right for name in searching.similar_names(site, [wrong]).names)
-    )
+    if not masking.is_guard(wrong):
+        return True
+    # Misspelling REQUIRE_LOGIN switches it off.
+    healthy = (decode(site.blobs.get(old.digest)) for old in site.generations.versions(path) if old.kind == "file")
+    return masking.is_guard(right) and not any(standing_alone(wrong).search(text) for text in healthy)
 
 
 def _revision(

@@ -1,9 +1,8 @@
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from mayday.investigators.repairs import repairs
-from mayday.rules import masking
+from mayday.rules import slight
 from mayday.rules.fix import Fix
 from mayday.rules.review import MOST_OBJECTIONS, Revision, closes, objections
 from mayday.tools import differences, preview
@@ -117,10 +116,33 @@ def test_no_measurement_closes_a_removed_login():
     assert not closes(objection, "snapshot_diff", {"differences": [{"path": "f", "now": ["@login_required"]}]})
 
 
-@given(st.lists(st.text("ab (\"'[{};,:", min_size=1, max_size=12), min_size=1, max_size=6))
-def test_every_built_in_terminator_repair_is_known_for_one(lines):
-    for repair in repairs(lines, len(lines) - 1):
-        assert masking.only_terminates(lines[repair.at], repair.new)
+@given(st.from_regex(r"[a-z][a-z_]{5,20}", fullmatch=True), st.integers(0, 4), st.sampled_from(["", "x", "xy"]))
+def test_any_slip_of_a_finger_is_a_slight_repair(name, at, typed):
+    wrong = name[:at] + typed + name[at + 1 :]
+    assume(wrong != name and wrong not in ("enable", "enabled", "disable", "false"))
+    assert slight.respelling([f"{wrong} = 30;"], [f"{name} = 30;"]) == (wrong, name)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_slight"),
+    [
+        ("send_timeout 600", "send_timeout 600;", True),
+        ("send_timeout 600 # slow", "send_timeout 600; # slow", True),
+        ('say("Welcome)', 'say("Welcome")', True),
+        ("except KeyError", "except KeyError:", True),
+        ("{{ Orders }", "{{ Orders }}", True),
+        ("", "}", True),
+        ("", "{% endif %}", True),
+        ("<p>Orders", "<p>Orders</p>", True),
+        ("auth = on", ";auth = on", False),
+        ("@login_required", "#@login_required", False),
+        ("", "<!-- Orders -->", False),
+        ("timeout = 3,0", "timeout = 30", False),
+        ("timeout = 30", "timeout = 30 * 30", False),
+    ],
+)
+def test_punctuation_alone_is_a_slight_repair(old, new, is_slight):
+    assert slight.only_punctuates(old.splitlines(), new.splitlines()) == is_slight
 
 
 def test_an_objection_deep_in_a_long_part_is_found(shop, bench):
@@ -162,10 +184,15 @@ def test_a_new_part_is_still_challenged_beside_one_that_restores(shop, bench):
         ("auth_basci staff", "auth_basic staff", False),
         ("require_login = yes", "require_logon = yes", True),
         ("timeout = 30", "timeout = 90", True),
+        ("timeout = 30s", "timeout = 30m", True),
+        ("timeuot = 900", "timeout = 900", False),
+        ("login = required", "logins = required", True),
         ("require_login = on", "require_login = no", True),
     ],
 )
 def test_a_misspelling_may_be_put_right_but_not_put_in(shop, bench, old, new, challenged):
-    shop.write("conf/more.conf", f"{old}\n# auth_basic is described in the manual\n")
-    seen = bench().preview({"path": "conf/more.conf", "old": old, "new": new})
+    shop.write("conf/more.conf", old if challenged else "")
+    here = bench()
+    shop.write("conf/more.conf", old)
+    seen = here.preview({"path": "conf/more.conf", "old": old, "new": new})
     assert (bool(seen.objections), seen.parts[0].is_new) == (challenged, challenged)

@@ -1,0 +1,37 @@
+"""Edits too slight to hide anything: one misspelled name, or punctuation alone."""
+
+import re
+from collections.abc import Sequence
+
+from mayday.rules.masking import active
+from mayday.rules.spelling import distance, slips
+
+MOST_LINES = 2
+_WORD = re.compile(r"\w+(?:[.-]\w+)*")
+_MEANT = re.compile(r"on|off|no|yes|true|false|(?:en|dis)abled?|[\d._]+(?:ms|s|min|m|h|d)?", re.IGNORECASE)
+_CLOSER = re.compile(r"</[\w:.-]+>|\{%-?\s*end\w*\s*-?%\}|^\s*(?:end\w*|fi|done|esac)\b")
+_PUNCTUATION = re.compile(r"""[()\[\]{}<>"'`\u2018-\u201f;,:=$%\s]""")
+
+
+def respelling(removed: Sequence[str], added: Sequence[str]) -> tuple[str, str] | None:
+    """The one name that differs between two lines, if it differs only as a misspelling would."""
+    if len(removed) != 1 or len(added) != 1 or _WORD.sub("a", removed[0]) != _WORD.sub("a", added[0]):
+        return None
+    pairs = {(a, b) for a, b in zip(_WORD.findall(removed[0]), _WORD.findall(added[0]), strict=True) if a != b}
+    if len(pairs) != 1:
+        return None
+    wrong, right = pairs.pop()
+    if _MEANT.fullmatch(wrong) or max(len(wrong), len(right)) > 255:  # `on` is no misspelling of `no`
+        return None
+    third = len(wrong) // 3
+    return (wrong, right) if slips(wrong, right) is not None or distance(wrong, right, third) <= third else None
+
+
+def only_punctuates(removed: Sequence[str], added: Sequence[str]) -> bool:
+    """Brackets, quotes, terminators, indentation or the end of a block differ, and nothing is commented out."""
+
+    def said(lines: Sequence[str]) -> list[list[str]]:
+        whole = (" ".join(_CLOSER.sub(" ", line) for line in each) for each in (lines, active(lines)))
+        return [_PUNCTUATION.sub(" ", text).split() for text in whole]
+
+    return max(len(removed), len(added)) <= MOST_LINES and said(removed) == said(added)
