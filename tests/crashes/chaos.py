@@ -1,0 +1,181 @@
+"""Real incidents under a real `mayday up`, with SIGKILL at seeded moments.
+
+Run `python -m tests.crashes.chaos --kills 200` for the full count; it prints its tally as JSON.
+"""
+
+import argparse
+import contextlib
+import json
+import random
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+
+import httpx2
+import psutil
+
+from mayday.tools.journal import Journal
+from tests.support.api import events, story
+from tests.support.processes import Up
+from tests.support.shop import UNJAM, Shop, write_toml
+from tests.support.waiting import until
+
+VICTIMS = ("worker", "mcp", "web", "start-dev", "all")
+KILLS_PER_RUN = 3
+ONCE = ("opened", "approved", "kept", "resolved", "recovered", "needs_attention")
+ONCE_A_TRIAL = ("applied", "checked", "reverted", "control", "verdict")
+
+
+def repeated_events(incident):
+    counts = Counter(
+        (event["kind"], event["data"].get("trial"))
+        for event in incident["events"]
+        if event["kind"] in ONCE or (event["kind"] in ONCE_A_TRIAL and event["data"].get("trial"))
+    )
+    return [key for key, count in counts.items() if count > 1]
+
+
+def count_events(incidents):
+    return sum(len(incident["events"]) for incident in incidents)
+
+
+class Chaos:
+    """Three services break at once in each run: one in its config, one in its code, and one that needs an action."""
+
+    def __init__(self, folder, seed):
+        self.random, self.state = random.Random(seed), folder / "state"
+        self.shops = {name: Shop(folder / name, name) for name in ("config", "code", "action")}
+        self.tally, self.victims, self.moments, self.faults = Counter(), Counter(), Counter(), []
+        self._turns = []
+        policy = {"soak": "700ms", "repeat_limit": 10_000}
+        services = [
+            shop.settings(policy, action=[UNJAM] if name == "action" else None) for name, shop in self.shops.items()
+        ]
+        for shop in self.shops.values():  # slow enough for a kill to land inside
+            shop.before("reload", "sleep 0.15")
+            shop.before("unjam", "sleep 0.3")
+        config = write_toml(folder / "mayday.toml", services)
+        self.up = Up(folder / "up.log", "up", "--config", config, "--state", self.state, embedded=True)
+
+    def close(self):
+        self.up.close()
+        for shop in self.shops.values():
+            shop.close()
+
+    def run(self, kills):
+        self.up.await_patrol(*self.shops)
+        self._known = {incident["id"] for incident in until(self._listed)["incidents"]}
+        self.tally["runs"] += 1
+        for shop in self.shops.values():
+            shop.write("conf/note.conf", f"# a harmless edit, number {self.tally['runs']}\n")
+        wanted = {name: shop.files() for name, shop in self.shops.items()}
+        unjams = self.shops["action"].runs("unjam")
+        self.shops["config"].break_config()
+        self.shops["code"].break_code()
+        self.shops["action"].jam()
+        for _ in range(kills):
+            if not self._kill_while_working():
+                break
+        with contextlib.suppress(AssertionError):  # the judging says what is wrong
+            until(self._ended, patience=240)
+        self._judge(wanted, self.shops["action"].runs("unjam") - unjams)
+
+    def _listed(self):
+        return self.up.get("/api/incidents")
+
+    def _tend(self):
+        """Plays the person on call, and returns this run's incidents; None while the page is down."""
+        listed = self._listed()
+        if listed is None:
+            return None
+        found = [
+            self.up.get(f"/api/incidents/{each['id']}") for each in listed["incidents"] if each["id"] not in self._known
+        ]
+        for incident in filter(None, found):
+            with contextlib.suppress(httpx2.TransportError):
+                if incident["approval"]:
+                    self.up.decide(incident)
+                elif incident["status"] == "needs_attention" and "outcome is unknown" in incident["reason"]:
+                    self.up.answer(incident, "reinvestigate")
+        return found if all(found) else None
+
+    def _ended(self, found=None):
+        found = found or self._tend() or []
+        return len(found) >= len(self.shops) and all(incident["closed_at"] for incident in found)
+
+    def _kill_while_working(self):
+        """After a random number of further events, so that the kill finds Mayday at work at any speed."""
+        target = count_events(until(self._tend)) + self.random.randint(1, 30)
+
+        def reached():
+            found = self._tend()
+            return found and (self._ended(found) or count_events(found) >= target) and found
+
+        try:
+            found = until(reached, patience=240)
+        except AssertionError:
+            return False
+        if self._ended(found):
+            return False
+        time.sleep(self.random.uniform(0, 0.15))
+        self._turns = self._turns or self.random.sample(VICTIMS, len(VICTIMS))
+        victim = self._turns.pop()
+        self.moments.update({operation.stage for operation in self._open_operations()} or ["no operation"])
+        if victim == "all":
+            self.up.kill()
+            self.up.start()
+        else:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                until(lambda: self.up.child(victim), victim).kill()
+        self.tally["kills"] += 1
+        self.victims[victim] += 1
+        return True
+
+    def _open_operations(self):
+        return [operation for name in self.shops for operation in Journal(self.state / "services" / name).open()]
+
+    def _judge(self, wanted, unjams):
+        found = until(self._tend)
+        wrong = {
+            "stranded_trials": [operation.id for operation in self._open_operations()],
+            "repeated_actions": ["unjam"] * (unjams - 1),
+            "lost_incidents": [],
+            "extra_incidents": [],
+            "wrong_endings": [],
+            "wrong_files": [name for name, shop in self.shops.items() if shop.files() != wanted[name] or shop.error()],
+            "repeated_events": [key for incident in found for key in repeated_events(incident)],
+        }
+        for name in self.shops:
+            own = [incident for incident in found if incident["service"] == name]
+            wrong["lost_incidents"] += [name] * (not own or not own[0]["closed_at"])
+            wrong["extra_incidents"] += [incident["id"] for incident in own[1:]]
+            for incident in own:
+                # An action that was cut short is never claimed, even if it turns out to have healed the service.
+                unknown = name == "action" and events(incident, "needs_attention")
+                self.tally["unknown_outcomes"] += bool(unknown)
+                if incident["status"] != ("recovered" if unknown else "resolved"):
+                    wrong["wrong_endings"].append(incident["id"])
+        self.tally["incidents"] += len(found)
+        self.tally.update({kind: len(items) for kind, items in wrong.items()})
+        if any(wrong.values()):
+            self.faults.append("\n\n".join([repr({k: v for k, v in wrong.items() if v}), *map(story, found)]))
+
+
+def kill_at_random(folder, seed, kills):
+    """Stops at the first run that goes wrong."""
+    with contextlib.closing(Chaos(folder, seed)) as chaos:
+        while chaos.tally["kills"] < kills and not chaos.faults:
+            chaos.run(min(KILLS_PER_RUN, kills - chaos.tally["kills"]))
+        return {**chaos.tally, "seed": seed, "victims": chaos.victims, "moments": chaos.moments, "faults": chaos.faults}
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--kills", type=int, default=200)
+    parser.add_argument("--seed", type=int, default=1)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory(prefix="chaos-") as scratch:
+        result = kill_at_random(Path(scratch), options.seed, options.kills)
+    print(json.dumps(result, indent=1))
+    raise SystemExit(bool(result["faults"]))
