@@ -1,0 +1,103 @@
+import tomllib
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mayday.config import load
+from mayday.onboarding import folder, pages, runners
+from tests.support.ports import free_port
+
+COMPOSE = 'services:\n  db:\n    ports: ["5432:5432"]\n  web:\n    ports:\n      - 127.0.0.1:8080:80\n'
+UNIT = "[Service]\nExecStart=/usr/bin/true\n"
+
+
+def make(root, files):
+    for name, text in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(text)
+    return root
+
+
+def test_a_folder_is_sorted_and_the_result_is_observe_only(tmp_path, serve, terminal):
+    names = """.env app.ini conf/a/b.yaml conf/settings.json app/views.py app/page.html [old]/x.py logs/app.log README.md
+        docs/on-call.md package.json data/orders.json data/state.yaml node_modules/x/index.js env/pyvenv.cfg env/lib/x.py
+        tests/test_views.py .git/config.ini compose.yaml""".split()  # noqa: SIM905
+    root = make(tmp_path / 'Café "${shop}"', dict.fromkeys(names, ""))
+    site = serve({"/": "<title>3 orders &amp; Corner Shop</title>"})
+    assert terminal("init", root, "--url", site.url).code == 0
+    (service,) = load(tmp_path / "mayday.toml").service
+    assert (service.name, service.root) == ("Café-shop", root)
+    assert set(service.config) == {".env", "app.ini", "conf/**/*.yaml", "conf/settings.json"}
+    assert set(service.code) == {"app/**/*.py", "app/**/*.html", "[[]old]/**/*.py"}
+    assert (service.logs[0], set(service.runbooks)) == ("logs/*.log", {"*.md", "docs/**/*.md"})
+    assert set(service.policy.levels.values()) == {"never"}
+    assert service.check[0].contains == "Corner Shop" and terminal("check").code == 0
+
+
+def test_it_overwrites_nothing_not_even_through_a_link(tmp_path, serve, terminal):
+    site = serve({"/": ""})
+    (tmp_path / "mayday.toml").symlink_to("elsewhere")
+    assert "exists" in terminal("init", tmp_path, "--url", site.url).text
+    (tmp_path / "elsewhere").write_text("mine")
+    assert terminal("init", tmp_path, "--url", site.url).code == 2
+    assert (tmp_path / "elsewhere").read_text() == "mine" and not site.asked
+
+
+def test_bad_arguments_are_named_and_a_service_that_is_down_is_a_warning(tmp_path, terminal):
+    url = f"http://127.0.0.1:{free_port()}/"
+    assert "is not a folder" in terminal("init", tmp_path / "absent", "--url", url).text
+    assert "--url: a URL starts with http://" in terminal("init", tmp_path, "--url", "shop").text
+    assert "--name: a name has" in terminal("init", tmp_path, "--url", url, "--name", "a b").text
+    assert "it does not answer" in terminal("init", tmp_path, "--url", url).text
+    assert tomllib.loads((tmp_path / "mayday.toml").read_text())["service"][0]["root"] == "."
+
+
+def test_only_its_own_links_that_read_are_followed(serve):
+    other = serve({"/": ""})
+    links = f"""<a href="orders#top">Orders</a> <a href="/gone">Gone</a> <a href="/away">Away</a>
+        <a href="/settings">Settings</a> <a href="{other.url}/">Other</a> <a href="{other.url[5:]}/">Other</a>
+        <a href="/logout">x</a> <a href="/orders/1/%64elete">x</a> <a href="/clearCache">x</a> <a href="/?do=it">x</a>
+        <a href="/bye"><b>Sign out</b></a> <a href="/bye">again</a> <a href="/a" data-turbo-method="post">x</a>
+        <a href="/b" onclick="return ask()">x</a> <a href="/c" rel="nofollow">x</a> <a href="/d" hx-post="/d">x</a>
+        <a href="/e"><img alt="Remove"></a> <a href="/all.zip">x</a> <a href="mailto:x">x</a> <a href="http://[">x</a>"""
+    site = serve({"/": links, "/orders": "", "/settings": "", "/away": (302, "", {"Location": other.url})})
+    assert [page.url.removeprefix(site.url) for page in pages.pages_of(site.url)] == ["", "/orders", "/settings"]
+    assert site.asked == ["/", "/orders", "/gone", "/away", "/settings"] and not other.asked
+
+
+def test_a_redirect_is_expected_and_its_page_is_checked_too(serve):
+    many = "".join(f'<a href="/page{number}">x</a>' for number in range(500))
+    site = serve({"/": (302, "", {"Location": "/login"}), "/login": many})
+    assert [(page.url, page.status) for page in pages.pages_of(site.url)] == [
+        (site.url, 302),
+        (f"{site.url}/login", None),
+    ]
+    assert len(site.asked) == 1 + pages.MOST_LINKS
+
+
+@given(st.lists(st.sampled_from(["/", "//", "\\", "@", ":", "80", ".", "..", "a", "http:", "https:", " ", "\t", "#"])))
+def test_no_spelling_of_a_link_leaves_the_origin(pieces):
+    found = pages.harmless_links("http://a/here/", f'<a href="{"".join(pieces)}">x</a>')
+    assert all(pages.httpx2.URL(url).host == "a" and pages.httpx2.URL(url).port is None for url in found)
+
+
+@pytest.mark.parametrize(
+    ("files", "reload"),
+    [
+        ({"compose.yaml": COMPOSE, "nginx.conf": ""}, "docker compose up --detach --force-recreate --no-deps web"),
+        ({"docker-compose.yml": "{ not: [yaml"}, "docker compose up --detach --force-recreate"),
+        ({"deploy/shop.service": UNIT, "deploy/mayday.service": UNIT}, "systemctl reload-or-restart shop.service"),
+        ({"../units/till.service": UNIT + "WorkingDirectory=ROOT\n"}, "systemctl reload-or-restart till.service"),
+        ({"etc/shop.conf": "[program:web]\n[program:jobs]\n"}, "supervisorctl restart web jobs"),
+        ({"s.conf": "[supervisorctl]\r\n[program:web]\r\n"}, "supervisorctl -c ./s.conf restart web"),
+        ({"conf/nginx.conf": ""}, "nginx -p ROOT/ -c conf/nginx.conf -s reload"),
+        ({"app.py": ""}, None),
+    ],
+)
+def test_what_runs_a_service_is_recognised(tmp_path, files, reload):
+    root = tmp_path / "shop"
+    root.mkdir()
+    make(root, {name: text.replace("ROOT", str(root)) for name, text in files.items()})
+    runner = runners.recognise(root, folder.files_of(root), 8080, tmp_path / "units")
+    assert (runner and " ".join(runner.reload).replace(str(root), "ROOT").removeprefix("/usr/sbin/")) == reload
