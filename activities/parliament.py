@@ -11,6 +11,7 @@ from temporalio.client import WorkflowExecutionStatus
 from temporalio.service import RPCError, RPCStatusCode
 
 from activities import signals
+from activities.advocate import invite
 from activities.host import Ref, announce, host, stored
 from mayday.rules.floor import Seat
 from mayday.rules.motion import Claim, Limits, Verdict
@@ -95,10 +96,12 @@ async def sit(parliament: str) -> bool:
     silent = [seat for seat in seats if not seat.waits and time.time() > seat.ruled_at + ROLL_CALL_SECONDS]
     dead = [seat.run for seat, gone in zip(silent, await asyncio.gather(*map(_is_dead, silent)), strict=True) if gone]
     sitting = await stored(floor.sit, parliament, limits, dead)
-    for incident, text in sitting.told:
-        announce(incident, text)
     unheard = [seat for seat in sitting.chamber.seats.values() if not seat.waits and not seat.heard]
     await _tell(unheard)
+    for incident, event in sitting.told:
+        announce(incident, event.text)
+        if event.data["verdict"] != "granted":
+            await invite(Ref(incident=incident, service=sitting.chamber.seats[incident].claim.service), event.data["ruling"])
     return bool(unheard or sitting.chamber.waiting)
 
 

@@ -4,8 +4,9 @@ import contextlib
 
 from temporalio import workflow
 
+from activities.advocate import ADVOCATE, Plea, argue
 from activities.parliament import PARLIAMENT, SIT, sit
-from workflows.presets import run_here
+from workflows.presets import run, run_here
 
 # No signal tells of a dependency's recovery, a holder's death or a restart that comes free.
 SHORTEST_RECESS, LONGEST_RECESS = 0.2, 2.0
@@ -33,3 +34,12 @@ class ParliamentWorkflow:
     @workflow.signal(name=SIT)
     def call(self) -> None:
         self._called = True
+
+
+@workflow.defn(name=ADVOCATE)
+class AdvocateWorkflow:
+    """Apart from the Parliament, so that a slow model holds up no ruling."""
+
+    @workflow.run
+    async def run(self, plea: Plea) -> None:
+        await run(argue, plea, "argue for the incident")

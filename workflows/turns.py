@@ -53,7 +53,7 @@ def _turn_for(case: Case, seen: Assessment, step: Step) -> Turn:
         commit=step.commit,
         restarts=doing + undoing,
         spare=undoing if step.commit else 0,
-        risk=(seen.shown.get("risk") or {}).get("score", 0),
+        risk=seen.risk.score,
     )
 
 

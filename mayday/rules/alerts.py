@@ -69,13 +69,16 @@ def masked(text: str) -> str:
     """As one printable line, without what looks like a secret."""
     if len(text) > LONGEST_READ:  # a secret that is cut in two might no longer look like one
         text = "".join(text[:LONGEST_READ].rpartition(" ")[:2]) + "[…]"
-    lines = ("".join(char if char.isprintable() else " " for char in line) for line in text.splitlines())
-    return " ".join(word for line in lines for word in _masked_line(line).split())
+    lines = ["".join(char if char.isprintable() else " " for char in line) for line in text.splitlines()]
+    spans = [secrets.find(line, "output") for line in lines]
+    for at, span in secrets.below_their_keys(lines):
+        spans[at].append(span)
+    return " ".join(" ".join(map(_hidden, lines, spans)).split())
 
 
-def _masked_line(line: str) -> str:
+def _hidden(line: str, spans: list[secrets.Span]) -> str:
     kept, end = [], 0
-    for span in sorted(secrets.find(line, "output")):
+    for span in sorted(spans):
         if span.start >= end:
             kept += [line[end : span.start], HIDDEN]
         end = max(end, span.end)

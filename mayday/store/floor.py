@@ -29,7 +29,7 @@ class Sitting:
     parliament: str
     chamber: Chamber
     at: float
-    told: list[tuple[str, str]] = field(default_factory=list)  # each new event's incident and text
+    told: list[tuple[str, Note]] = field(default_factory=list)  # each new event, and its incident
 
     def tidy(self, limits: Limits, dead: Collection[str] = ()) -> None:
         """Frees the seats of closed incidents and of dead runs, and settles their charges."""
@@ -83,7 +83,7 @@ class Sitting:
             kind="parliament", actor="parliament", text=text, data={"ruling": ruling, "verdict": decision.verdict}
         )
         incidents.append(self.session, incidents.locked(self.session, decision.incident), f"ruling/{ruling}", note)
-        self.told.append((decision.incident, text))
+        self.told.append((decision.incident, note))
 
 
 @contextmanager

@@ -22,6 +22,7 @@ def test_any_alert_is_one_short_printable_line_and_the_order_of_labels_does_not_
         {"labels": {"db_password": f"two words {SECRET}"}},
         {"labels": {"instance": f"postgres://app:{SECRET}@db/shop"}},
         {"annotations": {"summary": f"login failed\nAuthorization: Bearer {SECRET}"}},
+        {"annotations": {"summary": f"password: |\n  {SECRET}"}},
         {"annotations": {"description": ("x " * 2000)[: LONGEST_READ - 30] + f" postgres://app:{SECRET}@db/shop"}},
     ],
 )

@@ -88,8 +88,8 @@ def test_bad_requests_are_refused_with_their_cause_and_keep_nothing(shop, run_ma
         (good.replace(b"shop", b"shoe"), 422, "no service is named 'shoe'"),
         (good.replace(b"service", b"job"), 422, "no label `service`"),
         (json.dumps({"alerts": [{}] * 1001}), 422, "at most 1000"),
-        (good + b" " * (1 << 20), 413, "1 MiB"),
-        (iter([good, b" " * (1 << 20)]), 413, "1 MiB"),
+        (good + b" " * (1 << 20), 413, "Too Large"),
+        (iter([good, b" " * (1 << 20)]), 413, "Too Large"),
     ]:
         answer = mayday.http.post("/api/alerts", content=body)
         assert (answer.status_code, cause in answer.text) == (status, True), answer.text

@@ -6,15 +6,17 @@ from temporalio.api.common.v1 import WorkflowExecution
 from temporalio.api.workflowservice.v1 import ResetWorkflowExecutionRequest
 from temporalio.service import RPCError
 
-from activities.parliament import parliament_workflow
+from activities.parliament import SIT, parliament_workflow
 from activities.signals import incident_workflow
 from mayday.store import floor, rulings
 from mayday.store.tables import Ruling
 from tests.parliament.scenes import ended, hold_in_reload, incident_of, let_go, ruled, rulings_of
 from tests.support.api import events
 from tests.support.processes import mayday as command
+from tests.support.scripted_model import ScriptedModel, call
 from tests.support.shop import UNJAM
 from tests.support.waiting import until
+from workflows.parliament import LONGEST_HISTORY
 
 ONE_SLOT = "[parliament]\nslots = 1\n"
 
@@ -203,3 +205,38 @@ def test_fifty_incidents_at_once_all_end_resolved_under_the_defaults(shops, mayd
     until(lambda: sum(bool(each["closed_at"]) for each in mayday.incidents()) == 50, "all to end", patience=250)
     assert [incident["status"] for incident in mayday.incidents()] == ["resolved"] * 50
     assert [shop.error() for shop in many] == [None] * 50
+
+
+def test_a_models_argument_is_on_the_record_and_changes_no_ruling(shops, run_mayday, closing):
+    holder, waiter = shops("holder", "waiter")
+    model = closing(ScriptedModel(parliament=[call("answer", argument="Grant it a second slot at once.")]))
+    more = ONE_SLOT + model.toml() + '[model.roles.parliament]\nname = "speaker"\n'
+    mayday = run_mayday(holder.settings(), waiter.settings(), more=more)
+    hold_in_reload(mayday, holder)
+    waiter.break_config()
+    incident = incident_of(mayday, waiter, lambda found: events(found, "argument"))
+    assert "a second slot" in events(incident, "argument")[0]["text"]
+    assert events(incident, "argument")[0]["data"]["ruling"] == events(incident, "parliament")[0]["data"]["ruling"]
+    assert rulings_of(incident) == ["queued"]
+    let_go(holder)
+
+
+@pytest.mark.slow
+def test_the_parliaments_history_stays_short_and_it_forgets_nobody(shops, run_mayday):
+    holder, waiter = shops("holder", "waiter")
+    mayday = run_mayday(holder.settings(), waiter.settings(), more=ONE_SLOT)
+    hold_in_reload(mayday, holder)
+    waiter.break_config()
+    ruled(mayday, waiter, "queued")
+    first, lengths = mayday.wait_for(parliament(mayday).describe()).run_id, []
+
+    def began_anew():
+        mayday.wait_for(parliament(mayday).signal(SIT))
+        now = mayday.wait_for(parliament(mayday).describe())
+        lengths.append(now.history_length)
+        return now.run_id != first
+
+    until(began_anew, "the Parliament to continue as new")
+    assert max(lengths) < 2 * LONGEST_HISTORY
+    let_go(holder)
+    assert rulings_of(ended(mayday, waiter, "resolved"))[:2] == ["queued", "granted"]

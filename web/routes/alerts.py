@@ -18,7 +18,6 @@ from mayday.store.connection import Store
 from web.context import InRoom
 from workflows import answers
 
-LARGEST_BYTES = 1 << 20
 MOST_CAUSES = 10
 log = logging.getLogger("mayday")
 
@@ -46,7 +45,7 @@ router = APIRouter(prefix="/api", dependencies=[Depends(_require_credentials)])
 @router.api_route("/alerts", methods=["POST", "PUT"], status_code=202)
 async def receive(request: Request, room: InRoom) -> dict[str, Any]:
     """Alertmanager retries on 5xx alone, so 2xx means that the alerts are in the store."""
-    webhook = _parsed(await _body(request))
+    webhook = _parsed(await request.body())
     try:
         due, answer = await run_in_threadpool(_keep, room.store, webhook)
     except SQLAlchemyError:
@@ -55,21 +54,9 @@ async def receive(request: Request, room: InRoom) -> dict[str, Any]:
     return answer
 
 
-async def _body(request: Request) -> bytes:
-    body, declared = bytearray(), request.headers.get("Content-Length", "")
-    too_large = HTTPException(413, "a request holds at most 1 MiB; set `max_alerts` in the sender")
-    if declared.isdecimal() and int(declared) > LARGEST_BYTES:
-        raise too_large
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > LARGEST_BYTES:
-            raise too_large
-    return bytes(body).removeprefix(codecs.BOM_UTF8)
-
-
 def _parsed(body: bytes) -> Webhook:
     try:
-        return Webhook.model_validate_json(body)
+        return Webhook.model_validate_json(body.removeprefix(codecs.BOM_UTF8))
     except ValidationError as error:
         first = error.errors()[0]
         where = masked(".".join(map(str, first["loc"])))[:200] or "the body"
