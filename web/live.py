@@ -17,6 +17,7 @@ from web.context import Room
 
 POLL_SECONDS = 0.25
 BEAT_SECONDS = 4  # a page that hears nothing for three beats says that it is disconnected
+RETRY_SECONDS = 10
 MOST_BUSY = 0.2  # the share of one core that drawing may take from the incident that it shows
 log = logging.getLogger("mayday")
 
@@ -43,9 +44,10 @@ class View(Protocol):
 @dataclass
 class _Watched:
     streams: int = 0
-    version: Hashable = None
+    version: object = None
     picture: Picture | None = None
     checked_at: float = 0  # when the picture was last known to be current
+    retry_at: float = 0
     changed: asyncio.Event = field(default_factory=asyncio.Event)
 
     def wake(self) -> None:
@@ -118,16 +120,17 @@ class Hub:
             await asyncio.sleep(max(POLL_SECONDS, cost / MOST_BUSY))
 
     def _refresh(self, watching: dict[View, _Watched]) -> tuple[list[_Watched], float]:
-        began, redrawn = time.thread_time(), []
+        began, redrawn, settings = time.thread_time(), [], self._room.config.current
         pulse = pulses.take(self._room.store, {view.incident_id for view in watching if view.incident_id})
         for view, watched in watching.items():
-            if (version := view.version(pulse)) != watched.version:
-                watched.version = version
+            version = (view.version(pulse), self._room.config.error, settings)
+            if version != watched.version and time.monotonic() >= watched.retry_at:
                 try:
-                    watched.picture = view.draw(self._room, pulse)
+                    watched.picture, watched.version = view.draw(self._room, pulse), version
+                    redrawn.append(watched)
                 except Exception:  # one page that cannot be drawn must not stop the others
                     log.exception("cannot draw %s", view)
-                    watched.picture = None
-                redrawn.append(watched)
-            watched.checked_at = time.monotonic()
+                    watched.retry_at = time.monotonic() + RETRY_SECONDS
+            if version == watched.version:
+                watched.checked_at = time.monotonic()
         return redrawn, time.thread_time() - began

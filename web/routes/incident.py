@@ -13,7 +13,7 @@ from web.routes.history import history
 from web.routes.postmortem import postmortem
 from web.session import require_session
 from web.templating import jinja
-from web.views.incident import picture, read_story, why_not_framed
+from web.views.incident import picture, read_story, window
 from workflows.client import workflow_link
 
 router = APIRouter(prefix="/incidents/{incident_id}", dependencies=[Depends(require_session)])
@@ -30,18 +30,16 @@ def incident_page(
 ) -> dict[str, Any]:
     story, service = read_story(room, incident.id, step), services.get(room.store, incident.service)
     drawn = picture(room, pulse.take(room.store), incident, story, stepping=step is not None)
-    url = service.about.get("url") if service else None
-    unframed = why_not_framed(service, str(request.url)) if service and url else None
-    if url and not unframed:
-        response.headers["Content-Security-Policy"] = policy_framing(url) or POLICY
+    shown = window(room, service, story, str(request.url)) if service else None
+    if shown and not shown.unframed:
+        response.headers["Content-Security-Policy"] = policy_framing(shown.url) or POLICY
     return {
         "incident": incident,
         "story": story,
         "regions": drawn.regions,
         "lines": drawn.lines,
         "step": step and len(story.events),
-        "service_url": url,
-        "unframed": unframed,
+        "window": shown,
         "temporal_url": workflow_link(room.state, incident_workflow(incident.id)),
     }
 

@@ -28,13 +28,12 @@ def version(pulse: Pulse) -> Hashable:
 
 def draw(room: Room, pulse: Pulse, showing: str | None = None) -> dict[str, Markup]:
     """`showing` is the incident whose page this is, and which needs no link to itself."""
-    known = {service.name for service in room.config.current.service}
     return regions(
         "banners",
         open=pulse.open,
         waiting=[incident for incident in pulse.open if needs_a_person(incident)],
         showing=showing,
-        late=[service.name for service in pulse.services if service.late] if pulse.services else sorted(known),
+        late=[service.name for service in pulse.services if service.late],
         config_error=room.config.error,
     )
 

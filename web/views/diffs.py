@@ -1,9 +1,8 @@
 """A unified diff, as rows to colour. No changed line is left out or shortened."""
 
-import os
 import re
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 _HUNK = re.compile(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@")
 _KINDS = {"+": "added", "-": "removed", " ": "same"}
@@ -70,13 +69,18 @@ def parse(diff: str) -> list[File]:
     return files
 
 
+def _common(old: list[str], new: list[str]) -> list[str]:
+    return [word for word, _ in takewhile(lambda pair: pair[0] == pair[1], zip(old, new, strict=False))]
+
+
 def _mark_changes(rows: list[Row]) -> None:
-    """Where one line replaces one line, marks what lies between their common beginning and end."""
+    """Where one line replaces one line, marks the words between their common beginning and end."""
     kinds = ["", *(row.kind for row in rows), ""]
     for place, (before, after) in enumerate(pairwise(rows)):
         alone = kinds[place] != "removed" and kinds[place + 3] != "added"
         if (before.kind, after.kind) == ("removed", "added") and alone:
-            start = len(os.path.commonprefix([before.text, after.text]))
-            end = len(os.path.commonprefix([before.text[start:][::-1], after.text[start:][::-1]]))
-            if start or end:
-                before.changed, after.changed = (start, len(before.text) - end), (start, len(after.text) - end)
+            old, new = (re.findall(r"\w+|\W", row.text) for row in (before, after))
+            head = _common(old, new)
+            tail = _common(old[len(head) :][::-1], new[len(head) :][::-1])
+            for row in (before, after) if head or tail else ():
+                row.changed = (len("".join(head)), len(row.text) - len("".join(tail)))

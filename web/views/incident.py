@@ -55,13 +55,31 @@ class IncidentView:
         return picture(room, pulse, incident, read_story(room, incident.id))
 
 
-def why_not_framed(service: Service, page_url: str) -> str | None:
-    """Decided from what patrols stored: the page never asks the service itself."""
-    url = service.about["url"]
+@dataclass(frozen=True)
+class Window:
+    """The service's page that an incident shows."""
+
+    url: str
+    unframed: str | None  # why it is only a link
+
+
+def window(room: Room, service: Service, story: Story, page_url: str) -> Window | None:
+    """The page that broke, or else the service's first. Patrols say if it can be framed: pages never ask it."""
+    settings = room.config.current.service_named(service.name)
+    # A query or a user name may be a secret, and a frame cannot send a check's headers.
+    urls = {
+        check.name: check.url
+        for check in (settings.check if settings else ())
+        if check.url and not check.headers and not {"@", "?"} & set(check.url)
+    }
+    refusing = {check["name"] for check in service.health.get("checks", []) if not check.get("framable", True)}
+    names = [check["name"] for check in story.failing if check["name"] in urls] + list(urls)
+    framable = [urls[name] for name in names if name not in refusing]
+    url = framable[0] if framable else service.about.get("url")
+    if not url:
+        return None
     if is_loopback(host_of(url)) and not is_loopback(host_of(page_url)):
-        return "Its address works only on its own machine."
+        return Window(url, "Its address works only on its own machine.")
     if page_url.startswith("https:") and url.startswith("http:"):
-        return "A page served over HTTPS cannot frame it."
-    if not policy_framing(url) or not all(check.get("framable", True) for check in service.health.get("checks", [])):
-        return "It cannot be shown in a frame."
-    return None
+        return Window(url, "A page served over HTTPS cannot frame it.")
+    return Window(url, None if framable and policy_framing(url) else "It cannot be shown in a frame.")

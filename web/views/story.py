@@ -65,13 +65,14 @@ class Trial:
         return {heading: {c["name"]: c for c in health["checks"]} for heading, health in looks.items() if health}
 
     @property
-    def check_names(self) -> list[str]:
-        return list(dict.fromkeys(name for look in self.looks.values() for name in look))
-
-    @property
-    def ever_failing(self) -> list[str]:
-        results = (result for look in self.looks.values() for result in look.values())
-        return list(dict.fromkeys(result["name"] for result in results if result["symptom"] != "ok"))
+    def alike(self) -> list[list[str]]:
+        """The checks' names, in groups whose results were the same every time."""
+        looks = self.looks.values()
+        groups: dict[tuple[Any, ...], list[str]] = {}
+        for name in dict.fromkeys(name for look in looks for name in look):
+            results = (look.get(name, {}) for look in looks)
+            groups.setdefault(tuple((r.get("symptom"), r.get("status")) for r in results), []).append(name)
+        return list(groups.values())
 
 
 class Story:

@@ -40,6 +40,7 @@ if (hint) {
     hint.hidden = true;
     remember("hint", "seen");
   });
+  hint.parentElement.querySelector(".faults").addEventListener("click", () => remember("hint", "seen"));
 }
 
 document.addEventListener("htmx:finally:swap", refresh);
