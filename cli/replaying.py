@@ -8,6 +8,8 @@ import sys
 from collections import Counter
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
+from types import FrameType
+from typing import Any
 
 import click
 from pydantic_core import to_jsonable_python
@@ -43,6 +45,13 @@ class _Debugger(pdb.Pdb):
     def is_skipped_module(self, module_name: str) -> bool:
         name = module_name or ""
         return name == "workflows.presets" or not name.startswith(("workflows.", "mayday."))
+
+    def stop_here(self, frame: FrameType) -> bool:
+        return not self.is_skipped_module(frame.f_globals.get("__name__", "")) and super().stop_here(frame)
+
+    def user_exception(self, frame: FrameType, exc_info: Any) -> None:
+        if not issubclass(exc_info[0], StopIteration):  # which is how every `await` ends
+            super().user_exception(frame, exc_info)
 
     def set_quit(self) -> None:
         say("Stopped before the end.")

@@ -16,6 +16,7 @@ from activities.watch import Watch
 from mayday.config import Config, Service
 from mayday.errors import UsageError
 from mayday.store import services
+from mayday.store.connection import Store
 from workflows.client import namespace
 from workflows.presets import WORKFLOW_TASK
 from workflows.service import ServiceWorkflow
@@ -39,9 +40,9 @@ def about(service: Service) -> dict[str, Any]:
     }
 
 
-async def enrol(host: Host, task_queue: str, config: Config) -> None:
+async def enrol(store: Store, task_queue: str, config: Config) -> None:
     abouts = {each.name: about(each) for each in config.service}
-    await asyncio.to_thread(services.register, host.store, task_queue, abouts, namespace())
+    await asyncio.to_thread(services.register, store, task_queue, abouts, namespace())
 
 
 async def keep_watching(client: Client, host: Host, task_queue: str) -> None:
@@ -51,7 +52,7 @@ async def keep_watching(client: Client, host: Host, task_queue: str) -> None:
         config = host.config.current
         try:
             if config is not known:
-                await enrol(host, task_queue, config)
+                await enrol(host.store, task_queue, config)
                 for service in config.service:
                     if known is None or known.service_named(service.name) != service:
                         await _watch(client, task_queue, service.name)

@@ -54,9 +54,9 @@ async def reach_temporal(state: State) -> Client:
 
 @asynccontextmanager
 async def working(config: LiveConfig, state: State, client: Client, store: Store) -> AsyncIterator[Host]:
+    await roster.enrol(store, state.task_queue, config.current)  # before any task group, which would wrap its refusal
     async with tools.connect(state.socket) as reach:
         host = Host(config, store, reach, state)
-        await roster.enrol(host, state.task_queue, config.current)
         worker = Worker(
             client,
             task_queue=state.task_queue,

@@ -1,7 +1,11 @@
-"""Real incidents to record. Each takes a shop and a way to start Mayday, and returns the incident where it is wanted."""
+"""Real incidents to record. Each takes a shop and a way to start Mayday, and returns its incident."""
+
+from contextlib import closing
 
 from activities.host import Ref
 from mayday.store.tables import Alert
+from tests.notices.receivers import Hook
+from tests.support.waiting import until
 from workflows.undo import UndoWorkflow
 
 SCENES = {}
@@ -34,10 +38,12 @@ def awaiting_approval(shop, start):
 
 @scene
 def resolved_after_approval(shop, start):
-    mayday = start(shop.settings(policy={"action": "never"}))
-    shop.break_code()
-    mayday.decide(mayday.await_approval())
-    return mayday.await_status("resolved")
+    with closing(Hook((503, {}))) as hook:
+        mayday = start(shop.settings(policy={"action": "never"}), more=hook.toml())
+        shop.break_code()
+        mayday.decide(mayday.await_approval())
+        until(lambda: "resolved" in hook.events(), "the notice")
+        return mayday.await_status("resolved")
 
 
 @scene

@@ -18,7 +18,8 @@ async def test_a_recorded_history_replays_and_shows_nothing_of_its_machine(path)
     history, steps = history_file.read(path), []
     assert await replay(history, steps.append) is None
     assert "start" in [step.kind for step in steps]
-    assert (steps[-1].kind == "end") == has_ended(history)
+    terminated = history.events[-1].HasField("workflow_execution_terminated_event_attributes")
+    assert (steps[-1].kind == "end") == (has_ended(history) and not terminated)
     scheduled = [event.activity_task_scheduled_event_attributes.activity_type.name for event in history.events]
     assert [step.name for step in steps if step.kind == "activity"] == list(filter(None, scheduled))
     assert not traces(History(events=history.events).SerializeToString())

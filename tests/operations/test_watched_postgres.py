@@ -1,0 +1,70 @@
+"""A watched service whose own database is PostgreSQL."""
+
+import pytest
+import sqlalchemy as sql
+
+from mayday.tools.database import DatabaseError
+from mayday.tools.plan import Refused
+from mayday.tools.reading import database_inspect
+from tests.support.shop import SECRET
+
+TABLES = f"""
+create table settings (name text primary key, value text not null, changed timestamptz default now(), tags jsonb);
+insert into settings (name, value, tags) values ('page_size', '20', '{{"by": "ops"}}'), ('banner', 'Hello', null),
+    ('smtp_password', '{SECRET}', null);
+create table orders (id serial primary key, total numeric, photo bytea);
+insert into orders (total, photo) values (9.5, '\\x00ff'), (12, null);
+"""
+
+
+@pytest.fixture
+def url(postgres, shop):
+    postgres.sql(address := postgres.database(), TABLES)
+    shop.sql = lambda statement: postgres.sql(address, statement)
+    return address
+
+
+def settings(shop, url, table="settings"):
+    return shop.settings(database={"url": url, "settings": {"table": table}})
+
+
+def test_a_changed_row_and_then_a_deleted_one_are_put_back_whole(shop, url, run_mayday):
+    mayday = run_mayday(settings(shop, url))
+    shop.sql("update settings set value = value || '!' where name in ('page_size', 'banner')")
+    mayday.await_status("resolved")
+    healed = sorted(shop.sql("select * from settings"))
+    assert [row[:2] for row in healed[:2]] == [("banner", "Hello!"), ("page_size", "20")]
+    mayday.await_patrol()
+    shop.sql("delete from settings where name = 'page_size'")
+    mayday.await_status("resolved", number=2)
+    assert sorted(shop.sql("select * from settings")) == healed
+
+
+def test_tables_and_rows_are_inspected_with_secrets_hidden(shop, url, open_site):
+    site = open_site(settings(shop, url))
+    assert dict(database_inspect(site).rows)["orders"] == "id, total, photo"
+    found = database_inspect(site, "orders", "id", "2")
+    assert (found.total, found.rows[0][:2]) == (1, ("2", "12"))
+    assert database_inspect(site, "orders", "id", "1' or '1' = '1").total == 0
+    assert {row[0]: row[1] for row in database_inspect(site, "settings").rows}["smtp_password"].startswith("[secret:")
+    with pytest.raises(Refused, match="no such table"):
+        database_inspect(site, "pg_shadow")
+
+
+def test_reading_cannot_write(shop, url, open_site):
+    site = open_site(settings(shop, url))
+    with pytest.raises(DatabaseError, match="read-only"), site.database.connect() as connection:
+        connection.execute(sql.text("delete from orders"))
+
+
+@pytest.mark.parametrize(("kind", "good", "bad"), [("integer", "20", "-1"), ("jsonb", "'\"on\"'", "'{\"a\": 1}'")])
+def test_a_value_that_is_not_text_is_put_back_unless_somebody_changed_it(shop, url, open_site, kind, good, bad):
+    shop.sql(f"create schema app; create table app.flags (name text primary key, value {kind})")
+    shop.sql(f"insert into app.flags values ('limit', {good})")
+    database, wanted = open_site(settings(shop, url, "app.flags")).database, shop.sql("select * from app.flags")
+    ((path, healthy),) = database.rows().items()
+    shop.sql(f"update app.flags set value = {bad}")
+    broken = database.rows()[path]
+    assert database.swap(path, healthy, healthy) == database.rows()[path] == broken
+    database.swap(path, broken, healthy)
+    assert shop.sql("select * from app.flags") == wanted
