@@ -101,7 +101,9 @@ async def sit(parliament: str) -> bool:
     for incident, event in sitting.told:
         announce(incident, event.text)
         if event.data["verdict"] != "granted":
-            await invite(Ref(incident=incident, service=sitting.chamber.seats[incident].claim.service), event.data["ruling"])
+            await invite(
+                Ref(incident=incident, service=sitting.chamber.seats[incident].claim.service), event.data["ruling"]
+            )
     return bool(unheard or sitting.chamber.waiting)
 
 

@@ -110,10 +110,10 @@ def _blocks(report: Postmortem) -> Iterator[str]:
     yield "## Suggested check"
     yield fenced(report.suggested_check, "toml") if report.suggested_check else "The record suggests none."
     yield "## Timeline"
-    rows = [(f"{each.at:%m-%d %H:%M:%S}", each.actor, each.text) for each in report.timeline]
+    moments = [(f"{each.at:%m-%d %H:%M:%S}", each.actor, each.text) for each in report.timeline]
     if report.left_out:
-        rows.insert(MOST_MOMENTS // 2, ("", "", f"({report.left_out} events are left out here)"))
-    yield _table(("time (UTC)", "who", "what"), rows)
+        moments.insert(MOST_MOMENTS // 2, ("", "", f"({report.left_out} events are left out here)"))
+    yield _table(("time (UTC)", "who", "what"), moments)
 
 
 def _facts(report: Postmortem) -> Iterator[tuple[str, str]]:

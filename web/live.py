@@ -107,7 +107,8 @@ class Hub:
         failing = False
         while self._watched and not self._closed:
             watching = dict(self._watched)
-            redrawn, cost = [], 0.0
+            redrawn: list[_Watched] = []
+            cost = 0.0
             try:
                 redrawn, cost = await asyncio.to_thread(self._refresh, watching)
                 failing = False

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from pydantic import TypeAdapter, ValidationError
@@ -37,7 +38,7 @@ class Starter:
     pages: list[pages.Page]
 
 
-def _valid(kind: object, value: str, option: str) -> str:
+def _valid(kind: Any, value: str, option: str) -> str:
     try:
         return str(TypeAdapter(kind).validate_python(value))
     except ValidationError as error:

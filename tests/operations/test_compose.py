@@ -61,11 +61,16 @@ def test_the_image_is_given_every_package_of_the_wheel():
 @pytest.mark.slow
 def test_its_patient_worker_and_page_heal_a_fault_as_plain_processes(parts, temporal, postgres, tmp_path, closing):
     def command(name):
-        moved = [f"{tmp_path}{word}".replace("/state", f"/{name}") if word[0] == "/" else word for word in parts[name]["command"]]
+        moved = [
+            f"{tmp_path}{word}".replace("/state", f"/{name}") if word[0] == "/" else word
+            for word in parts[name]["command"]
+        ]
         return moved[1 : moved.index("--host") if "--host" in moved else None]
 
     store = {"MAYDAY_DATABASE_URL": postgres.database()}
-    with subprocess.Popen([sys.executable, *command("patient")], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as patient:
+    with subprocess.Popen(
+        [sys.executable, *command("patient")], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as patient:
         assert patient.stdout.readline()
         worker = closing(Process(tmp_path / "worker.log", *command("worker"), **store))
         web = closing(Up(tmp_path / "web.log", *command("web"), **store))

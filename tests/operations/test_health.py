@@ -62,7 +62,10 @@ def test_health_fails_and_the_watchdog_stops_while_patrols_stall_though_every_pr
 @pytest.mark.slow
 def test_health_answers_while_temporal_or_the_store_hangs(shop, mayday_up, monitor, postgres):
     mayday = mayday_up(shop.settings(), more=monitor.table, MAYDAY_DATABASE_URL=postgres.database())
-    hangs = (("Temporal", "temporal_up", frozen(mayday.child("start-dev"))), ("the store", "store_up", postgres.frozen()))
+    hangs = (
+        ("Temporal", "temporal_up", frozen(mayday.child("start-dev"))),
+        ("the store", "store_up", postgres.frozen()),
+    )
     for name, gauge, hang in hangs:
         with hang, ThreadPoolExecutor(50) as pool:
             for found in pool.map(problems, [mayday] * 50):
@@ -96,7 +99,9 @@ def test_a_failing_service_is_in_the_metrics_and_leaves_mayday_healthy(shop, run
     assert "private-key" not in caplog.text
 
 
-def test_a_lost_machine_fails_health_until_its_service_is_retired_but_not_this_host_s_watchdog(shop, run_mayday, monitor):
+def test_a_lost_machine_fails_health_until_its_service_is_retired_but_not_this_host_s_watchdog(
+    shop, run_mayday, monitor
+):
     mayday = run_mayday(shop.settings(), more=monitor.table)
     services.register(mayday.store, "elsewhere", {"lost": {}})
     assert "patrols are late for 1 of 2 services" in problems(mayday)

@@ -19,7 +19,8 @@ KEY = "key-of-the-test"
 NGINX = """
 daemon off; master_process off; pid nginx.pid; events {{}}
 http {{
-    access_log off; client_body_temp_path t; proxy_temp_path t; fastcgi_temp_path t; uwsgi_temp_path t; scgi_temp_path t;
+    access_log off;
+    client_body_temp_path t; proxy_temp_path t; fastcgi_temp_path t; uwsgi_temp_path t; scgi_temp_path t;
     server {{
         listen 127.0.0.1:{port} ssl http2;
         ssl_certificate server.pem; ssl_certificate_key server.key;

@@ -18,7 +18,9 @@ from web.server import serve
 from worker.roster import about
 from worker.up import listen
 
-DIFF = "diff --git a/app.conf b/app.conf\n--- a/app.conf\n+++ b/app.conf\n@@ -1 +1 @@\n-backend = bad\n+backend = good\n"
+DIFF = (
+    "diff --git a/app.conf b/app.conf\n--- a/app.conf\n+++ b/app.conf\n@@ -1 +1 @@\n-backend = bad\n+backend = good\n"
+)
 
 
 def health(healthy=True, detail="answers 500", **fields):

@@ -139,7 +139,9 @@ def test_no_page_reads_more_of_the_store_as_incidents_pile_up(serve_page, closin
 def test_the_parliaments_page_shows_who_waited_for_whom(room, client):
     assert "No incident has had to wait" in text_of(client.get("/parliament"))
     at = time.time()
-    claims = tuple(Claim(incident=f"{name}-1", service=name, asked_at=at, impact=len(name)) for name in ("db", "orders"))
+    claims = tuple(
+        Claim(incident=f"{name}-1", service=name, asked_at=at, impact=len(name)) for name in ("db", "orders")
+    )
     motion = Motion(at=at, limits=Limits(slots=1), claims=claims)
     with room.store.write() as session:
         key = rulings.append(session, "queue", motion, rule(motion))

@@ -20,9 +20,9 @@ def make(root, files):
 
 
 def test_a_folder_is_sorted_and_the_result_is_observe_only(tmp_path, serve, terminal):
-    names = """.env app.ini conf/a/b.yaml conf/settings.json app/views.py app/page.html [old]/x.py logs/app.log README.md
-        docs/on-call.md package.json data/orders.json data/state.yaml node_modules/x/index.js env/pyvenv.cfg env/lib/x.py
-        tests/test_views.py .git/config.ini compose.yaml""".split()  # noqa: SIM905
+    names = """.env app.ini conf/a/b.yaml conf/settings.json app/views.py app/page.html [old]/x.py logs/app.log
+        README.md docs/on-call.md package.json data/orders.json data/state.yaml node_modules/x/index.js env/pyvenv.cfg
+        env/lib/x.py tests/test_views.py .git/config.ini compose.yaml""".split()  # noqa: SIM905
     root = make(tmp_path / 'Café "${shop}"', dict.fromkeys(names, ""))
     site = serve({"/": "<title>3 orders &amp; Corner Shop</title>"})
     assert terminal("init", root, "--url", site.url).code == 0
