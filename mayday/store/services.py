@@ -78,7 +78,8 @@ def _set_pause(store: Store, name: str, until: datetime | None, by: str | None) 
 
 
 # Every patrol of every service runs these, so they are built once, and load no rows as objects.
-_name, _at = sql.bindparam("which", type_=sql.String), sql.bindparam("at", type_=col(Service.patrolled_at).label("at").type)
+_name = sql.bindparam("which", type_=sql.String)
+_at = sql.bindparam("at", type_=col(Service.patrolled_at).label("at").type)
 _UPDATE = sql.update(Service).where(col(Service.name) == _name)
 _UPDATE_IF_NEWER = _UPDATE.where(
     col(Service.patrolled_at).is_(None)
