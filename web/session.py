@@ -3,6 +3,7 @@
 import hmac
 import secrets
 import time
+from urllib.parse import urlsplit
 
 from fastapi import HTTPException, Request, Response
 
@@ -29,8 +30,8 @@ def sign_in(request: Request, response: Response, room: Room) -> None:
     # A browser that signs in again keeps its session, so that its other tabs keep working.
     nonce = session_of(request, room) or secrets.token_hex(16)
     text = f"{nonce}.{int(time.time()) + LIFETIME}"
-    public = room.config.current.web.url or ""
-    secure = request.url.scheme == "https" or public.rstrip("/") == f"https://{request.url.netloc}"
+    public = urlsplit(room.config.current.web.url or "")
+    secure = request.url.scheme == "https" or (public.scheme == "https" and public.hostname == request.url.hostname)
     # Lax, so that a link in a notice opens the incident.
     cookie = f"{text}.{_signature(room, 'session', text)}"
     response.set_cookie(_cookie_name(room), cookie, max_age=LIFETIME, httponly=True, samesite="lax", secure=secure)

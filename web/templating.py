@@ -45,7 +45,7 @@ def prose(text: str) -> Markup:
 
 def sentence(text: str) -> str:
     """With a capital, unless it begins with a name or a path."""
-    return text[:1].upper() + text[1:] if re.match(r"[a-z]+(,? |\Z)", text := str(text)) else text
+    return text[:1].upper() + text[1:] if re.match(r"[a-z]+([,:]? |\Z)", text := str(text)) else text
 
 
 def clip(text: str, most: int) -> str:
@@ -88,6 +88,7 @@ environment.filters |= {
     "diff_files": diffs.parse,
     "duration": duration,
     "iso": iso,
+    "keys": lambda text: re.sub(r"(?<![`\w])(?:policy|contract)\.[a-z_]+", r"`\g<0>`", text),
     "moment": moment,
     "percent": lambda share: f"{share or 0:.0%}",
     "pretty": lambda value: json.dumps(value, indent=2, ensure_ascii=False),

@@ -6,9 +6,10 @@ from sqlalchemy.orm import defer
 from sqlmodel import col, func, or_, select
 
 from mayday.store.connection import Store
-from mayday.store.tables import Approval, Call, CaseFile, Event, Sample, Trust
+from mayday.store.rulings import Entry
+from mayday.store.tables import Approval, Call, CaseFile, Event, Ruling, Sample, Trust
 
-SEARCHED_CASES = 1000  # by one request
+SEARCHED_CASES = SEARCHED_RULINGS = 1000  # by one request
 
 
 def uptimes(store: Store, since_minute: int) -> dict[str, float]:
@@ -87,3 +88,23 @@ def cases(store: Store, words: list[str], limit: int, before: str | None = None)
     if found[limit:]:
         return Cases(found[:limit], found[limit - 1].incident_id)
     return Cases(found, last[0] if last else None)
+
+
+@dataclass(frozen=True)
+class Rulings:
+    found: list[Entry]
+    next: int | None
+
+
+def rulings(store: Store, limit: int, contested: bool, before: int | None = None) -> Rulings:
+    """Newest first, among the next SEARCHED_RULINGS: no index tells which were contested."""
+    window = [] if before is None else [col(Ruling.id) < before]
+    newest = col(Ruling.id).desc()
+    with store.read() as session:
+        edge = select(Ruling.id).where(*window).order_by(newest)
+        last = session.exec(edge.offset(SEARCHED_RULINGS - 1).limit(1)).first()
+        window += [col(Ruling.id) >= last] if last else []
+        window += [col(Ruling.outcome)["contested"].as_boolean()] if contested else []
+        rows = session.exec(select(Ruling).where(*window).order_by(newest).limit(limit + 1))
+        found = [Entry.model_validate({"number": row.id, **row.model_dump()}) for row in rows]
+    return Rulings(found[:limit], found[limit - 1].number if found[limit:] else last)

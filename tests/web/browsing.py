@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from tests.support.waiting import PATIENCE
+from tests.support.waiting import PATIENCE, until
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 OFFLINE = [
@@ -24,8 +24,8 @@ expect.set_options(timeout=PATIENCE * 1000)
 
 
 class Visitor:
-    def __init__(self, browser, mayday, screen=DESKTOP, signed_in=True):
-        self.url, self.complaints = mayday.url, []
+    def __init__(self, browser, mayday, screen=DESKTOP, signed_in=True, keyboard=False):
+        self.url, self.keyboard, self.complaints = mayday.url, keyboard, []
         self.context = browser.new_context(base_url=mayday.url, reduced_motion="reduce", **screen)
         self.context.set_default_timeout(PATIENCE * 1000)
         self.page = self.context.new_page()
@@ -44,9 +44,6 @@ class Visitor:
         self.page.goto(path)
         self.await_live()
 
-    def open(self, incident):
-        self.go(f"/incidents/{incident['id']}")
-
     def await_live(self):
         expect(self.page.locator("#link")).to_have_text("Live")
 
@@ -64,10 +61,25 @@ class Visitor:
             self.page.keyboard.press("Tab")
         raise AssertionError(f"Tab never reaches {target}")
 
-    def press(self, target):
-        """By keyboard alone."""
-        self.tab_to(target)
-        self.page.keyboard.press("Enter")
+    def use(self, target):
+        if self.keyboard:
+            self.tab_to(target)
+            self.page.keyboard.press("Enter")
+        else:
+            target.click()
+
+    def write(self, selector, text):
+        field = self.page.locator(selector)
+        self.tab_to(field) if self.keyboard else field.click()
+        self.page.keyboard.insert_text(text)
+
+    def has_the_record_of(self, incident):
+        """Every event once, and in order. `incident` fetches it, as events may still come."""
+
+        def shown():
+            return self.page.locator("#record > li").evaluate_all("lines => lines.map(line => line.id)")
+
+        until(lambda: shown() == [f"event-{event['number']}" for event in incident()["events"]], shown)
 
     def forgive(self, text):
         self.complaints = [complaint for complaint in self.complaints if text not in complaint]

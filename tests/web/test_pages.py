@@ -14,11 +14,12 @@ from mayday.rules.motion import Claim, Limits, Motion
 from mayday.rules.parliament import rule
 from mayday.rules.unified import unified
 from mayday.store import lookups, rulings
-from mayday.store.tables import Call, CaseFile, Incident, now
+from mayday.store.tables import Call, CaseFile, Incident, Ruling, now
 from tests.web.serving import Client, health
 from web.views import diffs
 
 MARKUP = '<img src=x onerror="alert(1)"></hx-partial>`<u>`'
+SEARCHES = ("/cases", "/cases?q=absent", "/parliament")
 
 
 def text_of(response):
@@ -27,7 +28,7 @@ def text_of(response):
 
 
 def fill(store, count, cause=lambda number: "An edit broke it."):
-    """Resolved incidents with their case files, one a minute."""
+    """Resolved incidents with their case files and uncontested rulings, one a minute."""
     times = {f"shop-{number}": now() - timedelta(minutes=count - number) for number in range(count)}
     common = {"service": "shop", "summary": "home: answers 500", "signature": "s", "category": "config"}
     closed = [
@@ -42,6 +43,8 @@ def fill(store, count, cause=lambda number: "An edit broke it."):
     with store.write() as session:
         session.exec(insert(Incident), params=closed)
         session.exec(insert(CaseFile), params=cases)
+        lone = {"parliament": "queue", "motion": {}, "outcome": {"contested": False}}
+        session.exec(insert(Ruling), params=[lone | {"key": key, "at": at} for key, at in times.items()])
 
 
 def test_outside_text_stays_text_wherever_it_is_shown(room, client):
@@ -125,7 +128,7 @@ def test_no_page_reads_more_of_the_store_as_incidents_pile_up(serve_page, closin
         pool = type(room.store.engine.pool)
         event.listen(pool, "checkout", counted)
         try:
-            for path in ("/", "/incidents", "/incidents?service=shop", "/incidents/ID", "/cases", "/cases?q=absent"):
+            for path in ("/", "/incidents", "/incidents?service=shop", "/incidents/ID", *SEARCHES):
                 key = (path, stored)
                 assert client.get(path.replace("ID", incident)).status_code == 200
         finally:
@@ -133,7 +136,7 @@ def test_no_page_reads_more_of_the_store_as_incidents_pile_up(serve_page, closin
             event.remove(pool, "checkout", counted)
     grown = {path: (steps[path, 2000], steps[path, 10_000]) for path, _ in filter(None, steps)}
     assert {path: pair for path, pair in grown.items() if pair[1] > 1.2 * pair[0] + 5} == {}
-    assert len(grown) == 6
+    assert len(grown) == 7
 
 
 def test_the_parliaments_page_shows_who_waited_for_whom(room, client):
@@ -149,6 +152,43 @@ def test_the_parliaments_page_shows_who_waited_for_whom(room, client):
         page = client.get(path)
         assert "db waited for orders a trial slot" in text_of(page)
         assert page.text.count('class="edge ') == 1
+
+
+def test_a_contested_ruling_is_reached_behind_any_number_of_others(room, client, monkeypatch):
+    claims = tuple(Claim(incident=f"{name}-1", service=name, asked_at=0) for name in ("db", "orders"))
+    motion = Motion(at=time.time(), limits=Limits(slots=1), claims=claims)
+    with room.store.write() as session:
+        rulings.append(session, "queue", motion, rule(motion))
+    fill(room.store, 30)
+    monkeypatch.setattr(lookups, "SEARCHED_RULINGS", 20)
+    older = re.search(r'rel="next" href="([^"]+)"', client.get("/parliament").text)[1]
+    assert "Ruling 1 " in text_of(client.get(html.unescape(older)))
+
+
+def test_a_healthy_copy_is_not_shown_as_the_service(room, client):
+    incident = room.open("the live failure")
+    room.patrol(health(False, "the live failure"))
+    room.note(incident, "applied", trial=1, fix="a fix", shadow=True)
+    room.note(incident, "checked", trial=1, health=health())
+    page = client.get(f"/incidents/{incident}").text
+    assert "the live failure" in page.partition('id="checks"')[2].partition("</ul>")[0]
+
+
+def test_trouble_with_a_model_or_a_notice_shows_and_does_not_hide_what_mayday_is_doing(room, client):
+    incident = room.open()
+    room.note(incident, "parliament", "waiting: every trial slot is taken", ruling="abc", verdict="queued")
+    room.note(incident, "notice", "the notice has not reached the pager", delivered=False)
+
+    def above_the_record():
+        return text_of(client.get(f"/incidents/{incident}")).partition("The record")[0]
+
+    assert "What Mayday is doing Waiting: every trial slot is taken" in above_the_record()
+    assert "not reached the pager" in above_the_record()
+    room.note(incident, "notice", "the notice reached the pager", delivered=True)
+    room.note(incident, "model_failed", "no model answers ops", "broker")
+    room.note(incident, "amendment", actor="broker", investigator="ops", tool="code_read", granted=False)
+    page = above_the_record()
+    assert "pager" not in page and "No model answers ops" in page and "Asked for code_read : denied" in page
 
 
 def test_bad_addresses_get_a_page_that_says_why(room, client):

@@ -53,7 +53,7 @@ def test_a_button_needs_its_own_sessions_csrf_token_and_a_post(room, client, clo
         assert client.post("/services/shop/pause", headers=headers).status_code == 403
     assert client.get("/services/shop/pause").status_code == 405
     assert not room.services()["shop"]["paused"]
-    assert client.press("/services/shop/pause", by="").status_code == 202
+    assert client.press("/services/shop/pause", by="").status_code == 200
     assert services.get(room.store, "shop").paused_by == "someone at 127.0.0.1"
 
 

@@ -30,28 +30,28 @@ async def _signed(request: Request, fields: Annotated[Fields, Form()]) -> Fields
 Signed = Annotated[Fields, Depends(_signed)]
 
 
-@router.post("/incidents/{incident_id}/approve", status_code=202)
+@router.post("/incidents/{incident_id}/approve")
 @one_line
 async def approve(incident: FoundIncident, room: InRoom, form: Signed) -> dict[str, Any]:
     await actions.decide(room, incident, form.approval, True, form.by, form.remark)
     return {"text": "Approved. Mayday applies the fix, and takes it back if it does not hold."}
 
 
-@router.post("/incidents/{incident_id}/reject", status_code=202)
+@router.post("/incidents/{incident_id}/reject")
 @one_line
 async def reject(incident: FoundIncident, room: InRoom, form: Signed) -> dict[str, Any]:
     await actions.decide(room, incident, form.approval, False, form.by, form.remark)
     return {"text": "Rejected. Mayday looks for another fix."}
 
 
-@router.post("/incidents/{incident_id}/reinvestigate", status_code=202)
+@router.post("/incidents/{incident_id}/reinvestigate")
 @one_line
 async def reinvestigate(incident: FoundIncident, room: InRoom, form: Signed) -> dict[str, Any]:
     await actions.answer(room, incident, "reinvestigate", form.by, form.remark)
     return {"text": "Mayday investigates again, with a new budget."}
 
 
-@router.post("/incidents/{incident_id}/dismiss", status_code=202)
+@router.post("/incidents/{incident_id}/dismiss")
 @one_line
 async def dismiss(incident: FoundIncident, room: InRoom, form: Signed) -> dict[str, Any]:
     await actions.answer(room, incident, "dismiss", form.by, form.remark)
@@ -67,28 +67,28 @@ async def undo(incident: FoundIncident, room: InRoom, form: Signed) -> dict[str,
     return {"text": f"Mayday's answer: {'; '.join(lines)}."}
 
 
-@router.post("/services/{name}/pause", status_code=202)
+@router.post("/services/{name}/pause")
 @one_line
 async def pause(name: str, room: InRoom, form: Signed) -> dict[str, Any]:
     await actions.pause(room, name, form.by, None)
     return {"text": f"Mayday still watches {name}, but changes nothing."}
 
 
-@router.post("/services/{name}/resume", status_code=202)
+@router.post("/services/{name}/resume")
 @one_line
 async def resume(name: str, room: InRoom) -> dict[str, Any]:
     await actions.resume(room, name)
     return {"text": f"Mayday may heal {name} again."}
 
 
-@router.post("/demo/faults/{name}", status_code=202)
+@router.post("/demo/faults/{name}")
 @one_line
 def break_patient(name: str) -> dict[str, Any]:
     demo.inject(name)
     return {"text": "The fault is in place. Mayday has not been told, and must find it by its checks."}
 
 
-@router.post("/demo/reset", status_code=202)
+@router.post("/demo/reset")
 @one_line
 def reset_patient() -> dict[str, Any]:
     demo.reset()

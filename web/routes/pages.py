@@ -51,14 +51,14 @@ def parliament(
     room: InRoom, every: bool = False, ruling: Key = "", before: Annotated[int | None, Query(ge=0, lt=2**63)] = None
 ) -> dict[str, Any]:
     if ruling:
-        entries = list(filter(None, [rulings.get(room.store, ruling)]))
+        page = lookups.Rulings(list(filter(None, [rulings.get(room.store, ruling)])), None)
     else:
-        entries = rulings.latest(room.store, PAGE + 1, contested=not every, before=before)
+        page = lookups.rulings(room.store, PAGE, not every, before)
     return _with_banners(
         room,
-        entries=entries[:PAGE],
-        older=entries[PAGE - 1].number if entries[PAGE:] else None,
-        graph=conflicts.graph(entries[:PAGE]),
+        entries=page.found,
+        older=page.next,
+        graph=conflicts.graph(page.found),
         every=every,
         ruling=ruling,
         weights=WEIGHTS,

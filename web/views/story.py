@@ -17,8 +17,8 @@ _STATUS_AFTER = {
 }
 _TRIAL_STEPS = {"applied", "checked", "reverted", "control", "verdict"}
 _COMMIT_STEPS = {"committed", "kept", "rolled_back"}
-_SPOKEN = {"attack", "held", "judge", "objection", "rebuttal", "review", "retrospective"}
-_TROUBLES = {"investigator_failed", "model_failed", "failover"}
+_SPOKEN = {"attack", "held", "judge", "objection", "rebuttal", "review", "retrospective", "argument"}
+_ASIDES = {"notice", "reminder", "argument", "alert", "drill", "trust"}  # they say nothing of what Mayday is doing
 
 
 @dataclass
@@ -29,13 +29,18 @@ class Station:
     bid: dict[str, Any] = field(default_factory=dict)
     hypotheses: list[Event] = field(default_factory=list)  # of the last round in which it spoke
     calls: list[Call] = field(default_factory=list)
+    amendments: list[Event] = field(default_factory=list)
     trouble: Event | None = None
     settled: Event | None = None  # how its trust moved
 
     @property
+    def ideas(self) -> list[Event]:
+        """What it stands by first: its revision, or else its boldest."""
+        return sorted(self.hypotheses, key=lambda it: (not it.data.get("revised"), -it.data.get("confidence", 0)))
+
+    @property
     def stake(self) -> float:
-        revised = [event for event in self.hypotheses if event.data.get("revised")]
-        return max((event.data.get("confidence", 0) for event in revised[-1:] or self.hypotheses), default=0)
+        return float(self.ideas[0].data.get("confidence", 0)) if self.hypotheses else 0
 
 
 @dataclass
@@ -83,9 +88,10 @@ class Story:
         self.stations: dict[str, Station] = {}
         self.trials: list[Trial] = []
         self.spoken: list[Event] = []
-        self.ruled_out: list[Event] = []
+        self.ruled_out: dict[str, list[str]] = {}  # fixes, by why
         self.suggestions: list[Event] = []
-        self.checked: Event | None = None  # the last one that holds the results of the checks
+        self.checked: Event | None = None  # the last one that holds the results of the live service's checks
+        self.doing: Event | None = None  # the last one that is no aside
         self.spent: Counter[str] = Counter()
         self._life = 1
         for event in events:
@@ -116,6 +122,19 @@ class Story:
         return [check for check in checks if check["symptom"] != "ok" and not check.get("advisory")]
 
     @property
+    def error(self) -> str:
+        """The last line of the first error that the Dispatcher found: the one that names the cause."""
+        errors = next((event.data.get("errors") for event in self.events if event.kind == "brief"), None)
+        return str(errors[0]).strip().rpartition("\n")[2] if errors else ""
+
+    @property
+    def troubles(self) -> list[Event]:
+        """What went wrong around the incident: a model that failed, and a last notice that reached nobody."""
+        found = [event for kind in ("failover", "model_failed") if (event := self.latest.get(kind))]
+        notice = self.latest.get("notice")
+        return [*found, notice] if notice and not notice.data.get("delivered") else found
+
+    @property
     def running(self) -> Trial | None:
         """The trial that is under way. One that was cut short has no verdict either, but the story has moved on."""
         last = self.trials[-1] if self.trials and self.trials[-1].outcome == "running" else None
@@ -128,7 +147,7 @@ class Story:
             return "Closed" if self.closed else "Verify" if self.status == "verifying" else "Decide"
         if running := self.running:
             return "Trial" if running.number else "Verify"
-        return "Trial" if self.events[-1].kind in ("verdict", "approved") else "Investigate"
+        return "Trial" if self.doing and self.doing.kind in ("verdict", "approved", "parliament") else "Investigate"
 
     def asked(self, approval: str) -> Event | None:
         requests = (event for event in self.events if event.kind == "approval_requested")
@@ -149,12 +168,15 @@ class Story:
         self.latest[kind] = event
         if not self.closed:
             self.status = _STATUS_AFTER.get(kind, self.status)
-        if data.get("health"):
+        if kind not in _ASIDES:
+            self.doing = event
+        on_a_copy = kind in ("checked", "control") and self.trials and self.trials[-1].first.data.get("shadow")
+        if data.get("health") and not on_a_copy:
             self.checked = event
         if kind in _SPOKEN or data.get("revised"):
             self.spoken.append(event)
         if kind in ("rejected", "rolled_back", "unfit") or (kind == "verdict" and data.get("verdict") == "refuted"):
-            self.ruled_out.append(event)
+            self._rule_out(event)
         if kind in _TRIAL_STEPS | _COMMIT_STEPS:
             self._add_step(event)
         elif kind == "auction":
@@ -166,12 +188,22 @@ class Story:
             station.hypotheses, station.trouble = [*same_round, event], None
         elif kind == "trust":
             self._station(data["investigator"]).settled = event
-        elif kind in _TROUBLES and event.actor in self.stations:
+        elif kind == "amendment":
+            self._station(data["investigator"]).amendments.append(event)
+        elif kind == "investigator_failed" and event.actor in self.stations:
             self.stations[event.actor].trouble = event
         elif kind == "suggestion":
             self.suggestions.append(event)
         elif kind == "reinvestigating":
             self._life, self.spent = self._life + 1, Counter()
+
+    def _rule_out(self, event: Event) -> None:
+        about = self.asked(event.data["approval"]) if event.kind == "rejected" else event
+        about = self.latest.get("committed") if event.kind == "rolled_back" else about
+        why = event.data["reason"] if event.kind == "verdict" else event.text
+        fixes, fix = self.ruled_out.setdefault(why, []), about and about.data.get("fix")
+        if fix and fix not in fixes:
+            fixes.append(fix)
 
     def _add_step(self, event: Event) -> None:
         number = event.data.get("trial")

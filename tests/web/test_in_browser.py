@@ -1,0 +1,99 @@
+"""What the page's own scripts do, in a real Chromium."""
+
+import pytest
+from playwright.sync_api import expect
+
+from mayday.store import approvals
+from tests.web.browsing import PHONE
+
+
+def test_an_approval_opens_by_itself_and_approve_heals_the_service(shop, run_mayday, visit):
+    mayday = run_mayday(shop.settings())
+    visitor = visit(mayday)
+    shop.break_code()
+    visitor.use(visitor.page.locator("#siren"))
+    visitor.sees("#approval[open] .added", "render ok")
+    visitor.use(visitor.button("Approve"))
+    visitor.sees("h1", "shop is healed")
+    assert shop.error() is None
+    assert visitor.complaints == []
+
+
+@pytest.mark.slow
+def test_the_page_says_that_it_is_disconnected_and_resumes_with_no_gap_or_repeat(room, visit):
+    incident, visitor = room.open(), visit(room, PHONE)
+    visitor.go(f"/incidents/{incident}")
+    room.note(incident, "noted", "before the restart")
+    visitor.sees("#record", "before the restart")
+
+    room.stop()
+    visitor.sees("#offline", "Disconnected from Mayday")
+    visitor.forgive("ERR_")
+    room.note(incident, "noted", "while it was down")
+    room.start()
+    visitor.await_live()
+    expect(visitor.page.locator("#offline")).to_be_empty()
+    room.note(incident, "noted", "after the restart")
+    visitor.sees("#record", "after the restart")
+    visitor.has_the_record_of(room.incident)
+
+
+@pytest.mark.slow
+def test_a_stale_click_decides_nothing_and_says_who_was_first(room, visit):
+    room.ask(incident := room.open())
+    visitor = visit(room)
+    visitor.go(f"/incidents/{incident}")
+    approvals.decide(room.store, incident, "first", False, "the day shift")
+    room.ask(incident, "second", fix="another fix")
+    visitor.sees("#stale", "decided or withdrawn")
+    visitor.use(visitor.button("Approve"))
+    visitor.sees("#approval .reply", "the day shift already rejected it")
+    assert room.incident()["approval"]["id"] == "second"
+
+    visitor.forgive("409")
+    visitor.audit()
+    visitor.page.keyboard.press("Escape")
+    visitor.sees("#approval[open] h2", "Another fix")
+
+
+@pytest.mark.slow
+def test_a_stranger_signs_in_pauses_a_service_and_signs_out_by_keyboard(room, visit):
+    visitor = visit(room, keyboard=True, signed_in=False)
+    page = visitor.page
+    page.goto("/parliament")
+    visitor.forgive("401")
+    visitor.audit()
+    visitor.write("#token", room.token)
+    page.keyboard.press("Enter")
+    visitor.sees("h1", "Parliament")
+    visitor.audit()
+
+    visitor.use(page.get_by_role("link", name="Overview"))
+    visitor.await_live()
+    switch = page.get_by_role("switch", name="Pause shop")
+    visitor.use(switch)
+    expect(switch).to_be_checked()
+    assert room.services()["shop"]["paused"]
+    page.keyboard.press("Space")  # a live update leaves the focus where it was
+    expect(switch).not_to_be_checked()
+
+    visitor.use(visitor.button("Sign out"))
+    visitor.sees("h1", "Sign in")
+    assert page.goto("/").status == 401
+
+
+@pytest.mark.slow
+def test_the_siren_sounds_only_on_request(room, visit):
+    visitor = visit(room)
+    page = visitor.page
+    page.evaluate("window.wails = 0; OscillatorNode.prototype.start = function () { wails++ }; 0")
+    page.evaluate("OscillatorNode.prototype.stop = () => {}; 0")
+    page.locator("h1").click()  # a browser plays nothing before the first touch
+    incident = room.open()
+    expect(page).to_have_title("(1) Incident: shop · War Room · Mayday")
+    assert page.evaluate("wails") == 0
+
+    visitor.use(visitor.button("Siren sound"))
+    room.ask(incident)
+    expect(page).to_have_title("(1) Needs you: shop · War Room · Mayday")
+    assert page.evaluate("wails") == 2  # a sample, and the alarm
