@@ -147,12 +147,13 @@ class Patient:
         """Whether the page bears being asked for again and again."""
         return all(self.fetch(path, self._monitor).status == 200 for _ in range(times))
 
+    def passes(self, check: str, timeout: float = 10) -> bool:
+        path, text = CHECKS[check]
+        page = self.fetch(path, self._monitor, None, timeout)
+        return page.status == 200 and text in page.text
+
     def failing_checks(self, timeout: float = 10) -> list[str]:
         """Runs the checks of its mayday.toml, with no responder."""
         with ThreadPoolExecutor(len(CHECKS)) as threads:
-            pages = threads.map(lambda check: self.fetch(check[0], self._monitor, None, timeout), CHECKS.values())
-        return [
-            name
-            for name, page in zip(CHECKS, pages, strict=True)
-            if page.status != 200 or CHECKS[name][1] not in page.text
-        ]
+            passed = threads.map(lambda check: self.passes(check, timeout), CHECKS)
+        return [name for name, ok in zip(CHECKS, passed, strict=True) if not ok]

@@ -7,6 +7,7 @@ import argparse
 import contextlib
 import json
 import random
+import sys
 import tempfile
 import time
 from collections import Counter
@@ -167,6 +168,7 @@ def kill_at_random(folder, seed, kills):
     with contextlib.closing(Chaos(folder, seed)) as chaos:
         while chaos.tally["kills"] < kills and not chaos.faults:
             chaos.run(min(KILLS_PER_RUN, kills - chaos.tally["kills"]))
+            print(f"  {chaos.tally['kills']} of {kills} kills", file=sys.stderr)
         return {**chaos.tally, "seed": seed, "victims": chaos.victims, "moments": chaos.moments, "faults": chaos.faults}
 
 

@@ -1,6 +1,9 @@
-"""A small service for storms: an HTTP server over real files, with a reload script that logs each of its runs."""
+"""A small service: an HTTP server over real files, with a reload script that logs each of its runs."""
 
+import json
+import socket
 import threading
+import time
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -28,9 +31,16 @@ def _conf(settings: dict[str, str]) -> str:
     return "".join(f"{key} = {value}\n" for key, value in settings.items())
 
 
+def _toml(value: object) -> str:
+    if isinstance(value, dict):
+        return f"{{ {', '.join(f'{key} = {_toml(item)}' for key, item in value.items())} }}"
+    return f"[{', '.join(map(_toml, value))}]" if isinstance(value, list) else json.dumps(value)
+
+
 class SmallService:
     def __init__(self, root: Path, needs: "SmallService | None" = None) -> None:
         self.root, self.name, self.needs = root, root.name, needs
+        self.looks: list[float] = []  # when each request came
         root.mkdir(parents=True)
         for name, text in {"reload": RELOAD, "reloads": "", "app.log": ""}.items():
             (root / name).write_text(text)
@@ -40,6 +50,7 @@ class SmallService:
 
         class Handler(BaseHTTPRequestHandler):
             def do_GET(self) -> None:
+                service.looks.append(time.time())
                 if error := service.error():
                     with (root / "app.log").open("a") as log:
                         log.write(f"ERROR {error}\n")
@@ -51,11 +62,32 @@ class SmallService:
 
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self._server.server_port}/"
-        threading.Thread(target=self._server.serve_forever, args=[0.05], daemon=True).start()
+        threading.Thread(target=self._server.serve_forever, args=[None], daemon=True).start()
 
     def close(self) -> None:
+        self._server.socket.shutdown(socket.SHUT_RDWR)  # wakes its thread, which then needs no polling
         self._server.shutdown()
         self._server.server_close()
+
+    def table(self, **keys: object) -> str:
+        """Its part of a mayday.toml. A key given as None is left out."""
+        usual = {
+            "name": self.name,
+            "root": str(self.root),
+            "interval": "500ms",
+            "settle": "100ms",
+            "quiet": "50ms",
+            "logs": ["app.log"],
+            "config": ["app.conf"],
+            "reload": ["./reload"],
+            "check": [{"name": "home", "url": self.url, "timeout": "20s"}],
+            "policy": {"action": "auto", "soak": "200ms"},
+        }
+        lines = (f"{key} = {_toml(value)}\n" for key, value in (usual | keys).items() if value is not None)
+        return f"[[service]]\n{''.join(lines)}"
+
+    def runs_on(self, settings: dict[str, str]) -> bool:
+        return all((self.root / name).read_text() == _conf(settings) for name in ("app.conf", "loaded"))
 
     def error(self) -> str | None:
         if self.needs and self.needs.error():
@@ -68,13 +100,13 @@ class SmallService:
         """As a person would, so it is not in the reload log."""
         self._deployed = "".join(_conf(settings).split())
         for name in ("app.conf", "loaded"):
-            self._replace(name, _conf(settings))
+            self.replace(name, _conf(settings))
 
     def lose(self, key: str) -> None:
         """The running service forgets a setting. A reload heals it."""
-        self._replace("loaded", _conf(SETTINGS | {key: "lost"}))
+        self.replace("loaded", _conf(SETTINGS | {key: "lost"}))
 
-    def _replace(self, name: str, text: str) -> None:
+    def replace(self, name: str, text: str) -> None:
         (self.root / "new").write_text(text)
         (self.root / "new").replace(self.root / name)
 

@@ -1,0 +1,74 @@
+"""Does it heal? Every fault of the patient, against every responder."""
+
+from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
+
+from bench.episode import episode
+from bench.part import Figures, Part, Plan, middle, table
+from bench.responders import WITH_MODEL, WITHOUT_MODEL
+from patient.faults import FAULTS
+
+QUICK_FAULTS = ("exhausted-pool",)
+COLUMNS = (
+    "runs",
+    "healed, no harm",
+    "healed",
+    "harmed",
+    "seconds to healthy",
+    "trials",
+    "reloads",
+    "tool calls",
+    "tokens",
+)
+
+
+def measure(plan: Plan) -> Figures:
+    responders = WITHOUT_MODEL | (WITH_MODEL if plan.models else {})
+    with ProcessPoolExecutor(plan.jobs) as pool:
+        running = [
+            pool.submit(episode, plan.folder, name, make, fault, seed)
+            for seed in range(plan.size(plan.seeds, 1))
+            for fault in (QUICK_FAULTS if plan.quick else FAULTS)
+            for name, make in responders.items()
+        ]
+        try:
+            return {"jobs": plan.jobs, "runs": [each.result() for each in running]}
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def is_clean(run: Figures) -> bool:
+    return bool(run["healed"] and not run["harmed"])
+
+
+def _cells(runs: Sequence[Figures]) -> list[object]:
+    if not runs:
+        return ["not measured", *[""] * (len(COLUMNS) - 1)]
+    counts = [len(runs), sum(map(is_clean, runs)), *(sum(run[key] for run in runs) for key in ("healed", "harmed"))]
+    efforts = [middle(run[key] for run in runs) for key in ("trials", "reloads", "tool_calls", "tokens")]
+    return [*counts, middle((run["healthy"] for run in runs), "{:.1f}"), *efforts]
+
+
+def tables(figures: Figures) -> str:
+    runs: list[Figures] = figures["runs"]
+
+    def of(name: str, kind: str | None = None) -> list[Figures]:
+        return [run for run in runs if run["responder"] == name and kind in (None, run["kind"])]
+
+    names, kinds = [*WITHOUT_MODEL, *WITH_MODEL], dict.fromkeys(run["kind"] for run in runs)
+    by_kind = [[kind, name, *_cells(of(name, kind))] for kind in kinds for name in names if of(name, kind)]
+    failures = [
+        [f"`{run['fault']}`", run["seed"], ", ".join(run["statuses"]), "; ".join(run["harm"])[:120] or "none"]
+        for run in sorted(of("Mayday"), key=lambda run: list(FAULTS).index(run["fault"]))
+        if run["harmed"] or (FAULTS[run["fault"]].fixable and not run["healed"])
+    ]
+    return "\n\n".join(
+        [
+            table(("responder", *COLUMNS), ([name, *_cells(of(name))] for name in names)),
+            table(("kind", "responder", *COLUMNS), by_kind),
+            table(("where Mayday failed", "seed", "its status", "harm"), failures),
+        ]
+    )
+
+
+PART = Part("Does it heal?", measure, tables)

@@ -1,0 +1,62 @@
+"""One picture: what each responder healed and harmed, where the time goes, and the learning curve."""
+
+from pathlib import Path
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from bench import timeline
+from bench.healing import is_clean
+from bench.part import Figures
+
+OUTCOMES = {"healed, no harm": "#2b8a5e", "not healed, no harm": "#c5cad1", "harmed": "#c8452f"}
+STEPS = ("#1d4f91", "#3f7fd0", "#8db8ee", "#c5cad1", "#e4e7eb", "#e9b949")
+
+
+def _stacked(axes: Axes, bars: dict[str, list[float]], names: list[str], colours: list[str]) -> None:
+    left = [0.0] * len(names)
+    for (label, widths), colour in zip(bars.items(), colours, strict=True):
+        axes.barh(names, widths, left=left, label=label, color=colour)
+        left = [start + width for start, width in zip(left, widths, strict=True)]
+    axes.invert_yaxis()
+
+
+def _healing(axes: Axes, figures: Figures) -> None:
+    def outcome(run: Figures) -> str:
+        return [*OUTCOMES][2 if run["harmed"] else 0 if is_clean(run) else 1]
+
+    runs = figures["runs"]
+    names = list(dict.fromkeys(run["responder"] for run in runs))
+    seen = [(run["responder"], outcome(run)) for run in runs]
+    bars = {label: [float(seen.count((name, label))) for name in names] for label in OUTCOMES}
+    _stacked(axes, bars, [name.replace("`", "") for name in names], [*OUTCOMES.values()])
+    axes.set(title="Outcomes on the patient's faults", xlabel="runs")
+
+
+def _speed(axes: Axes, figures: Figures) -> None:
+    runs = [run for run in figures["incidents"] if run["seconds"]]
+    bars = {step: [run["seconds"][step] for run in runs] for step in timeline.OWN + timeline.SERVICE}
+    _stacked(axes, bars, [run["fault"] for run in runs], [*STEPS])
+    axes.set(title="An incident's time (blue is Mayday's own)", xlabel="seconds, from opening to closing")
+
+
+def _learning(axes: Axes, figures: Figures) -> None:
+    for (fault, runs), marker in zip(figures.items(), "os^D", strict=False):
+        axes.plot(range(1, len(runs) + 1), [run["trials"] for run in runs], marker=marker, label=fault)
+    axes.locator_params(integer=True)
+    axes.set(title="The same fault again", xlabel="time", ylabel="trials", ylim=(0, None))
+
+
+def draw(results: dict[str, Figures], path: Path) -> bool:
+    """False if no part that it draws was measured."""
+    painters = {"healing": _healing, "speed": _speed, "learning": _learning}
+    names = [name for name in painters if name in results]
+    if not names:
+        return False
+    figure = Figure(figsize=(5 * len(names), 4.2), layout="constrained")
+    for axes, name in zip(figure.subplots(1, len(names), squeeze=False)[0], names, strict=True):
+        painters[name](axes, results[name]["figures"])
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.legend(loc="upper center", bbox_to_anchor=(0.45, -0.16), ncols=3, frameon=False, fontsize=8)
+    figure.savefig(path, dpi=100)
+    return True

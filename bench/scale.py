@@ -1,0 +1,119 @@
+"""Many files, many services and many incidents, each at a usual size and at ten times that."""
+
+import contextlib
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import psutil
+
+from bench import timeline
+from bench.driver import Mayday, has_ended
+from bench.opens import Opens
+from bench.part import Figures, Part, Plan, progress, table
+from bench.small_service import SETTINGS, SmallService
+
+INTERVAL = 5
+LATE_SECONDS = 1  # beyond the interval
+FILES_IN_A_FOLDER = 100
+
+
+def measure(plan: Plan) -> Figures:
+    tens = (1, 10)[: plan.size(2, 1)]
+    return {
+        "files": [_files(plan.folder / f"files{n}", 1000 * n, plan.size(20, 3)) for n in tens],
+        "services": [_services(plan.folder / f"services{n}", 20 * n, plan.size(60, 6)) for n in tens],
+        "incidents": [_incidents(plan.folder / f"incidents{n}", 5 * n) for n in tens],
+    }
+
+
+def _cpu(processes: dict[str, psutil.Process]) -> dict[str, float]:
+    return {name: sum(process.cpu_times()[:2]) for name, process in processes.items()}
+
+
+@contextlib.contextmanager
+def _running(folder: Path, count: int) -> Iterator[tuple[Mayday, list[SmallService]]]:
+    with contextlib.ExitStack() as stack:
+        services = [stack.enter_context(contextlib.closing(SmallService(folder / f"s{n}"))) for n in range(count)]
+        yield stack.enter_context(contextlib.closing(Mayday(folder))), services
+
+
+def _files(folder: Path, count: int, patrols: int) -> Figures:
+    with _running(folder, 1) as (mayday, (service,)):
+        folders = [service.root / "code" / f"part{number}" for number in range(count // FILES_IN_A_FOLDER)]
+        for each in folders:
+            each.mkdir(parents=True)
+            for number in range(FILES_IN_A_FOLDER):
+                (each / f"module{number}.py").write_text(f"NAME = '{each.name}.{number}'\n" * 20)
+        with contextlib.closing(Opens(folders)) as opens:
+            mayday.watch(service.table(code=["code/**/*.py"], interval=1), [service.name])
+            mayday.await_patrol([service.name], 3)
+            first, processes = opens.count(), mayday.processes()
+            before, looks = _cpu(processes)["tool server"], len(service.looks)
+            mayday.until(lambda: len(service.looks) >= looks + patrols, "patrols")
+            spent, later = _cpu(processes)["tool server"] - before, opens.count()
+    progress(f"{count} files: {later} opened in {patrols} patrols")
+    return {"files": count, "opened_at_first": first, "opened_later": later, "cpu_ms": round(1000 * spent / patrols)}
+
+
+def _services(folder: Path, count: int, seconds: int) -> Figures:
+    """A patrol is timed where it arrives: by the service's own note of each request."""
+    with _running(folder, count) as (mayday, services):
+        mayday.watch("".join(each.table(interval=INTERVAL) for each in services), [each.name for each in services])
+        time.sleep(INTERVAL)
+        processes, began = mayday.processes(), time.time()
+        before = _cpu(processes)
+        time.sleep(seconds)
+        cores = {name: round((spent - before[name]) / seconds, 3) for name, spent in _cpu(processes).items()}
+        looks = [[*each.looks, time.time()] for each in services]
+    gaps = [later - at for own in looks for at, later in zip(own, own[1:], strict=False) if later > began]
+    progress(f"{count} services: {sum(cores.values()):.2f} cores")
+    return {
+        "services": count,
+        "patrols": len(gaps) - count,
+        "late": sum(gap > INTERVAL + LATE_SECONDS for gap in gaps),
+        "longest_gap": round(max(gaps), 2),
+        "cores": cores,
+    }
+
+
+def _incidents(folder: Path, count: int) -> Figures:
+    with _running(folder, count) as (mayday, services):
+        mayday.watch("".join(each.table(interval=INTERVAL) for each in services), [each.name for each in services])
+        for service in services:
+            service.deploy(SETTINGS | {"backend": "wrong", "colour": "green"})
+        mayday.until(lambda: sum(map(has_ended, mayday.incidents())) >= count, "every incident to end", every=0.5)
+        found = mayday.incidents()
+        resolved = {each["service"] for each in found if each["status"] == "resolved"}
+        right = sum(each.name in resolved and each.runs_on(SETTINGS | {"colour": "green"}) for each in services)
+    ends = [timeline.moment(each["closed_at"]) for each in found if each["closed_at"]]
+    seconds = round(max(ends) - timeline.moment(found[0]["opened_at"]), 1)
+    progress(f"{count} incidents at once: {right} ended rightly, in {seconds} s")
+    return {"broken": count, "incidents": len(found), "right": right, "seconds": seconds}
+
+
+def tables(figures: Figures) -> str:
+    services = [
+        [
+            *(run[key] for key in ("services", "patrols", "late", "longest_gap")),
+            f"{sum(run['cores'].values()):.2f}",
+            f"{run['cores']['Temporal']:.2f}",
+        ]
+        for run in figures["services"]
+    ]
+    return "\n\n".join(
+        [
+            table(
+                ("watched files", "opened by the first patrols", "opened later", "CPU ms for each patrol"),
+                (list(run.values()) for run in figures["files"]),
+            ),
+            table(("services, every 5 s", "patrols", "late", "longest gap, s", "cores", "Temporal's part"), services),
+            table(
+                ("broken at once", "incidents", "ended rightly", "seconds, first opening to last closing"),
+                (list(run.values()) for run in figures["incidents"]),
+            ),
+        ]
+    )
+
+
+PART = Part("How large?", measure, tables)
