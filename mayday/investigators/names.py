@@ -106,13 +106,20 @@ class Speller:
         lone = len(suspect.uses) == 1 and not suspect.mentioned and (named or name in self._quoted or not in_code)
         known = [*(near.name for near in suspect.near), *self.clues.offered, *spoken]
         unexplained = not any(slips(name, other) == 1 and not words.odd_pieces(other) for other in known)
-        plain = list(words.respellings(name)) if lone and (unexplained or len(name) < 6) else []
+        # Most words are not in the list, so one in a string that no message refuses must also read like a slip.
+        worded = not any(standing_alone(name).search(Line.of(line.text).bare) for line, _ in self._sites(suspect))
+        lone &= named or name in self._quoted or not worded or bool(words.awkwardness(name))
+        plain = list(words.respellings(name, 1 + named)) if lone and (unexplained or len(name) < 6) else []
+        jargon = lone and named and unexplained and not plain and not in_code
+        keywords = words.KEYWORDS if in_code and len(suspect.uses) == 1 and self.clues.says("syntax") else ()
         sources = (
             (self.clues.offered, 1.0),
             (sorted(words.python_names()) if python else (), 0.9),
             (spoken, 0.8),
             ([word for word in plain if word.lower() in words.YES + words.NO], 0.95),
+            ([word for word in keywords if slips(name, word) == 1 and words.odd_pieces(name)], 0.9),
             (plain, 0.75),
+            (words.smoothings(name) if jargon else (), 0.6),
         )
         for others, trust in sources:
             for other in (other for other in others if other not in seen):
@@ -132,10 +139,12 @@ class Speller:
         """The evidence that a name is a real one. Only the pieces in which it differs from its rival count."""
         odd = words.odd_pieces(name.name) - words.odd_pieces(rival.name)
         python = self._is_python(name, rival)
+        # "Did you mean" can offer the slip itself, where that is in the definition.
+        echo = odd and len(name.uses) == 1 and not words.odd_pieces(rival.name)
         signs = (
             3 * (not odd or python),
             1.0 * python,
-            2.5 * (name.name in self.clues.offered),
+            2.5 * (name.name in self.clues.offered and not echo),
             2 * name.is_file,
             1.5 * name.mentioned,
             1.5 * (not name.uses and name.name in self.clues.words),  # the program's own word

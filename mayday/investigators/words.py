@@ -17,6 +17,11 @@ from importlib import resources
 from mayday.rules.spelling import slips
 
 YES, NO = ("on", "true", "yes", "enabled"), ("off", "false", "no", "disabled")
+KEYWORDS = (
+    *("async", "await", "break", "catch", "class", "const", "continue", "echo", "elseif", "elsif", "export"),
+    *("extends", "foreach", "function", "import", "include", "module", "private", "public", "require", "return"),
+    *("static", "switch", "throw", "unless", "while"),
+)
 _PIECE = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 
 
@@ -63,15 +68,26 @@ def cased_like(model: str, word: str) -> str:
     return word.upper() if model.isupper() else word.capitalize() if model.istitle() else word
 
 
-def respellings(name: str) -> Iterator[str]:
+def respellings(name: str, most: int = 1) -> Iterator[str]:
     """The name with one odd piece of it made a plain word."""
     for found in _PIECE.finditer(name):
         piece = found[0].lower()
         if len(piece) < 3 or _is_plain_piece(piece):
             continue
         words = [word for word in (*YES, *NO) if found[0] == name and slips(piece, word) == 1]
-        for word in words or _mended(piece)[:1]:
+        for word in list(dict.fromkeys([*words, *_mended(piece)]))[: max(most, len(words))]:
             yield name[: found.start()] + cased_like(found[0], word) + name[found.end() :]
+
+
+def smoothings(name: str) -> list[str]:
+    """For a program's own jargon, which no list holds: a doubled letter made single, or the swap that reads best."""
+    inside = [at for at in range(2, len(name)) if name[at - 1 : at + 1].isalpha() and name[at - 1 : at + 1].islower()]
+    single = [name[:at] + name[at + 1 :] for at in inside if name[at] == name[at - 1]]
+    swapped = [name[: at - 1] + name[at] + name[at - 1] + name[at + 1 :] for at in inside]
+    pieces = odd_pieces(name)
+    single = [new for new in single if pieces - odd_pieces(new) and awkwardness(new) <= awkwardness(name)]
+    swapped = [new for new in swapped if awkwardness(new) < awkwardness(name) - 1]
+    return sorted(dict.fromkeys(single + swapped), key=awkwardness)[:2]
 
 
 def _mended(piece: str) -> list[str]:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from mayday.investigators.syntax.page import Line, Page, Repair, is_frame
+from mayday.rules.spelling import slips
 
 _SETTING = re.compile(r"""\s*(?:- |export )?(?P<key>[$@]?[\w.-]+|"_*"|'_*')(?P<sign>\s*(?:=>|[=:]=?)\s*|\s+)(?=\S)""")
 _COMMAND = re.compile(r"\s*(?:include|import|require|source|use|return)\w* ")
@@ -52,6 +53,19 @@ def terminators(page: Page, at: int) -> Iterator[Repair]:
     yield Repair(at, line.ending(":"), "lacks its closing colon", 0.8 if deeper else 0.4, speculative=True)
 
 
+def _sort(key: str) -> str:
+    return key[0] if key[0] in "\"'@" else ""
+
+
+def assignments(page: Page, at: int) -> Iterator[Repair]:
+    """An = that no neighbour need show the way to."""
+    line = page.lines[at]
+    if found := re.match(r"\s*(?:const|let|var|local|my) [$@%]?\w+( +)(?=[\w\"'`$(\[{])(?!in |of )", line.bare):
+        yield Repair(at, line.spliced(*found.span(1), " = "), "lacks the = after its name", 0.75)
+    if found := re.match(r"""\s*(?:export )?[A-Z][A-Z\d_]+(?=["'/])""", line.bare):
+        yield Repair(at, line.spliced(found.end(), found.end(), "="), "lacks the = after its key", 0.8)
+
+
 def separators(page: Page, at: int) -> Iterator[Repair]:
     line = page.lines[at]
     own = _SETTING.match(line.bare)
@@ -60,12 +74,14 @@ def separators(page: Page, at: int) -> Iterator[Repair]:
     others = [
         found for peer in page.peers(at) if (found := _SETTING.match(peer.bare)) and not _COMMAND.match(peer.bare)
     ]
+    # The entries of a table are written otherwise than the settings around it, and so are a program's variables.
+    others = [found for found in others if _sort(found["key"]) == _sort(own["key"])] or others
     signs = Counter(found["sign"].strip() for found in others)
     usual, count = signs.most_common(1)[0] if signs else (":" if page.extension in ("json", "yaml", "yml") else "=", 0)
     spelled = next((found["sign"] for found in others if found["sign"].strip() == usual), f"{usual} ")
     sign = own["sign"].strip()
     cramped = page.extension in ("yaml", "yml") and own["sign"] == ":"
-    if cramped or (sign != usual and (sign or not re.search(r"[=:]\s|\w=", line.bare[own.end() :]))):
+    if cramped or (sign != usual and (sign or not re.search(r"^[^(\[{]*(?:[=:]\s|\w=)", line.bare[own.end() :]))):
         flaw = f"lacks the {usual} after its key" if usual else f"has a {sign} that its neighbours do without"
         new = line.spliced(*own.span("sign"), re.sub(r"\s+", " ", spelled))
         habitual = (
@@ -79,12 +95,8 @@ def separators(page: Page, at: int) -> Iterator[Repair]:
 
 
 def gaps(page: Page, at: int) -> Iterator[Repair]:
-    """Inside one line: a comma too few or too many, and one format's way of writing a value in another."""
+    """Inside one line: a comma too many, and one format's way of writing a value in another."""
     line = page.lines[at]
-    for found in re.finditer(r"""(?<=[\w"')\]}]) +(?=[\w"'$(\[{])""", line.bare):
-        if re.search(r"[(\[{]", line.bare[: found.start()]):
-            strings = line.bare[found.start() - 1] == line.bare[found.end()] in "\"'"
-            yield Repair(at, line.spliced(found.start(), found.start(), ","), "lacks a comma", 0.55, not strings)
     for found in re.finditer(r",(?=\s*[,)\]}])|(?<=[(\[{]),", line.bare):
         yield Repair(at, line.spliced(*found.span(), ""), "has a stray comma", 0.7, speculative=True)
     if found_test := re.match(r"\s*(?:if|elif|while)\b[^=]*?(?<![!<>=])=(?!=)", line.bare):
@@ -92,6 +104,9 @@ def gaps(page: Page, at: int) -> Iterator[Repair]:
     if page.extension in ("json", "toml"):
         plain = re.sub(r"\b(?:True|False|None|TRUE|FALSE|NULL)\b", lambda hit: _LITERALS[hit[0].lower()], line.text)
         yield Repair(at, plain, "spells a constant as another format does", 0.8, speculative=True)
+        for word in re.finditer(r"(?<=[\s=:\[,])[A-Za-z]{3,6}(?=[\s,\]}]|$)", line.bare):
+            for meant in (meant for meant in _LITERALS.values() if slips(word[0], meant) == 1):
+                yield Repair(at, line.spliced(*word.span(), meant), f"misspells {meant}", 0.85, speculative=True)
         yield Repair(at, re.sub(r"'([^'\"]*)'", r'"\1"', line.text), "has single quotes", 0.8, speculative=True)
         yield Repair(at, re.sub(r"^(\s*)(\w+)(?=:)", r'\1"\2"', line.text), "lacks quotes", 0.7, speculative=True)
     if value := re.search(r"(?<=[=:] )[^\s\"'\[{][^\"]*?(?=,?$)", line.bare):

@@ -37,16 +37,26 @@ def _oddness(text: str) -> float:
     return odd
 
 
+def _unlikely(line: Line, edge: int) -> float:
+    """A string seldom begins in the middle of a path or a phrase, and a setting's one string is its whole value."""
+    cost, loose = 0.001 * (len(line.bare) - edge), line.loose_quotes[0]
+    before = line.bare[:edge]
+    if edge <= loose:
+        cost += 2 * bool(re.search(r"[/.%-]$", before)) + 0.3 * bool(re.search(r"(?:\S\s+|[(\[])[a-z]+ $", before))
+    value = re.fullmatch(r"\s*[\w.-]+\s*=\s*([^\s(\[{].*?);?", line.bare)
+    return cost - 1.5 * bool(value and sorted((edge, loose + (loose > edge))) == list(value.span(1)))
+
+
 def quotes(page: Page, at: int) -> Iterator[Repair]:
     """Tries the missing quote at each edge of a word, and keeps the line whose strings look most like strings."""
     line = page.lines[at]
     if not line.loose_quotes or len(line.text) > 300:
         return
-    quote, end = line.text[line.loose_quotes[0]], len(line.bare)
+    quote = line.text[line.loose_quotes[0]]
     edges = [hit.start() for hit in re.finditer(r"(?<!\w)|(?!\w)", line.code) if hit.start() >= len(line.indent)]
     handles = [hit.span() for hit in re.finditer(r"\[secret:\w+\]", line.text)]
     edges = [edge for edge in edges if not any(start < edge < stop for start, stop in handles)]
-    tries = [(line.spliced(edge, edge, quote), f"lacks a {quote}", 0.001 * (end - edge)) for edge in edges]
+    tries = [(line.spliced(edge, edge, quote), f"lacks a {quote}", _unlikely(line, edge)) for edge in edges]
     for spot in (hit.start() for hit in re.finditer(r"[\"']", line.code)):
         other = "'" if line.text[spot] == '"' else '"'
         tries.append((line.spliced(spot, spot + 1, other), "opens and closes with different quotes", 0))
@@ -105,6 +115,10 @@ def _closed(line: Line, at: int, lacking: list[int], continued: bool) -> Iterato
     inner = [hit.start() for hit in re.finditer(r"(?<=[\w\"')\]])(?:,|\)\W*\w|\s|[.\[])", line.bare[:end])]
     for rank, spot in enumerate(spot for spot in inner if spot > start):
         yield Repair(at, line.spliced(spot, spot, closer), flaw, 0.45 - 0.02 * rank, speculative=True)
+    # An index is one key, and a call that meets an operator at once has no arguments.
+    if short := re.match(r"""\[(["'])_*\1(?=[.\[ ])|\((?= [-+*/%=<>|&]|\.[A-Za-z])""", line.bare[start:]):
+        spot = start + short.end()
+        yield Repair(at, line.spliced(spot, spot, closer), flaw, 0.82, not likely)
     if line.bare[start : start + 2] == 2 * line.bare[start] and closer != "}":
         yield Repair(at, line.spliced(start, start + 1, ""), f"has a stray {line.bare[start]}", 0.5)
 
@@ -112,12 +126,23 @@ def _closed(line: Line, at: int, lacking: list[int], continued: bool) -> Iterato
 def _unopened(line: Line, at: int, extra: list[int]) -> Iterator[Repair]:
     spot = extra[-1]
     closer = line.bare[spot]
-    if heading := re.fullmatch(r"(\s*)[\w .:\"-]+\]", line.bare):
+    opener = _opener(closer)
+    flaw = f"lacks its opening {opener}"
+    if heading := re.fullmatch(r"(\s*)(?:[\w .:\"-]+\]|\[?[\w.-]+\]\])", line.bare):
         yield Repair(at, line.spliced(heading.end(1), heading.end(1), "["), "lacks its opening [", 0.85)
     elif half := re.search(r"(?<!\{)\{(?=[^{}%]*\}\})", line.bare):
         yield Repair(at, line.spliced(half.start(), half.start(), "{"), "lacks an opening {", 0.85)
     elif line.bare[:spot].strip():
         yield Repair(at, line.spliced(spot, spot + 1, ""), f"has a stray {closer}", 0.7)
         if value := re.search(r"(?:=>?|:)\s*(?=\S)", line.bare[:spot]):
-            opener = _opener(closer)
-            yield Repair(at, line.spliced(value.end(), value.end(), opener), f"lacks its opening {opener}", 0.55)
+            yield Repair(at, line.spliced(value.end(), value.end(), opener), flaw, 0.55)
+        # Where a name runs into a value, into the closer or into a bracket, the opener stood between them.
+        seams = {r"""(?<=\w)(?=["'][_"']|\$\w)""": 0.8, r"(?<=[A-Za-z])(?=\)$)": 0.5, r"(?<=\w)(?=[(\[])": 0.5}
+        for seam, likelihood in seams.items():
+            for found in list(re.finditer(seam, re.sub(r"""(["'])_*\1""", _opening_only, line.bare[: spot + 1])))[-1:]:
+                yield Repair(at, line.spliced(found.start(), found.start(), opener), flaw, likelihood)
+        yield Repair(at, line.spliced(len(line.indent), len(line.indent), opener), flaw, 0.6, speculative=True)
+
+
+def _opening_only(string: re.Match[str]) -> str:
+    return f"{string[1]}_".ljust(len(string[0]))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from mayday.investigators.syntax import blocks, habits, marks
+from mayday.investigators.syntax import blocks, habits, items, marks
 from mayday.investigators.syntax.page import Line, Page, Repair
 from mayday.investigators.syntax.parsers import STRICT, Parser, parser_for
 
@@ -11,7 +11,7 @@ LINES_BACK = 3
 MOST_PARSES = 60
 FAR = 0.75  # for a flaw that is plain to see, but not near the blamed line
 _PLAIN_TO_SEE = (marks.lookalikes, marks.quotes, marks.brackets)
-_BY_HABIT = (habits.terminators, habits.separators, habits.gaps, habits.indentation)
+_BY_HABIT = (habits.terminators, habits.separators, habits.assignments, items.joins, habits.gaps, habits.indentation)
 
 
 def repairs(path: str, lines: Sequence[str], blamed: int | None, said: str = "", whole: bool = True) -> list[Repair]:
