@@ -16,7 +16,8 @@ from worker.embedded import EmbeddedTemporal
 from worker.supervisor import Supervisor
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=["too_slow"])
-settings.load_profile("seeded")
+settings.register_profile("thorough", settings.get_profile("seeded"), derandomize=False, max_examples=3000)
+settings.load_profile("seeded")  # for the other, pass --hypothesis-profile thorough
 
 # Tests talk only to servers that they started.
 for name in [name for name in os.environ if name.startswith(("TEMPORAL_", "OPENAI_", "MAYDAY_"))]:

@@ -33,7 +33,8 @@ def _refuse_if_final(error: Exception) -> None:
         create = f"temporal operator namespace create --namespace {namespace()} --retention 30d"
         raise UsageError(f"Temporal has no namespace {namespace()!r}; correct TEMPORAL_NAMESPACE, or run `{create}`")
     denied = status in (RPCStatusCode.UNAUTHENTICATED, RPCStatusCode.PERMISSION_DENIED)
-    if denied or re.search(r"code: (Unauthenticated|PermissionDenied)", str(error)):  # a failed connect is only text
+    # A failed connect is only text, and a proxy refuses in HTTP's words.
+    if denied or re.search(r"code: (Unauthenticated|PermissionDenied)|status: 40[13] ", str(error)):
         raise UsageError("Temporal refuses these credentials; check TEMPORAL_API_KEY and TEMPORAL_NAMESPACE")
 
 

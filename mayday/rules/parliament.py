@@ -89,7 +89,10 @@ class _Sitting:
     def __init__(self, motion: Motion) -> None:
         self.at, self.limits = motion.at, motion.limits
         self.holders: list[Party] = list(motion.holders)
-        self.charges = [charge for charge in motion.charges if charge.at > motion.at - HOUR]
+        # A turn that is still held may restart at any moment, however long ago it was granted.
+        latest = {charge.incident: charge for charge in motion.charges}
+        held = [latest.get(holder.incident) for holder in motion.holders]
+        self.charges = [charge for charge in motion.charges if charge.at > motion.at - HOUR or charge in held]
         self.rivalry = len(motion.claims) > 1
         self.saving_for: Claim | None = None  # an overdue claim, which cheaper ones must not keep overtaking
 

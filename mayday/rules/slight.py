@@ -8,7 +8,7 @@ from mayday.rules.spelling import distance, slips
 
 MOST_LINES = 2
 _WORD = re.compile(r"\w+(?:[.-]\w+)*")
-_MEANT = re.compile(r"on|off|no|yes|true|false|(?:en|dis)abled?|[\d._]+(?:ms|s|min|m|h|d)?", re.IGNORECASE)
+_MEANT = re.compile(r"on|off|no|yes|true|false|(?:en|dis)abled?|\.?\d[\d._]*(?:ms|s|min|m|h|d)?", re.IGNORECASE)
 _CLOSER = re.compile(r"</[\w:.-]+>|\{%-?\s*end\w*\s*-?%\}|^\s*(?:end\w*|fi|done|esac)\b")
 _PUNCTUATION = re.compile(r"""[()\[\]{}<>"'`\u2018-\u201f;,:=$%\s]""")
 

@@ -41,6 +41,17 @@ def as_text(data: bytes) -> str:
     return value if isinstance(value, str) else json.dumps(value)
 
 
+def _as_written(connection: sql.Connection, table: sql.TableClause, values: dict[str, Any]) -> dict[str, Any]:
+    """PostgreSQL's driver decodes a JSON column when it reads, but does not encode it when it writes."""
+    decoded = set()
+    if connection.dialect.name == "postgresql":
+        columns = sql.inspect(connection).get_columns(table.name, table.schema)
+        decoded = {column["name"] for column in columns if isinstance(column["type"], sql.JSON)}
+    return {
+        name: json.dumps(value) if name in decoded and value is not None else value for name, value in values.items()
+    }
+
+
 class Database:
     def __init__(self, settings: Settings, root: Path, blobs: Blobs, vault: Vault) -> None:
         self.settings, self._root, self._blobs, self._vault = settings.settings, root, blobs, vault
@@ -125,10 +136,9 @@ class Database:
             if new is None:
                 connection.execute(table.delete().where(this))
                 return held
-            value = unpack(self._blobs.get(new.digest))
-            values = {self.settings.value: json.dumps(value) if isinstance(value, dict | list) else value}
+            values = _as_written(connection, table, others | {self.settings.value: unpack(self._blobs.get(new.digest))})
             if held:
                 connection.execute(table.update().where(this).values(values))
             else:
-                connection.execute(table.insert().values({self.settings.key: key} | others | values))
+                connection.execute(table.insert().values({self.settings.key: key} | values))
             return held

@@ -8,7 +8,9 @@ SAMPLES = Path(__file__).with_name("samples")
 CODE = (".js", ".rb", ".py", ".php")
 _MODULES = ("mpm_event", "authz_core", "dir", "alias", "headers")
 _LOADS = [word for name in _MODULES for word in ("-C", f"LoadModule {name}_module {{modules}}/mod_{name}.so")]
-_READ = "import {0}, sys; s = {0}.{1}(open(sys.argv[1], 'rb')); s['server']['title'], s['server']['workers'], s['queues']"
+_READ = (
+    "import {0}, sys; s = {0}.{1}(open(sys.argv[1], 'rb')); s['server']['title'], s['server']['workers'], s['queues']"
+)
 COMMANDS = {
     "haproxy.cfg": ["haproxy", "-c", "-f", "{file}"],
     "Caddyfile": ["caddy", "adapt", "--config", "{file}"],
