@@ -56,7 +56,7 @@ def edited(text, fix):
     return "".join(lines)
 
 
-def refused(folder, files, error):
+def refused(folder, files, error, **more):
     """A service that was never healthy, whose one check prints this error and fails."""
     root = folder / "service"
     for name, text in files.items():
@@ -65,7 +65,7 @@ def refused(folder, files, error):
     (folder / "said").write_text(error.replace("{root}", str(root)))
     check = {"name": "starts", "command": ["sh", "-c", "cat ../said; exit 1"], "timeout": "60s"}
     keys = {"name": "it", "root": str(root), "quiet": 0, "config": ["**/*"], "code": [f"**/*{end}" for end in CODE]}
-    config = write_toml(folder / "mayday.toml", [keys | {"check": [check]}])
+    config = write_toml(folder / "mayday.toml", [keys | {"check": [check]} | more])
     return Site(load(config).service[0], State(folder / "state").prepare(), config)
 
 

@@ -14,7 +14,7 @@ GOOD = "# Le café.\nbackend = good  # à garder\ntimeout = 30\nlast = é"
 SAVED = {
     "plain": lambda text: text.encode(),
     "bom and crlf": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
-    "mixed line ends": lambda text: text.replace("\n", "\r\n", 1).encode(),
+    "mixed line ends": lambda text: text.replace("\n", "\r\n", 2).encode(),
     "windows-1252": lambda text: text.encode("cp1252"),
     "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
 }

@@ -1,4 +1,6 @@
+import re
 import tomllib
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -101,3 +103,16 @@ def test_what_runs_a_service_is_recognised(tmp_path, files, reload):
     make(root, {name: text.replace("ROOT", str(root)) for name, text in files.items()})
     runner = runners.recognise(root, folder.files_of(root), 8080, tmp_path / "units")
     assert (runner and " ".join(runner.reload).replace(str(root), "ROOT").removeprefix("/usr/sbin/")) == reload
+
+
+def test_the_compose_example_of_the_docs_is_what_init_writes(tmp_path, serve, terminal):
+    example = (Path(__file__).parents[3] / "docs/compose-example.md").read_text()
+    compose, settings = (re.search(rf"(?s)```{kind}\n(.*?)```", example)[1] for kind in ("yaml", "toml"))
+    site = serve({"/": "<title>Desk</title>"})
+    files = dict.fromkeys((".env", "config/settings.yaml", "app/server.py"), "")
+    root = make(tmp_path / "desk", files | {"compose.yaml": compose.replace(":8000:", f":{site.server_port}:")})
+    assert terminal("init", root, "--url", site.url).code == 0
+    shown = make(tmp_path, {"shown.toml": settings.replace("/srv/desk", str(root))}) / "shown.toml"
+    (written,), (meant,) = load(tmp_path / "mayday.toml").service, load(shown).service
+    assert (written.reload, written.logs, written.code) == (meant.reload, meant.logs, meant.code)
+    assert set(written.config) == set(meant.config)
