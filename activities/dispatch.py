@@ -85,7 +85,7 @@ async def dispatch(order: Dispatch) -> Dispatched:
         await stored(incidents.classify, ref.incident, category)
         shown = brief.model_dump(mode="json", exclude={"attempts": True, "precedents": {"__all__": {"fix"}}})
         text = clip(f"round {order.round}, a failure of the kind `{category}`: {health.summary}", 400)
-        await note(ref, "brief", "dispatcher", text, status="investigating", **shown)
+        await note(ref, "brief", "dispatcher", text, status="investigating", seconds=survey.seconds, **shown)
     return Dispatched(
         brief=brief,
         terms=await _terms(host().service(ref.service), incident.life, brief),

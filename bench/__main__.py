@@ -3,6 +3,7 @@
 import json
 import os
 import platform
+import signal
 import tempfile
 import time
 from datetime import UTC, datetime
@@ -58,6 +59,7 @@ def main(parts: tuple[str, ...], out: Path, seeds: int, jobs: int, models: bool,
     if models and not os.environ.get("MAYDAY_MODEL"):
         raise click.UsageError("--models needs MAYDAY_MODEL, with OPENAI_BASE_URL and OPENAI_API_KEY as they apply")
     out.mkdir(parents=True, exist_ok=True)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that what it started is stopped too
     for name in parts or PARTS:
         click.echo(f"{name}:", err=True)
         began = time.monotonic()

@@ -67,13 +67,14 @@ def _watch(mayday: Mayday, path: str, count: int, over: threading.Event) -> thre
                 pass
 
     async def follow_all() -> None:
-        settings = {"base_url": mayday.http.base_url, "cookies": mayday.http.cookies}
-        async with httpx2.AsyncClient(**settings, timeout=None, trust_env=False, verify=False) as client:  # type: ignore[arg-type]
-            async with asyncio.TaskGroup() as group:
-                tasks = [group.create_task(follow(client)) for _ in range(count)]
-                await asyncio.to_thread(over.wait)
-                for task in tasks:
-                    task.cancel()
+        client = httpx2.AsyncClient(
+            base_url=mayday.http.base_url, cookies=mayday.http.cookies, timeout=None, trust_env=False, verify=False
+        )
+        async with client, asyncio.TaskGroup() as group:
+            tasks = [group.create_task(follow(client)) for _ in range(count)]
+            await asyncio.to_thread(over.wait)
+            for task in tasks:
+                task.cancel()
 
     thread = threading.Thread(target=lambda: asyncio.run(follow_all()))
     thread.start()
@@ -82,7 +83,7 @@ def _watch(mayday: Mayday, path: str, count: int, over: threading.Event) -> thre
 
 def _multiply(state: Path, incident: str, wanted: int) -> None:
     """Copies one real incident, with its events, calls and case file, back through time. Only this writes the store."""
-    with contextlib.closing(sqlite3.connect(state / "mayday.db", timeout=60)) as store, store:
+    with contextlib.closing(sqlite3.connect(state / "store" / "mayday.db", timeout=60)) as store, store:
         (have,) = store.execute("select count(*) from incident").fetchone()
         for name, key in {
             "incident": "id",

@@ -177,8 +177,9 @@ class Monit(Responder):
         ]
         lines += ["check host crm address 127.0.0.1", f'restart program = "{self.patient.root}/ctl restart"']
         lines += [
-            f'if failed port {facts["port"]} protocol http request "{path}" content = "{text}"'
-            f" http headers [Authorization: Bearer {facts['MONITOR_TOKEN']}] timeout {CHECK_TIMEOUT} seconds then restart"
+            f'if failed port {facts["port"]} protocol http request "{path}"'
+            f" http headers [Authorization: Bearer {facts['MONITOR_TOKEN']}]"
+            f' content = "{text}" timeout {CHECK_TIMEOUT} seconds then restart'
             for path, text in CHECKS.values()
         ]
         self.patient.write(home / "monitrc", "\n".join([*lines, ""]), 0o600)

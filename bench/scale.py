@@ -3,6 +3,7 @@
 import contextlib
 import time
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 
 import psutil
@@ -66,7 +67,7 @@ def _services(folder: Path, count: int, seconds: int) -> Figures:
         time.sleep(seconds)
         cores = {name: round((spent - before[name]) / seconds, 3) for name, spent in _cpu(processes).items()}
         looks = [[*each.looks, time.time()] for each in services]
-    gaps = [later - at for own in looks for at, later in zip(own, own[1:], strict=False) if later > began]
+    gaps = [later - at for own in looks for at, later in pairwise(own) if later > began]
     progress(f"{count} services: {sum(cores.values()):.2f} cores")
     return {
         "services": count,

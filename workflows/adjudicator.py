@@ -99,7 +99,8 @@ class Adjudicator:
             if on_copy and not await self._shadow.shows_failure():
                 continue
             probe = partial(self._probe, hypothesis, on_copy)
-            if cure := await Search(pieces, probe, lambda: self.case.trials_left).run(thorough):
+            search = Search(pieces, probe, lambda: self.case.trials_left)
+            if cure := await (search.whole() if hypothesis.is_known_cure else search.run(thorough)):
                 seen = await self._verifier.assess(hypothesis, cure)
                 if seen.result in self.case.ruled_out:
                     return None

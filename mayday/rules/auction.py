@@ -41,13 +41,14 @@ def unsupported(hypothesis: Hypothesis, bids: Sequence[Bid]) -> bool:
 
 
 def trial_order(hypotheses: Sequence[Hypothesis], bids: Sequence[Bid]) -> list[Hypothesis]:
-    """By stake, weighted by record. No stake lifts an unsupported claim from the end."""
+    """A known cure first; then by stake, weighted by record. No stake lifts an unsupported claim from the end."""
     weights = {bid.investigator: bid.weight for bid in bids}
     places = {bid.investigator: place for place, bid in enumerate(bids)}
     return sorted(
         hypotheses,
         key=lambda held: (
             unsupported(held, bids),
+            not held.is_known_cure,
             -held.confidence * weights.get(held.investigator, 1),
             places.get(held.investigator, 0),
         ),

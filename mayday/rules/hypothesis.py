@@ -47,3 +47,8 @@ class Hypothesis(Value):
     evidence: tuple[str, ...] = ()  # ids of tool calls
     fix: Fix | None = None  # its parts, likeliest first; None if the cause has no fix within reach
     leads: tuple[Lead, ...] = ()  # one for each part, or none
+
+    @property
+    def is_known_cure(self) -> bool:
+        """An earlier incident cut this fix down and kept it, and the very lines that it replaced are back."""
+        return self.investigator == "recall" and self.fix is not None and bool(self.fix.changes)

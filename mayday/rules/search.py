@@ -35,6 +35,11 @@ class Search:
             return None
         return await self._refined(await self._cheapest(cure))
 
+    async def whole(self) -> Fix | None:
+        """For a fix that has been cut down before."""
+        fix = Fix(parts=tuple(part for part, _ in self.pieces))
+        return fix if await self.probe(fix, True) else None
+
     async def _heals(self, pieces: list[Piece]) -> bool:
         final = len(pieces) == 1 and not pieces[0][1].finer and not self._cheaper_than(pieces)
         healed = await self.probe(Fix(parts=self.fixed + tuple(part for part, _ in pieces)), final)

@@ -79,7 +79,7 @@ def _set_pause(store: Store, name: str, until: datetime | None, by: str | None) 
 
 # Every patrol of every service runs these, so they are built once, and load no rows as objects.
 _name = sql.bindparam("which", type_=sql.String)
-_at = sql.bindparam("at", type_=col(Service.patrolled_at).label("at").type)
+_at: sql.BindParameter[datetime] = sql.bindparam("at", type_=col(Service.patrolled_at).label("at").type)
 _UPDATE = sql.update(Service).where(col(Service.name) == _name)
 _UPDATE_IF_NEWER = _UPDATE.where(
     col(Service.patrolled_at).is_(None)

@@ -126,7 +126,13 @@ def _carry_out(site: Site, operation: Operation) -> Applied:
     except OSError as error:
         failure = f"the journal cannot be written: {error.strerror}"
     seconds = time.monotonic() - began
-    return Applied(outcome="failed" if failure else "applied", reason=failure or "", reloads=reloads, seconds=seconds)
+    return Applied(
+        outcome="failed" if failure else "applied",
+        reason=failure or "",
+        reloads=reloads,
+        actions=len(operation.actions),
+        seconds=seconds,
+    )
 
 
 def _may_be_torn(write: Write, error: OSError) -> bool:

@@ -23,6 +23,7 @@ class Survey(Value):
     changed: int = 0
     restless: tuple[str, ...] = ()  # files that are still changing
     stuck: str | None = None
+    seconds: float = 0  # in the service's own checks
 
 
 class Preview(Value):
@@ -76,6 +77,7 @@ class Applied(Value):
     diff: str = ""
     before: Health | None = None
     reloads: int = 0
+    actions: int = 0
     seconds: float = 0  # in the service's own checks, reloads and actions
 
 

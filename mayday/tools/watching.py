@@ -68,8 +68,9 @@ def survey(site: Site, issued: float) -> Survey:
     release(site, issued)
     site.learn_unwatched_secrets()
     still = site.tracker.wait_until_still(site.service.quiet, STILL_PATIENCE)
+    began = time.monotonic()
     health = site.recent_failure(FRESH_SECONDS + site.service.quiet) or site.health()
-    now = site.tracker.latest
+    now, seconds = site.tracker.latest, time.monotonic() - began
     return Survey(
         health=health,
         errors=tuple(text for _, text, _ in errors_since(site, site.healthy_marks, health.state, 5)),
@@ -78,6 +79,7 @@ def survey(site: Site, issued: float) -> Survey:
         ),
         restless=() if still else tuple(site.tracker.recent[:5]),
         stuck=site.stuck,
+        seconds=seconds,
     )
 
 

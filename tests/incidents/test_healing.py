@@ -21,17 +21,19 @@ def test_a_settings_row_is_put_back_and_other_rows_stay(shop, run_mayday):
     assert dict(shop.sql("select * from settings")) == {"page_size": "20", "banner": "Hello!"}
 
 
-def test_two_faults_at_once_are_both_undone(shop, run_mayday):
+def test_two_faults_at_once_are_both_undone_and_the_next_time_in_one_trial(shop, run_mayday):
     mayday = run_mayday(shop.settings(policy={"code": "auto"}))
-    mayday.post("/api/services/shop/pause")
-    shop.edit("app/view.txt", "footer", "a new footer")
-    shop.edit("conf/app.conf", "workers = 2", "workers = 4")
-    wanted = shop.files()
-    shop.break_code()
-    shop.break_config()
-    mayday.post("/api/services/shop/resume")
-    mayday.await_status("resolved")
-    assert shop.files() == wanted
+    for number, (old, new) in enumerate([("workers = 2", "workers = 4"), ("workers = 4", "workers = 8")], 1):
+        mayday.post("/api/services/shop/pause")
+        shop.edit("conf/app.conf", old, new)
+        wanted = shop.files()
+        shop.break_code()
+        shop.break_config()
+        mayday.post("/api/services/shop/resume")
+        incident = mayday.await_status("resolved", number=number)
+        assert shop.files() == wanted
+        mayday.await_patrol()
+    assert verdicts(incident) == ["proven"]
 
 
 def test_an_edit_older_than_the_last_healthy_patrol_is_found(shop, run_mayday):
