@@ -2,22 +2,10 @@
 import { fillNames } from "./buttons.js";
 import { showTimes } from "./clocks.js";
 import { followApproval } from "./dialogs.js";
+import { followService } from "./frame.js";
 import { recall, remember } from "./memory.js";
 import { showAlarm } from "./siren.js";
 import "./stream.js";
-
-let framedLook = null;
-
-// The frame loads again whenever the checks say something new.
-function followService() {
-  const frame = document.getElementById("frame");
-  const look = document.querySelector("[data-look]")?.dataset.look;
-  if (!frame || document.readyState !== "complete" || look === framedLook) return;
-  framedLook = look;
-  const fresh = frame.cloneNode(); // a new element, as a new address would add to the browser's history
-  fresh.src = frame.dataset.src;
-  frame.replaceWith(fresh);
-}
 
 function refresh() {
   showTimes();
