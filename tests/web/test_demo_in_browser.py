@@ -130,7 +130,10 @@ def test_a_fix_is_rejected_and_the_incident_reinvestigated_and_dismissed(demo, v
 def test_a_closed_incident_is_stepped_through_found_and_opened_in_temporal(demo, visit):
     visitor = visit(demo, PHONE)
     page = visitor.page
-    incident = demo.await_status("resolved", number=break_patient(demo, visitor, "bad-api-key"))
+    # Not a fault that heals unasked: its siren could end before a starved browser has pressed it.
+    number = break_patient(demo, visitor, "misspelled-method")
+    visitor.use(visitor.button("Approve"))
+    incident = demo.await_status("resolved", number=number)
     visitor.sees("h1", "crm is healed")
 
     page.locator(".bubble a.chip").first.click()
@@ -156,7 +159,7 @@ def test_a_closed_incident_is_stepped_through_found_and_opened_in_temporal(demo,
     visitor.go("/cases")
     page.get_by_role("searchbox").fill("nothing-like-this")
     visitor.sees("#cases", "No case file matches")
-    page.get_by_role("searchbox").fill("crm secret")
+    page.get_by_role("searchbox").fill("crm top_customers")
     expect(page.locator(f'#cases a[href$="{incident["id"]}"]')).to_be_visible()
     visitor.audit()
 
@@ -167,4 +170,9 @@ def test_a_closed_incident_is_stepped_through_found_and_opened_in_temporal(demo,
     expect(
         temporal.get_by_text(re.compile(r"^\s*(Completed|Running)\s*$")).locator("visible=true").first
     ).to_be_visible()
+    ui = link.partition("/namespaces/")[0]
+    for each in demo.incidents():
+        workflow = re.search(f'href="{ui}(/[^"]+)"', page.request.get(f"/incidents/{each['id']}").text())[1]
+        shown = temporal.request.get(f"{ui}/api/v1{workflow}").json()  # what the UI's page for it reads
+        assert shown["workflowExecutionInfo"]["execution"]["workflowId"] == f"incident-{each['id']}"
     temporal.close()

@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from mayday.store import approvals
+from tests.support.waiting import until
 from tests.web.browsing import PHONE
 
 
@@ -97,3 +98,21 @@ def test_the_siren_sounds_only_on_request(room, visit):
     room.ask(incident)
     expect(page).to_have_title("(1) Needs you: shop · War Room · Mayday")
     assert page.evaluate("wails") == 2  # a sample, and the alarm
+
+
+@pytest.mark.slow
+def test_a_hung_service_holds_up_no_page_and_its_frame_says_so(room, shop, visit):
+    incident, visitor = room.open(), visit(room)
+    held = []
+    visitor.page.route(shop.url, lambda route: held.append(route))
+    visitor.go(f"/incidents/{incident}")
+    waiting = visitor.page.get_by_text("Waiting for shop to answer")
+    expect(waiting).to_be_visible()
+    room.note(incident, "noted", "while it hangs")
+    visitor.sees("#record", "while it hangs")
+
+    until(lambda: visitor.page.title() and held, "the frame's request")  # Playwright hears of it only when it is asked
+    held[-1].continue_()
+    expect(visitor.page.frame_locator("#frame").locator("body")).to_have_text("Welcome")
+    expect(waiting).to_be_hidden()
+    expect(visitor.page.locator("iframe")).to_have_count(1)
