@@ -109,9 +109,9 @@ class Speller:
         # Most words are not in the list, so one in a string that no message refuses must also read like a slip.
         worded = not any(standing_alone(name).search(Line.of(line.text).bare) for line, _ in self._sites(suspect))
         lone &= named or name in self._quoted or not worded or bool(words.awkwardness(name))
-        plain = list(words.respellings(name, 1 + named)) if lone and (unexplained or len(name) < 6) else []
+        plain = list(words.respellings(name, 3 if named else 1)) if lone and (unexplained or len(name) < 6) else []
         jargon = lone and named and unexplained and not plain and not in_code
-        keywords = words.KEYWORDS if in_code and len(suspect.uses) == 1 and self.clues.says("syntax") else ()
+        keywords = words.KEYWORDS if in_code and len(suspect.uses) == 1 and (named or self.clues.says("syntax")) else ()
         sources = (
             (self.clues.offered, 1.0),
             (sorted(words.python_names()) if python else (), 0.9),
@@ -158,7 +158,11 @@ class Speller:
         telling |= _in_path(suspect.name, self.clues.said)
         if weight == IN_PROSE and not telling and words.odd_pieces(suspect.name):
             return  # jargon, or another language
-        for rival, steps, trust in self._rivals(suspect, weight):
+        rivals = list(self._rivals(suspect, weight))
+        if not rivals and self._is_refused_key(suspect):
+            for longer in words.lengthenings(suspect.name):
+                yield from self._renames(suspect, Name(name=longer), 0.4)
+        for rival, steps, trust in rivals:
             lead = self._standing(rival, suspect) - self._standing(suspect, rival)
             likelihood = 0.85 * weight * trust * (0.85, 1, 0.7)[steps] * self.clues.freshness(suspect.name)
             if lead > -CLEAR and self._may_be_slip(suspect, rival, steps, weight, lead):
@@ -177,6 +181,10 @@ class Speller:
         """Whether a message calls this very name unknown or missing."""
         lines = (line for line in self.clues.said.split("\n") if standing_alone(name.name).search(line))
         return any(_LACKING.search(line) for line in lines)
+
+    def _is_refused_key(self, name: Name) -> bool:
+        lone = len(name.uses) == 1 and not name.mentioned and name.uses[0].path not in self.code
+        return lone and name.name in self._quoted and bool(self._lines_named(name)) and self._is_unknown(name)
 
     def _may_be_slip(self, suspect: Name, rival: Name, steps: int, weight: float, lead: float) -> bool:
         """Most pairs of near names are simply two names."""
@@ -198,6 +206,7 @@ class Speller:
             if weight == STRAY:
                 return (
                     lead >= 2
+                    and not _side_by_side(suspect, rival)
                     and bool(words.awkwardness(suspect.name))
                     and bool(rival.uses or rival.is_file or rival.mentioned)
                 )
@@ -229,6 +238,11 @@ class Speller:
             if text != line.text:
                 flaw = f"says {wrong.name}, which looks like a misspelling of {new}"
                 yield Guess.rewrite(min(0.9, likelihood * max(sure, 0.8)), line, text, flaw)
+
+
+def _side_by_side(one: Name, other: Name) -> bool:
+    """A line that lists both, as `.htm` and `.html`, means both."""
+    return any(standing_alone(other.name).search(line.text) for line in one.uses)
 
 
 def _in_code(name: Name) -> bool:

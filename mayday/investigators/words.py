@@ -13,6 +13,7 @@ import sys
 import time
 from collections.abc import Iterator
 from importlib import resources
+from string import ascii_lowercase
 
 from mayday.rules.spelling import slips
 
@@ -20,7 +21,7 @@ YES, NO = ("on", "true", "yes", "enabled"), ("off", "false", "no", "disabled")
 KEYWORDS = (
     *("async", "await", "break", "catch", "class", "const", "continue", "echo", "elseif", "elsif", "export"),
     *("extends", "foreach", "function", "import", "include", "module", "private", "public", "require", "return"),
-    *("static", "switch", "throw", "unless", "while"),
+    *("print", "printf", "sprintf", "static", "switch", "then", "throw", "unless", "while"),
 )
 _PIECE = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 
@@ -77,6 +78,19 @@ def respellings(name: str, most: int = 1) -> Iterator[str]:
         words = [word for word in (*YES, *NO) if found[0] == name and slips(piece, word) == 1]
         for word in list(dict.fromkeys([*words, *_mended(piece)]))[: max(most, len(words))]:
             yield name[: found.start()] + cased_like(found[0], word) + name[found.end() :]
+
+
+def lengthenings(name: str) -> list[str]:
+    """For a name of plain words that a program refuses all the same: leaving out a letter can make another word."""
+    found = []
+    for piece in _PIECE.finditer(name):
+        word = piece[0].lower()
+        longer = (word[:at] + letter + word[at:] for at in range(1, len(word)) for letter in ascii_lowercase)
+        longer = (other for other in longer if len(word) > 2 and other in _listed())
+        found += [name[: piece.start()] + cased_like(piece[0], other) + name[piece.end() :] for other in longer]
+    single = [name[:at] + name[at + 1 :] for at in range(1, len(name)) if name[at] == name[at - 1]]
+    found += [other for other in single if all(piece.lower() in _plain() for piece in _PIECE.findall(other))]
+    return list(dict.fromkeys(found))[:3]
 
 
 def smoothings(name: str) -> list[str]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from mayday.investigators.syntax.page import PAIRS, Line, Page, Repair
+from mayday.investigators.syntax.page import OPENERS, PAIRS, Line, Page, Repair
 from mayday.rules.spelling import slips
 
 _TAG = re.compile(r"<(?P<end>/?)(?P<name>[A-Za-z][\w:.-]*)[^<>]*(?<!/)>")
@@ -79,7 +79,7 @@ def _keywords(page: Page) -> Iterator[list[Opening]]:
 
 def _closes(opening: Opening, line: Line) -> bool:
     """An end tag that is spelled almost right is misspelled, and not missing."""
-    nearly = len(opening.closer) > 5 and slips(opening.closer, line.bare.strip()) is not None
+    nearly = len(opening.closer) > 3 and slips(opening.closer, line.bare.strip()) is not None
     return nearly or bool(re.match(opening.closed_by, line.bare))
 
 
@@ -89,6 +89,9 @@ def unclosed(page: Page, said: str) -> Iterator[Repair]:
             last, after = _last_inside(page, opening.at)
             line = page.lines[opening.at]
             if after and after.depth == line.depth and _closes(opening, after):
+                if opening.closer.isalpha() and slips(opening.closer, after.bare.strip()):
+                    at, flaw = next(at for at in page.live if at > last), f"misspells {opening.closer}"
+                    yield Repair(at, after.spliced(len(after.indent), len(after.bare), opening.closer), flaw, 0.85)
                 continue
             flaw = f"ends a block that line {opening.at + 1} opens, with no {opening.closer}"
             if last > opening.at:
@@ -129,6 +132,9 @@ def _unindented(page: Page, opening: Opening, openings: list[Opening], flaw: str
 
 
 def unopened(page: Page) -> Iterator[Repair]:
+    first, final = page.lines[page.live[0]], page.lines[page.live[-1]].bare
+    if first.depth and final in OPENERS and page.surplus(OPENERS[final]) < 0:
+        yield Repair(page.live[0], f"{OPENERS[final]}\n{first.text}", f"lacks the {OPENERS[final]} before it", 0.8)
     for opener, closer in PAIRS.items():
         for at in page.live if page.surplus(opener) < 0 else ():
             line, (last, after) = page.lines[at], _last_inside(page, at)

@@ -40,9 +40,13 @@ def terminators(page: Page, at: int) -> Iterator[Repair]:
         yield Repair(at, line.ending("", 1), f"has a stray {last}", 0.7, speculative=closes and last == ",")
     elif last in ",;" and closes:
         yield Repair(at, line.ending("", 1), f"has a stray {last}", 0.65, speculative=True)
-    if last in ";,:{([\\" or continues:
+    if last in ";,:{([\\" or line.loose_brackets[0]:
         return
-    item = after in level and not closes and (listed or (before is not None and before.bare[-1] in "(["))
+    if continues:  # or the next line is the next item, which only a parser can tell
+        yield Repair(at, line.ending(","), "lacks its closing comma", 0.6, speculative=True)
+        return
+    opens = before is not None and (before.bare[-1] in "([" or (keyed and bool(re.search(r"= \{$", before.bare))))
+    item = after in level and not closes and (listed or opens)
     if item or (keyed and share > 0.25 and after in level and not closes):
         yield Repair(at, line.ending(","), "lacks its closing comma", 0.8)
     elif share > 0.5 and not (deeper or is_frame(line) or _HEADER.match(line.bare) or (listed and closes)):
@@ -62,8 +66,20 @@ def assignments(page: Page, at: int) -> Iterator[Repair]:
     line = page.lines[at]
     if found := re.match(r"\s*(?:const|let|var|local|my) [$@%]?\w+( +)(?=[\w\"'`$(\[{])(?!in |of )", line.bare):
         yield Repair(at, line.spliced(*found.span(1), " = "), "lacks the = after its name", 0.75)
+    if found := re.match(r"""\s*(\$?)([A-Za-z_][\w.]*)( +)(?=[\w"'$(\[{])""", line.bare):
+        # Two words side by side may be a setting or a call, so it takes a sigil to be sure without a parser.
+        sure = bool(found[1]) and line.bare.endswith((";", "[", "(")) and not _HEADER.match(line.bare)
+        sure &= not re.match(r"(?:as|and|or|instanceof)\b", line.bare[found.end() :])
+        yield Repair(at, line.spliced(*found.span(3), " = "), "lacks the = after its name", 0.7, speculative=not sure)
     if found := re.match(r"""\s*(?:export )?[A-Z][A-Z\d_]+(?=["'/])""", line.bare):
         yield Repair(at, line.spliced(found.end(), found.end(), "="), "lacks the = after its key", 0.8)
+
+
+def _items_beside(page: Page, at: int) -> list[Line]:
+    """The lines next to an item of a list or table, which show its form better than the statements around do."""
+    line = page.lines[at]
+    level = [other for step in (-1, 1) if (other := page.beside(at, step)) and other.depth == line.depth]
+    return [other for other in level if not is_frame(other) and "," in (line.bare[-1], other.bare[-1])]
 
 
 def separators(page: Page, at: int) -> Iterator[Repair]:
@@ -71,9 +87,8 @@ def separators(page: Page, at: int) -> Iterator[Repair]:
     own = _SETTING.match(line.bare)
     if own is None or _HEADER.match(line.bare) or _COMMAND.match(line.bare):
         return
-    others = [
-        found for peer in page.peers(at) if (found := _SETTING.match(peer.bare)) and not _COMMAND.match(peer.bare)
-    ]
+    peers = _items_beside(page, at) or page.peers(at)
+    others = [found for peer in peers if (found := _SETTING.match(peer.bare)) and not _COMMAND.match(peer.bare)]
     # The entries of a table are written otherwise than the settings around it, and so are a program's variables.
     others = [found for found in others if _sort(found["key"]) == _sort(own["key"])] or others
     signs = Counter(found["sign"].strip() for found in others)

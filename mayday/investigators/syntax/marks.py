@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from mayday.investigators.syntax.page import PAIRS, Line, Page, Repair
+from mayday.investigators.syntax import openers
+from mayday.investigators.syntax.page import OPENERS, PAIRS, Line, Page, Repair
 
 _LOOKALIKES = str.maketrans(
     dict.fromkeys("\u201c\u201d\u201e", '"')
@@ -31,6 +32,7 @@ def _oddness(text: str) -> float:
         inside, before, after = text[hit.start() + 1 : hit.end() - 1], text[: hit.start()], text[hit.end() :]
         odd += 3 * bool(re.search(r"(?<!\b[bfru])(?<=[\w\"'])$", before)) + 3 * bool(re.match(r"[\w\"'./-]", after))
         odd += bool(re.search(r"[,;:=]\s*$|^\s*[,;:=)\]]|\s(?:=>?|\+)(?:\s|$)|,\s|:\s", inside))
+        odd += 2 * before.endswith("$") + bool(re.search(r"""\w=["']""", inside))
         odd += 0.4 * (inside != inside.strip()) + 0.4 * (not inside) + 0.3 * (inside[-1:] in (">", "{"))
         odd += sum(inside.count(opener) != inside.count(closer) for opener, closer in PAIRS.items())
         odd += 0.2 * bool(re.match(r"\s+[\w%]", after)) + 0.5 * (not before.strip() and not after.strip())
@@ -42,7 +44,7 @@ def _unlikely(line: Line, edge: int) -> float:
     cost, loose = 0.001 * (len(line.bare) - edge), line.loose_quotes[0]
     before = line.bare[:edge]
     if edge <= loose:
-        cost += 2 * bool(re.search(r"[/.%-]$", before)) + 0.3 * bool(re.search(r"(?:\S\s+|[(\[])[a-z]+ $", before))
+        cost += 2 * bool(re.search(r"[/.%$-]$", before)) + 0.3 * bool(re.search(r"(?:\S\s+|[(\[])[a-z]+ $", before))
     value = re.fullmatch(r"\s*[\w.-]+\s*=\s*([^\s(\[{].*?);?", line.bare)
     return cost - 1.5 * bool(value and sorted((edge, loose + (loose > edge))) == list(value.span(1)))
 
@@ -59,7 +61,8 @@ def quotes(page: Page, at: int) -> Iterator[Repair]:
     tries = [(line.spliced(edge, edge, quote), f"lacks a {quote}", _unlikely(line, edge)) for edge in edges]
     for spot in (hit.start() for hit in re.finditer(r"[\"']", line.code)):
         other = "'" if line.text[spot] == '"' else '"'
-        tries.append((line.spliced(spot, spot + 1, other), "opens and closes with different quotes", 0))
+        mixed = 0 if other in line.code else 6  # or the swap would only hide the quote inside another string
+        tries.append((line.spliced(spot, spot + 1, other), "opens and closes with different quotes", mixed))
         doubled = line.text[spot] in (line.text[spot - 1 : spot], line.text[spot + 1 : spot + 2])
         tries.append((line.spliced(spot, spot + 1, ""), f"has a stray {line.text[spot]}", 0 if doubled else 0.8))
     ranked = sorted((_oddness(new) + cost, new, flaw) for new, flaw, cost in tries if not Line.of(new).loose_quotes)
@@ -73,22 +76,22 @@ def brackets(page: Page, at: int) -> Iterator[Repair]:
         return
     opened, closed = line.loose_brackets
     lacking = [spot for spot in opened if page.surplus(line.bare[spot]) > 0]
-    extra = [spot for spot in closed if page.surplus(_opener(line.bare[spot])) < 0]
+    extra = [spot for spot in closed if page.surplus(OPENERS[line.bare[spot]]) < 0]
     continued = after is not None and after.depth > line.depth
     if lacking and extra and lacking[-1] < extra[0]:
         yield Repair(at, line.spliced(extra[0], extra[0] + 1, PAIRS[line.bare[lacking[-1]]]), "closes wrongly", 0.85)
     elif lacking and line.bare[lacking[0] + 1 :].strip(" ([{"):
         yield from _closed(line, at, lacking, continued)
+    elif lacking and not continued and re.search(r"\w\($", line.bare) and not (after and after.bare.lstrip()[0] == ")"):
+        yield Repair(at, line.ending(")"), "lacks its closing )", 0.85)
     elif extra and len(line.bare.strip()) > 1:
-        yield from _unopened(line, at, extra)
-    if re.match(r"\s*</?\w[^<>]*$", line.bare) and not (after and re.match(r"\s*(?:[\w:-]+=|/?>)", after.bare)):
+        yield from openers.unopened(page, at, extra[-1])
+    if re.match(r"\s*(?:<.*)?</?\w[^<>]*$", line.bare) and not (after and re.match(r"\s*(?:[\w:-]+=|/?>)", after.bare)):
         yield Repair(at, line.ending(">"), "lacks its closing >", 0.85)
+    if found := re.match(r"""\s*<[^<>]*?\s[\w:-]+(?=["'][_"'])""", line.bare):
+        yield Repair(at, line.spliced(found.end(), found.end(), "="), "lacks the = after an attribute", 0.85)
     if found := re.search(r"\{%(?:(?!%\}|\{%).)*?(?<!%)\}", line.bare):
         yield Repair(at, line.spliced(found.end() - 1, found.end(), "%}"), "lacks its closing %}", 0.85)
-
-
-def _opener(closer: str) -> str:
-    return next(opener for opener, its in PAIRS.items() if its == closer)
 
 
 def _closed(line: Line, at: int, lacking: list[int], continued: bool) -> Iterator[Repair]:
@@ -100,7 +103,7 @@ def _closed(line: Line, at: int, lacking: list[int], continued: bool) -> Iterato
     tail = re.search(r"(?:\s*(?:[;,:]|\{|=>\s*\{|then|do))?$", line.bare)
     assert tail
     end, likely = tail.start(), not continued or tail[0].strip() not in ("", ",")
-    if line.bare.lstrip().startswith("[") and not tail[0]:
+    if (line.bare.lstrip().startswith("[") and not tail[0]) or re.match(r"\s*def .*\w$", line.bare):
         likely = True
     # An outer bracket that closes on this line bounds the one inside it.
     outer = 0
@@ -119,30 +122,8 @@ def _closed(line: Line, at: int, lacking: list[int], continued: bool) -> Iterato
     if short := re.match(r"""\[(["'])_*\1(?=[.\[ ])|\((?= [-+*/%=<>|&]|\.[A-Za-z])""", line.bare[start:]):
         spot = start + short.end()
         yield Repair(at, line.spliced(spot, spot, closer), flaw, 0.82, not likely)
+    # A parameter list ends before the type that it returns, or before the = of the names that it declares.
+    if closer == ")" and (short := re.match(r"\([^()=:]*\w(?=: \??\w+$| = )", line.bare[start:])):
+        yield Repair(at, line.spliced(start + short.end(), start + short.end(), closer), flaw, 0.7, not likely)
     if line.bare[start : start + 2] == 2 * line.bare[start] and closer != "}":
         yield Repair(at, line.spliced(start, start + 1, ""), f"has a stray {line.bare[start]}", 0.5)
-
-
-def _unopened(line: Line, at: int, extra: list[int]) -> Iterator[Repair]:
-    spot = extra[-1]
-    closer = line.bare[spot]
-    opener = _opener(closer)
-    flaw = f"lacks its opening {opener}"
-    if heading := re.fullmatch(r"(\s*)(?:[\w .:\"-]+\]|\[?[\w.-]+\]\])", line.bare):
-        yield Repair(at, line.spliced(heading.end(1), heading.end(1), "["), "lacks its opening [", 0.85)
-    elif half := re.search(r"(?<!\{)\{(?=[^{}%]*\}\})", line.bare):
-        yield Repair(at, line.spliced(half.start(), half.start(), "{"), "lacks an opening {", 0.85)
-    elif line.bare[:spot].strip():
-        yield Repair(at, line.spliced(spot, spot + 1, ""), f"has a stray {closer}", 0.7)
-        if value := re.search(r"(?:=>?|:)\s*(?=\S)", line.bare[:spot]):
-            yield Repair(at, line.spliced(value.end(), value.end(), opener), flaw, 0.55)
-        # Where a name runs into a value, into the closer or into a bracket, the opener stood between them.
-        seams = {r"""(?<=\w)(?=["'][_"']|\$\w)""": 0.8, r"(?<=[A-Za-z])(?=\)$)": 0.5, r"(?<=\w)(?=[(\[])": 0.5}
-        for seam, likelihood in seams.items():
-            for found in list(re.finditer(seam, re.sub(r"""(["'])_*\1""", _opening_only, line.bare[: spot + 1])))[-1:]:
-                yield Repair(at, line.spliced(found.start(), found.start(), opener), flaw, likelihood)
-        yield Repair(at, line.spliced(len(line.indent), len(line.indent), opener), flaw, 0.6, speculative=True)
-
-
-def _opening_only(string: re.Match[str]) -> str:
-    return f"{string[1]}_".ljust(len(string[0]))

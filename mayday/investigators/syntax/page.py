@@ -1,6 +1,7 @@
 """A file's lines, each split into its code and its comment, with what stands in quotes blanked out."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +10,8 @@ from typing import NamedTuple
 from mayday.rules.secrets import HANDLE
 
 PAIRS = {"(": ")", "[": "]", "{": "}"}
-_STRING = r""""(?:\\.|[^"\\])*"|(?:(?<![A-Za-z])|(?<=\b[bfru]))'(?:\\.|[^'\\])*'|`(?:\\.|[^`\\])*`"""
+OPENERS = {closer: opener for opener, closer in PAIRS.items()}
+_STRING = r""""(?:\\.|[^"\\])*"|(?:(?<![A-Za-z])|(?<=\b[bfru])|(?='\w+'[)\]]))'(?:\\.|[^'\\])*'|`(?:\\.|[^`\\])*`"""
 _INNER = r"/\*\s.*?\*/|<!--.*?-->|\{#.*?#\}|\\.|(?<=[A-Za-z])'(?=[a-z])"
 _WHOLE_COMMENT = re.compile(r"\s*(?:;|/\*|\*(?:\s|/|$)|--\s|<!--)")
 
@@ -99,6 +101,10 @@ class Page:
         rank = self._rank[at]
         near = (self.lines[other] for other in self.live[max(0, rank - 12) : rank + 13] if other != at)
         return [line for line in near if not is_frame(line)]
+
+    @cached_property
+    def names(self) -> Counter[str]:
+        return Counter(name for line in self.lines for name in re.findall(r"[A-Za-z]\w*", line.bare))
 
     def surplus(self, opener: str) -> int:
         return self._surpluses[opener]
