@@ -1,6 +1,7 @@
 """An investigator's desk over the tool server's real functions, with no broker and no Temporal."""
 
 import asyncio
+import re
 import time
 
 from pydantic_core import to_jsonable_python
@@ -75,4 +76,6 @@ def repairs_of(folder, name, text, error):
 
 
 def alike(one, other):
-    return "".join(one.split()) == "".join(other.split())
+    """The same but for the spaces between tokens."""
+    token = re.compile(r""""[^"\n]*"|'[^'\n]*'|\w+|\S""")
+    return token.findall(one) == token.findall(other)
