@@ -136,7 +136,7 @@ def test_a_closed_incident_is_stepped_through_found_and_opened_in_temporal(demo,
     incident = demo.await_status("resolved", number=number)
     visitor.sees("h1", "crm is healed")
 
-    page.locator(".bubble a.chip").first.click()
+    page.locator("#station-changes > .bubble a.chip").first.click()
     visitor.sees("#peek", "A tool call by")
     visitor.audit()
     page.keyboard.press("Escape")
