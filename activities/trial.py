@@ -20,6 +20,7 @@ BLIND_SECONDS = 5  # a longer gap than planned between two looks means that nobo
 class Grant(Value):
     approval: str
     user: str  # the one commit that it serves
+    result: str | None = None  # what the person was shown: mayday.toml may give an action another command since
 
 
 class Step(Value):
@@ -62,7 +63,7 @@ async def apply(step: Step) -> Applied:
     if grant := step.grant:
         if not await stored(approvals.use, grant.approval, ref.incident, fix.id, grant.user):
             return Applied(outcome="refused", reason="the store holds no approval of this exact fix")
-        order = order.model_copy(update={"approved": True})
+        order = order.model_copy(update={"approved": True, "result": grant.result})
     applied = await tool(Applied, "apply", ref.service, order=order)
     return await note_applied(step, applied.model_copy(update={"seconds": applied.seconds + confirmed.seconds}))
 

@@ -6,6 +6,8 @@ from functools import partial
 from mayday.rules.assessment import Assessment
 from mayday.rules.fix import Fix
 from mayday.rules.hypothesis import Hypothesis, Lead
+from mayday.rules.judge import FAINT
+from mayday.rules.revival import revivals
 from mayday.rules.search import Piece, Search
 from workflows.case import Case
 from workflows.shadow import Shadow
@@ -13,7 +15,6 @@ from workflows.trials import run_trial
 from workflows.verifier import Cure, Verifier
 
 LIKELY = 0.5  # a person is asked about a less likely fix only when all else has failed
-FAINT = 0.1  # an action that nothing points at is run last, and nobody is woken for it
 OFFERED_ALONE = 2
 
 
@@ -46,12 +47,21 @@ class Adjudicator:
         return await self._ask(LIKELY)
 
     async def last_resorts(self) -> Cure:
+        if cure := await self._revive():
+            return cure
         # Reversible fixes first. After a rejection, nothing is run on a guess.
         unfinished = sorted(self._unfinished, key=lambda hypothesis: hypothesis.confidence <= FAINT)
         for hypothesis in [] if self.case.rejections else unfinished:
             if cure := await self.try_at_once(hypothesis, thorough=True):
                 return cure
-        return await self._ask(FAINT)
+        return await self._ask(FAINT) or await self._revive()
+
+    async def _revive(self) -> Cure:
+        case = self.case
+        for hypothesis in [] if case.rejections else revivals(case.brief.health, case.staked, case.attempts):
+            if cure := await self.try_at_once(hypothesis) or await self._ask(FAINT):
+                return cure
+        return None
 
     def why_not(self) -> str:
         case = self.case

@@ -11,9 +11,8 @@ from workflows.case import Case
 from workflows.interrupts import Closed, GaveUp, Moved, Passing, Paused, Stuck
 from workflows.notice import notify
 from workflows.presets import run
-from workflows.society import Society
+from workflows.society import MOST_ROUNDS, Society
 
-MOST_ROUNDS = 4
 QUOTED_ATTEMPTS = 12
 LARGEST_QUOTED_FIX = 8
 RELOAD = Hypothesis(investigator="adjudicator", cause="A reload alone may heal it.", confidence=0.5, fix=RELOAD_ONLY)

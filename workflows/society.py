@@ -18,8 +18,8 @@ from workflows.investigation import InvestigationWorkflow
 from workflows.panel import Panel
 from workflows.presets import WORKFLOW_TASK, run, run_here
 
-MODELS_BY_ROUND = 3  # of four, so that they still have a round in which to learn from their own trials
-LAST_ROUND = 4
+MOST_ROUNDS = 4
+MODELS_BY_ROUND = MOST_ROUNDS - 1  # so that they still have a round in which to learn from their own trials
 
 
 @dataclass
@@ -43,7 +43,7 @@ class Society:
             auction = await run_here(call_in_models, case.brief, "auction with the models")
             self._convene(auction)
         self._reserve = auction.reserve
-        panel = await self._hear_models(fresh, hurried=bool(fresh) and not everyone and self._rounds < LAST_ROUND)
+        panel = await self._hear_models(fresh, hurried=bool(fresh) and not everyone and self._rounds < MOST_ROUNDS)
         if panel:
             staked = tuple(panel.found.values())
             found += (await run(refit, Late(ref=case.ref, hypotheses=staked), "refit")).hypotheses if late else staked

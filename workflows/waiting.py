@@ -14,7 +14,8 @@ from workflows.notice import notify
 from workflows.presets import run, run_here
 
 LONGEST_REMINDER = 86400
-RESUME_POLL = 60  # the Watchman tells of a resume; this is only in case it cannot
+# The Watchman tells of a resume; this is only in case it cannot. It backs off, or a long pause would fill the history.
+FIRST_RESUME_POLL, LONGEST_RESUME_POLL = 60, 6 * 3600
 
 
 async def for_approval(case: Case, proposal: Proposal, seen: Assessment, proof: Attempt | None) -> Grant | None:
@@ -35,7 +36,7 @@ async def for_approval(case: Case, proposal: Proposal, seen: Assessment, proof: 
         heard = await run_here(hear_decision, approval, "read the decision")
         if heard.state == "approved":
             await for_resume(case)
-            return Grant(approval=approval, user=case.new_id("approved"))
+            return Grant(approval=approval, user=case.new_id("approved"), result=seen.result)
         if heard.state == "rejected":
             case.rejections += 1
             case.ruled_out.add(seen.result)
@@ -64,8 +65,10 @@ async def for_resume(case: Case) -> None:
     if not await run_here(is_paused, case.ref, "is it paused?"):
         return
     await case.note("paused", "watchman", "paused: Mayday changes nothing until the service is resumed")
+    poll = FIRST_RESUME_POLL
     while await run_here(is_paused, case.ref, "is it still paused?"):
-        await case.wait(RESUME_POLL)
+        await case.wait(poll)
+        poll = min(2 * poll, LONGEST_RESUME_POLL)
         case.nudged = case.news = False
     await case.note("resumed", "watchman", "resumed")
 

@@ -36,6 +36,11 @@ class Health(Value):
         return not self.failing
 
     @property
+    def is_down(self) -> bool:
+        """It fails only in that nothing listens."""
+        return {check.symptom for check in self.failing} == {"down"}
+
+    @property
     def symptoms(self) -> set[str]:
         return {f"{check.name} {check.symptom} {check.status}" for check in self.failing}
 

@@ -8,7 +8,7 @@ from mayday.rules.hypothesis import Hypothesis
 from mayday.rules.value import Value
 
 MOST_HEARD = 6
-FAINT = 0.1  # so small a stake is no rival to anything
+FAINT = 0.1  # so small a stake is no rival to anything: it is tried last, and nobody is woken for it
 
 
 class Opinion(Value):

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 from collections.abc import Sequence
 from typing import Literal
 
@@ -54,8 +55,9 @@ def _check_for(sign: Sign) -> str | None:
         return _log_check(sign.text)
     if sign.kind == "change":
         return None
-    grep = ["grep", "-qF", "--"] if sign.kind == "lost-line" else ["sh", "-c", '! grep -qF -- "$1" "$2"', "sh"]
-    return _toml(name=f"line in {sign.path[-60:]}", command=[*grep, sign.text, sign.path], advisory=True)
+    # The file is redirected: as an argument it could pass for the check's script, which no fix may change.
+    script = f'{"" if sign.kind == "lost-line" else "! "}grep -qF -e "$1" <{shlex.quote(sign.path)}'
+    return _toml(name=f"line in {sign.path[-60:]}", command=["sh", "-c", script, "sh", sign.text], advisory=True)
 
 
 def _lasting(seconds: float) -> str:

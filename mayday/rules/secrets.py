@@ -7,11 +7,11 @@ from typing import Literal, NamedTuple
 HANDLE = re.compile(r"\[secret:[0-9a-f]{8}\]")
 Origin = Literal["config", "code", "output"]
 
-_HINT = re.compile(r"pass|pw|secret|token|key|cred|auth|salt|cookie|session|signature|dsn")
+_HINT = re.compile(r"pass|pw|secret|token|key|cred|auth|salt|cookie|session|signature|dsn|psk")
 _NAME = re.compile(r"(?<![\w.-])[\w.-]{2,80}(?![\w.-])")
 _KEY = re.compile(
     r"(?:(?P<password>pass(?:word|wd|phrase)?|pwd|masterauth)"
-    r"|(?P<strong>secret|token|credential|(?:api|app|access|private|secret|license|master|signing|encryption|auth)[_.-]?key)"
+    r"|(?P<strong>secret|token|psk|credential|(?:api|app|access|private|secret|license|master|signing|encryption|auth)[_.-]?key)"
     r"|key|auth|authorization|salt|cookie|session(?:_?id)?|signature|dsn|pw)"
     r"s?(?:[_.-]?(?:base|hash|value|old|new|prod|\d+))?$",
     re.IGNORECASE,
@@ -42,6 +42,11 @@ _NO_VALUE = re.compile(
     r"|(?-i:[.~]{0,2}/[a-z_.][a-z\d_.-]*(?:/[\w.@ -]*)*$)",
     re.IGNORECASE,
 )
+_HEADER = (
+    r"(?i)(?:header (?:always )?(?:set|add|append)|(?:set|add)-header|header_up) {1,40}"
+    r"""[\w-]{0,40}(?:key|token|secret|password) {1,40}["']?(?![$%{"'])([^\s"']+)"""
+)
+_FALLBACK = r"""(?i)(?:pass(?:word|wd)?|secret|token|api_?key)["'\])]{0,3} ?(?:\|\||\?\?|\?:) ?["']([^"']{1,256})["']"""
 # Secrets that their place gives away. Each pattern is tried only on a line that holds its mark.
 _PLACES = [
     (mark, re.compile(pattern))
@@ -60,7 +65,15 @@ _PLACES = [
         (" -p", r"""\b(?:mysql\w{0,8}|mariadb) (?:.{0,200}? )?-p["']?([^\s"']+)"""),
         ("redis-cli", r"""\bredis-cli (?:.{0,200}? )?-a ["']?([^\s"']+)"""),
         ("identified by", r"(?i)identified by '([^']{1,256})'"),
+        ("mosquitto_", r"""\bmosquitto_\w{1,8} (?:.{0,200}? )?-P ["']?([^\s"']+)"""),
         ("login ", r"\blogin \S{1,80} password (\S+)$"),  # .netrc
+        ("user ", r"^\s{0,40}user \S{1,80} {1,40}(?:\w{1,20}-)?password {1,40}(\S+)"),
+        ("auth ", r"^\s{0,40}(?:[\w-]{1,40} {1,40})?auth {1,40}[\w.@-]{1,80}:(?!//|\d{2,5}\b)(\S+)"),
+        ("dns ", r"^\s{0,40}(?:acme_)?dns \w{1,40} ([\w-]{20,})\s*$"),  # a provider's token
+        ("header", _HEADER),
+        ("||", _FALLBACK),
+        ("??", _FALLBACK),
+        ("?:", _FALLBACK),
         ("user ", r"^user \S{1,80} .{0,80}?>(\S+)"),  # a Redis ACL
     ]
 ]

@@ -8,6 +8,7 @@ from mayday.rules.value import Value
 
 # passed: it healed, and no control was run. void: the trial was cut short, and shows nothing.
 Verdict = Literal["proven", "refuted", "unproven", "passed", "void"]
+RELOAD_FAILED = "the reload failed"
 
 
 class Ruling(Value):

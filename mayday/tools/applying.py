@@ -6,6 +6,7 @@ from mayday.rules.fix import ROW, Restore, RestoreLines
 from mayday.rules.gate import permits
 from mayday.rules.health import Health
 from mayday.rules.value import clip
+from mayday.rules.verdict import RELOAD_FAILED
 from mayday.tools import commands, writer
 from mayday.tools.journal import ORDER_LIFE, ActionRun, Operation, Write
 from mayday.tools.messages import Applied, Observed, Order
@@ -50,7 +51,7 @@ def apply(site: Site, order: Order) -> Applied:
         except OSError as error:
             return Applied(outcome="refused", reason=f"the undo record cannot be written: {error.strerror}")
         with changing(site):
-            result = _carry_out(site, operation)
+            result = _carry_out(site, operation, health)
         return _concluded(site, operation, result, health, spent)
 
 
@@ -72,6 +73,8 @@ def _journalled(site: Site, order: Order) -> Operation:
     now, state = site.tracker.look()
     writes = plan(site, order.fix, now)
     seen = examine(site, order.fix, now, writes)
+    if order.result not in (None, seen.result):
+        raise Stale("the fix would no longer do what was approved")
     if not permits(seen.gate.level, order.commit, order.approved):
         raise Refused(f"it is not approved, and {'; '.join(seen.gate.reasons)}")
     if seen.irreversible and not order.commit:
@@ -103,7 +106,7 @@ def _journalled(site: Site, order: Order) -> Operation:
     return operation
 
 
-def _carry_out(site: Site, operation: Operation) -> Applied:
+def _carry_out(site: Site, operation: Operation, before: Health) -> Applied:
     site.trial_marks = site.logs.marks(with_commands=True)
     with site.tracker.our_writes():
         for done, write in enumerate(operation.writes):
@@ -116,13 +119,18 @@ def _carry_out(site: Site, operation: Operation) -> Applied:
                 return Applied(outcome="failed", reason=f"{write.path} cannot be written: {error.strerror or error}")
     began, reloads, failure = time.monotonic(), 0, None
     try:
-        if operation.fix.reloads and site.service.reload:
+        reloading = operation.fix.reloads and site.service.reload is not None
+        if reloading:
             operation.reload_owed = bool(operation.writes)
             site.journal.save(operation)
+        # A reload may need the process that an action starts. A running one is spared an action on refused files.
+        if before.is_down:
+            failure = _run_actions(site, operation)
+        if reloading and not failure:
             reloads, failure = 1, reload(site, operation)
-            failure = failure and f"the reload failed: {failure}"
-        for name in operation.fix.actions:
-            failure = failure or _run_action(site, operation, name)
+            failure = failure and f"{RELOAD_FAILED}: {failure}"
+        if not before.is_down:
+            failure = failure or _run_actions(site, operation)
     except OSError as error:
         failure = f"the journal cannot be written: {error.strerror}"
     seconds = time.monotonic() - began
@@ -137,7 +145,12 @@ def _carry_out(site: Site, operation: Operation) -> Applied:
 
 def _may_be_torn(write: Write, error: OSError) -> bool:
     """A row is written whole or not at all, and a conflict is found before the first byte changes."""
-    return not write.path.startswith(ROW) and not isinstance(error, writer.Conflict)
+    return not write.path.startswith(ROW) and not isinstance(error, writer.Untouched)
+
+
+def _run_actions(site: Site, operation: Operation) -> str | None:
+    """Stops at the first that fails."""
+    return next(filter(None, (_run_action(site, operation, name) for name in operation.fix.actions)), None)
 
 
 def _run_action(site: Site, operation: Operation, name: str) -> str | None:

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import IO
 
 OUTPUT_BYTES = 256 << 10
+TIMED_OUT = "timed out"
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Finished:
     def failure(self) -> str | None:
         if self.status == 0:
             return None
-        how = f"timed out after {self.seconds:.1f} s" if self.status is None else f"exit {self.status}"
+        how = f"{TIMED_OUT} after {self.seconds:.1f} s" if self.status is None else f"exit {self.status}"
         return f"{how}: {self.output.strip()}".removesuffix(": ")
 
 

@@ -27,7 +27,7 @@ def snapshot_diff(site: Site, back: int = 0) -> Differences:
         return Differences(generations=len(olds))
     found: list[Difference] = []
     for path in differing(olds[back], now):
-        unread = path.startswith(ROW) and site.tracker.problem
+        unread = path.startswith(ROW) and (site.tracker.problem or not site.area(path))
         unwatched = path not in now and not path.startswith(ROW) and os.path.lexists(site.root / path)
         if not unread and not unwatched and len(found) <= MOST_DIFFERENCES:
             try:

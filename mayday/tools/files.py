@@ -5,6 +5,7 @@ import os
 import stat
 import time
 from collections.abc import Iterator
+from pathlib import PurePath
 from typing import NamedTuple
 
 from mayday.rules.globs import segments
@@ -70,6 +71,16 @@ class Files:
             del self._known[gone], self.changed_at[gone]
         self._vault.save()
         return found
+
+    def folders(self) -> dict[str, list[int]]:
+        """The mode, user and group of each folder that the last scan found a file below."""
+        names = {
+            str(folder)
+            for nearest in set(map(os.path.dirname, self.areas))
+            for folder in PurePath(nearest, "_").parents
+        }
+        infos = {name: os.stat(self.scope.root / name) for name in names if (self.scope.root / name).is_dir()}
+        return {name: [stat.S_IMODE(info.st_mode), info.st_uid, info.st_gid] for name, info in infos.items()}
 
     def _walk(self, folder: str, pattern: tuple[str, ...], seen: set[tuple[str, int]]) -> Iterator[str]:
         if (folder, len(pattern)) in seen or folder.rstrip("/") in self.scope.guarded:

@@ -17,6 +17,7 @@ class Generation:
     number: int
     at: float
     entries: Snapshot
+    folders: dict[str, list[int]]  # the mode, user and group of each that holds a watched file
 
 
 def same(one: Entry | None, other: Entry | None) -> bool:
@@ -45,22 +46,26 @@ class Generations:
             if stored["format"] > FORMAT:
                 raise UsageError(f"{path} has format {stored['format']}, from a newer Mayday")
             entries = {name: Entry(e[0], e[1], tuple(e[2]), *e[3:]) for name, e in stored["entries"].items()}
-            found.append(
-                Generation(int(path.stem), stored["at"], {n: shared.setdefault(e, e) for n, e in entries.items()})
-            )
+            entries = {name: shared.setdefault(entry, entry) for name, entry in entries.items()}
+            found.append(Generation(int(path.stem), stored["at"], entries, stored.get("folders", {})))
         self.newest_first = found
 
-    def record(self, entries: Snapshot, at: float) -> None:
+    def record(self, entries: Snapshot, folders: dict[str, list[int]], at: float) -> None:
         number = self.newest_first[0].number + 1 if self.newest_first else 1
-        write_durably(self._path(number), json.dumps({"format": FORMAT, "at": at, "entries": entries}).encode())
+        stored = {"format": FORMAT, "at": at, "entries": entries, "folders": folders}
+        write_durably(self._path(number), json.dumps(stored).encode())
         # A state that comes back takes the place of its older self, and so pushes no other out.
         others = [old for old in self.newest_first if differing(old.entries, entries)][: KEPT - 1]
         for number_gone in {old.number for old in self.newest_first} - {old.number for old in others}:
             self._path(number_gone).unlink(missing_ok=True)
-        self.newest_first = [Generation(number, at, entries), *others]
+        self.newest_first = [Generation(number, at, entries, folders), *others]
 
     def versions(self, path: str) -> list[Entry]:
         return list(dict.fromkeys(old.entries[path] for old in self.newest_first if path in old.entries))
+
+    def folder(self, path: str) -> Entry | None:
+        known = next((old.folders[path] for old in self.newest_first if path in old.folders), None)
+        return Entry("", known[0], (known[1], known[2]), "folder") if known else None
 
     def _path(self, number: int) -> Path:
         return self._folder / f"{number:012}.json"

@@ -53,6 +53,7 @@ class Operation(BaseModel):
     actions: list[ActionRun] = []
     reload_owed: bool = False  # the service may have read the changed files
     process: tuple[int, str] | None = None  # the command under way: its id and birth
+    healed: bool = False  # every check passed with it in place
     was_kept: bool = False
     applied: Applied | None = None
     reverted: Reverted | None = None

@@ -126,6 +126,9 @@ class Logs:
             self._watches[pattern] = (reached, matched_at, line)
         return line if time.time() - matched_at < seconds else None
 
+    def matched_at(self, pattern: str) -> float:
+        return self._watches[pattern][1] if pattern in self._watches else 0
+
 
 def _mark(name: str, files: dict[str, os.stat_result], since: Marks) -> int:
     """How much of a file is old. A rotation that copies and truncates moves the old text to a new inode."""

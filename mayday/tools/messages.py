@@ -56,6 +56,7 @@ class Order(Value):
     state: str | None = None  # if given, the watched files and rows must still have this digest
     once: str | None = None  # among orders with this key, an irreversible action starts at most once
     approved: bool = False
+    result: str | None = None  # if given, the files that it leaves and the commands that it runs must have this digest
     issued: float = 0  # the caller's clock, on this host
 
 

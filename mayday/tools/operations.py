@@ -25,7 +25,8 @@ def changing(site: Site) -> Iterator[None]:
 
 
 def renew_lease(site: Site, op: str | None) -> None:
-    if op:
+    operation = site.journal.get(op) if op else None
+    if op and operation and operation.is_open:  # a late look at an older one must not take the current lease away
         site.leases = {op: time.monotonic() + site.service.lease + site.service.longest_check}
 
 
@@ -121,10 +122,11 @@ def _restore_files(site: Site, operation: Operation, interrupted: bool) -> tuple
 def _reload_restored(site: Site, operation: Operation) -> Iterator[str]:
     """Files that were broken all along may well be refused. Files on which the reload has worked must not be."""
     state = site.tracker.look()[1]
-    doubted = site.reloader.failed_on(operation.incident, state)
+    refused_before = site.reloader.failed_on(operation.incident, state)
+    doubted = refused_before or _may_have_started_it(operation)
     marks = site.logs.marks(with_commands=doubted)
     failure = reload(site, operation)
-    if not failure and doubted and (complaint := _complaint(site, operation, marks)):
+    if not failure and doubted and (complaint := _complaint(site, operation, marks, refused_before)):
         site.reloader.remember(operation.incident, state, complaint)
     if failure and site.reloader.worked_on(operation.incident, state) and not _as_dead_as_before(site, operation):
         command = shlex.join(site.service.reload or ())
@@ -136,13 +138,21 @@ def _reload_restored(site: Site, operation: Operation) -> Iterator[str]:
         operation.reload_owed = False
 
 
-def _complaint(site: Site, operation: Operation, since: Marks) -> str | None:
+def _may_have_started_it(operation: Operation) -> bool:
+    """Behind a proxy, a dead process shows as a status. A hung one is left out, as asking it takes long."""
+    before = operation.applied and operation.applied.before
+    return operation.healed and before is not None and all(check.symptom != "timeout" for check in before.failing)
+
+
+def _complaint(site: Site, operation: Operation, since: Marks, refused_before: bool) -> str | None:
     """A reload by signal exits 0 even if the process then refuses the files, and says so only in its log."""
     names = [Path(write.path).name for write in operation.writes]
     deadline = time.monotonic() + min(site.service.settle, 1)
     while True:
         errors = (text for _, text, _ in site.logs.errors(since, 5))
         found = next((text for text in errors if any(name in text for name in names)), None)
+        if not refused_before and not all(check.passed or check.advisory for check in site.checks.run()):
+            return None  # it fails again, so it did take the files
         if found or time.monotonic() > deadline:
             return found
         time.sleep(0.05)
@@ -151,8 +161,7 @@ def _complaint(site: Site, operation: Operation, since: Marks) -> str | None:
 def _as_dead_as_before(site: Site, operation: Operation) -> bool:
     """A start script can exit 0 just before the process that it started dies, and so seem to work only at times."""
     before = operation.applied and operation.applied.before
-    was_dead = before and all(check.symptom == "down" for check in before.failing)
-    return bool(was_dead) and any(check.symptom == "down" for check in site.checks.run())
+    return before is not None and before.is_down and any(check.symptom == "down" for check in site.checks.run())
 
 
 def keep(site: Site, op: str) -> Kept:

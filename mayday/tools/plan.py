@@ -29,7 +29,7 @@ class Stale(Refused):
 def guard(site: Site, path: str) -> None:
     if path.startswith(ROW):
         if not site.area(path):
-            raise Refused("this service declares no settings table")
+            raise Refused("this service declares no settings table, or ignores that row")
     elif not site.scope.is_plain(path):
         raise Refused(f"{path[:200]!r} is not a plain path inside the service's root")
     elif site.scope.is_guarded(path) or (

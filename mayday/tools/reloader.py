@@ -71,7 +71,8 @@ class Reloader:
         if memory.refused != state:
             return ()
         if memory.left_down is None:
-            memory.left_down = any(result.symptom == "down" for result in results)
+            gone = ("down", "timeout") if memory.output.startswith(commands.TIMED_OUT) else ("down",)
+            memory.left_down = any(result.symptom in gone for result in results)
             self._save()
         if not all(result.passed or result.advisory for result in results):
             return ()

@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Literal
 
@@ -77,7 +78,14 @@ class Scope:
     def __init__(self, service: Service, ours: Sequence[Path]) -> None:
         self.service = service
         self.root = Path(os.path.realpath(service.root))
-        scripts = [script for command in commands_of(service) for script in _scripts(self.root, command)]
+        # A shadow's command starts the service itself, whose code is what a fix is there to change.
+        shadow = service.shadow and service.shadow.command
+        scripts = [
+            script
+            for command in commands_of(service)
+            for script in _scripts(self.root, command)
+            if command is not shadow or self.area_by_name(self.inside(os.path.abspath(script)) or "") != "code"
+        ]
         database = service.database and re.sub(r"^sqlite[^:]*:///|\?.*", "", service.database.url)
         guarded = [*ours, *scripts, *([self.root / database] if database else [])]
         forms = {form for path in guarded for form in (os.path.abspath(path), os.path.realpath(path))}
@@ -103,6 +111,9 @@ class Scope:
         if SKIPPED_FOLDERS.intersection(path.split("/")):
             return False
         return not self.is_guarded(path) and not first_match(path, self._ignored)
+
+    def ignores_row(self, path: str) -> bool:
+        return any(fnmatchcase(path, pattern) for pattern in self.service.ignore if pattern.startswith(ROW))
 
     def area_by_name(self, path: str) -> FileArea | None:
         if first_match(path, self.service.code):

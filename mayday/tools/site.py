@@ -100,7 +100,7 @@ class Site:
 
     def area(self, path: str) -> FileArea | None:
         if path.startswith(ROW):
-            return "config" if self.database and self.database.settings else None
+            return "config" if self.database and self.database.settings and not self.scope.ignores_row(path) else None
         areas = {self.tracker.files.areas.get(path), self.scope.area_by_name(path)}
         return "code" if "code" in areas else "config" if "config" in areas else None
 

@@ -43,7 +43,8 @@ class Tracker:
             except OverflowError as error:
                 found, self.problem = {}, str(error)
             try:
-                found |= self.database.rows() if self.database else {}
+                rows = self.database.rows() if self.database else {}
+                found |= {path: entry for path, entry in rows.items() if not self.files.scope.ignores_row(path)}
             except DatabaseError as error:
                 self.problem = str(error)
                 found |= {path: entry for path, entry in self.latest.items() if path.startswith(ROW)}

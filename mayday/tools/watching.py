@@ -13,6 +13,7 @@ from mayday.tools.site import Site
 from mayday.tools.writer import still_stands
 
 POLL_SECONDS = 0.05
+LOG_POLL_SECONDS = 0.25
 STILL_PATIENCE = 20
 FRESH_SECONDS = 1.0
 TIDY_SECONDS = 600
@@ -51,7 +52,7 @@ def _record(site: Site, health: Health, epoch: int) -> bool:
         if state != health.state or epoch != site.epoch:  # the checks did not see these files
             return False
         try:
-            site.generations.record(entries, health.at)
+            site.generations.record(entries, site.tracker.files.folders(), health.at)
             site.tidy()
         except OSError:
             return False
@@ -94,6 +95,15 @@ def _reload_after_action(site: Site, op: str) -> bool:
         return True
 
 
+def _log_has_yet_to_tell(site: Site, health: Health, with_fix: bool, since_settled: float) -> bool:
+    """A log check takes its whole `max_age` to show that a line has stopped, and may take it to show its return."""
+    ages = {check.log: check.max_age or 0 for check in site.service.check if check.log and not check.advisory}
+    if not with_fix:
+        return health.healthy and since_settled < max(ages.values(), default=0)
+    only_logs = {check.symptom for check in health.failing} == {"log"}
+    return only_logs and all(site.logs.matched_at(pattern) < time.time() - since_settled for pattern in ages)
+
+
 def observe(site: Site, until: Literal["once", "passing", "settled"], op: str | None = None) -> Observed:
     """Runs the checks once, until they pass, or until `settle` is over. With `op`, it renews that operation's lease."""
     began, asked_again = time.monotonic(), until != "passing"
@@ -106,6 +116,8 @@ def observe(site: Site, until: Literal["once", "passing", "settled"], op: str | 
                 began = time.monotonic()
                 continue
         left = began + site.service.settle - time.monotonic()
+        if left <= 0 and until != "once" and _log_has_yet_to_tell(site, health, until == "passing", -left):
+            left = LOG_POLL_SECONDS
         refused = site.reloader.refusal(health.state) and until == "settled"
         if until == "once" or left <= 0 or refused or (until == "passing" and health.healthy):
             break
@@ -117,6 +129,7 @@ def observe(site: Site, until: Literal["once", "passing", "settled"], op: str | 
     in_place = operation is not None and operation.stage in ("applied", "soaking")
     if operation and in_place:
         in_place = all(still_stands(site, write) for write in operation.writes)
+        operation.healed = in_place and health.healthy
         if operation.commit and operation.stage == "applied" and health.healthy:
             with site.lock:  # a proven fix stays through its soak, even if nobody is there to watch it
                 if in_place := in_place and operation.stage == "applied":

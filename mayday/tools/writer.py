@@ -21,7 +21,11 @@ from mayday.tools.text import Text
 DRAFT = ".mayday-"
 
 
-class Conflict(OSError):
+class Untouched(OSError):
+    """It failed before the first byte changed."""
+
+
+class Conflict(Untouched):
     """Somebody else changed it first."""
 
 
@@ -30,6 +34,8 @@ def put(site: Site, root: Path, write: Write) -> None:
         assert site.database
         held = site.database.swap(write.path, write.before, write.after)
     elif same(held := _read(site, root, write.path), write.before):
+        if held is None:
+            _make_folders(site, root, write.path)
         _replace(site, root / write.path, held, write.after)
     if not same(held, write.before):
         raise Conflict(f"{write.path} has changed since this fix was made")
@@ -100,7 +106,20 @@ def _read(site: Site, root: Path, path: str) -> Entry | None:
     folder = (root / path).parent
     if os.path.realpath(folder) != str(folder):
         raise Conflict(f"the folder of {path} has become a link")
-    return read_entry(str(root / path), site.blobs)
+    try:
+        return read_entry(str(root / path), site.blobs)
+    except OSError as error:
+        raise Untouched(error.errno, error.strerror) from None
+
+
+def _make_folders(site: Site, root: Path, path: str) -> None:
+    """A lost folder comes back with the mode and owner that it had when healthy."""
+    for name in reversed(Path(path).parents):
+        if not (root / name).exists():
+            known = site.generations.folder(str(name))
+            (root / name).mkdir(0o700 if known else 0o777)
+            if known:
+                _set_mode(root / name, known)
 
 
 def _replace(site: Site, path: Path, held: Entry | None, entry: Entry | None) -> None:

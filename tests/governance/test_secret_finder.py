@@ -32,6 +32,12 @@ FILES = {
     "nginx": 'proxy_set_header X-Api-Key «letters»;\nset $api_secret "«a b c»";\n'
     'proxy_set_header Authorization "Basic «dXNlcjpwYXNz»";\nproxy_pass http://app:«pw»@127.0.0.1:81;',
     "redis": "requirepass «foobared»\nmasterauth «barfooed»\nuser app on >«aclpass» ~* +@all\nport 6379",
+    "haproxy": "  user admin insecure-password «correcthorse»\n  stats auth admin:«batterystaple»\n"
+    "  http-request set-header X-Api-Key «letters»\n  http-request set-header X-Token %[var(txn.token)]",
+    "apache": 'RequestHeader set X-Api-Key "«letters»"\nHeader always set X-Frame-Options DENY',
+    "broker": "bridge_psk «deadbeefcafe»\ntest = mosquitto_pub -h broker -P «published» -t up",
+    "caddy": "  dns provider «a-token-of-plain-letters»\n  header_up X-Api-Key {env.KEY}",
+    "code.js": "const a = process.env.DB_PASSWORD || '«fallen back»'\nconst port = process.env.PORT ?? '80'",
     "htpasswd": "ann:«$apr1$abcdefgh$0123456789abcdefghijk.»\nbob:{SHA}«W6ph5Mm5Pz8GgiULbPgzG37mj9g=»",
     "pgpass and netrc": "db:5432:shop:app:«elephant»\nmachine db login app password «mammoth»",
     "pem": "-----BEGIN PRIVATE KEY-----\n"

@@ -1,5 +1,7 @@
 import re
 
+import pytest
+
 from tests.support.api import events, verdicts
 from tests.support.shop import CONF, UNJAM
 
@@ -100,13 +102,27 @@ def test_an_action_heals_a_process_too_hung_to_reload(shop, run_mayday):
     assert events(mayday.await_status("resolved"), "kept")[0]["data"]["fix"] == "run unjam"
 
 
-def test_a_process_that_refuses_the_files_only_in_its_log_has_not_recovered(shop, run_mayday):
+def test_a_process_that_died_on_a_bad_line_is_started_where_its_reload_cannot(shop, run_mayday):
+    shop.before("reload", "[ -e run/pid ]")
+    shop.before("start", "! grep -Hn '!!' conf/app.conf && : >run/pid")
+    shop.write("run/pid", "")
+    alive = {"name": "alive", "command": ["sh", "-c", "[ -e run/pid ] || { echo connection refused; exit 1; }"]}
+    start = {"name": "start", "description": "Start the shop when it is down.", "command": ["./ctl", "start"]}
+    mayday = run_mayday(shop.settings(check=[alive], action=[start]))
+    shop.edit("conf/app.conf", "Corner Shop\nbackend = good", "Our Shop\nbackend !! good")
+    (shop.root / "run/pid").unlink()
+    mayday.await_status("resolved")
+    assert shop.read("conf/app.conf") == CONF.replace("Corner Shop", "Our Shop")
+
+
+@pytest.mark.parametrize("action", ["auto", "ask-first"])
+def test_a_process_that_refuses_the_files_only_in_its_log_has_not_recovered(shop, run_mayday, action):
     # Like a reload by signal: a running process logs the error and serves on, and the script exits 0.
     script = shop.read("ctl").replace(
         'echo "syntax error"; exit 1;', "[ -s run/loaded ] || exit 1; echo 'ERROR in app.conf' >>logs/app.log; exit 0;"
     )
     shop.write("ctl", script)
-    mayday = run_mayday(shop.settings())
+    mayday = run_mayday(shop.settings(policy={"action": action}))
     shop.edit("conf/app.conf", "workers = 2", "workers !! 2")
     shop.write("run/loaded", "")
     assert verdicts(mayday.await_status("resolved"))[-1] == "proven"

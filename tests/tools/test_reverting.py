@@ -33,6 +33,8 @@ def test_every_kind_of_part_heals_and_is_taken_back_exactly(shop, site):
     (shop.root / "app/link").symlink_to("one.txt")
     if os.geteuid() == 0:
         os.chown(shop.root / "app/deep/er/lost.txt", 1234, 4321)
+        os.chown(shop.root / "app/deep", 1234, 4321)
+    (shop.root / "app/deep").chmod(0o750)
     patrol(site)
     healthy, rows = state(shop.root), shop.sql("select * from settings order by name")
     subprocess.run(["rm", "-r", "app/deep", "app/link"], cwd=shop.root, check=True)

@@ -1,0 +1,32 @@
+"""A process that died on a bad file, where the reload cannot start one: the cure is an edit and an action together."""
+
+from collections.abc import Sequence
+
+from mayday.rules.fix import Fix
+from mayday.rules.health import Health
+from mayday.rules.hypothesis import Hypothesis
+from mayday.rules.judge import FAINT
+from mayday.rules.verdict import RELOAD_FAILED, Attempt
+
+MOST_REVIVALS = 4
+PARTS_ALONE = 3
+
+
+def revivals(health: Health, staked: Sequence[Hypothesis], attempts: Sequence[Attempt]) -> list[Hypothesis]:
+    """The likeliest edits, each with the action that fits best. That action must have failed alone, or it would
+    take the credit for any edit."""
+    edits = [attempt for attempt in attempts if attempt.fix.changes and not attempt.fix.actions]
+    if not health.is_down or not edits or not all(attempt.reason.startswith(RELOAD_FAILED) for attempt in edits):
+        return []
+    ranked = [(each, each.fix) for each in sorted(staked, key=lambda each: -each.confidence) if each.fix]
+    start = next((fix for each, fix in ranked if fix.actions and not fix.changes and each.confidence > FAINT), None)
+    if start is None or all(attempt.fix != start or attempt.verdict != "refuted" for attempt in attempts):
+        return []
+    found: dict[Fix, Hypothesis] = {}
+    for each, fix in ranked:
+        # An action may be past undoing, so nothing can be cut down afterwards: a list of changes goes part by part.
+        alone = [(part,) for part, lead in zip(fix.parts, each.leads, strict=False) if not lead.inert]
+        for parts in [] if fix.actions or not fix.parts else alone[:PARTS_ALONE] if each.leads else [fix.parts]:
+            both = Fix(parts=parts + start.parts)
+            found.setdefault(both, each.model_copy(update={"fix": both, "leads": ()}))
+    return list(found.values())[:MOST_REVIVALS]
