@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import Any, get_args
 
@@ -15,6 +16,7 @@ Location = Sequence[str | int]
 # The line itself is never quoted, as it may hold a secret.
 _SLIPS = {
     "^(<{7}|={7}|>{7})": "this is a marker that a merge conflict left",
+    r"^\s*```": "this is a Markdown fence, copied with an example; delete the line",
     "[\u2018\u2019\u201c\u201d\u201e]": 'it has curly quotes; type straight ones (")',
     "[\u00a0\u2000-\u200f\u202f\u2060\u3000\ufeff]": "it has a no-break or invisible space; type the line again",
     r"^\s*(;|//)": "a comment starts with #",
@@ -63,7 +65,7 @@ def _dotted(where: Location) -> str:
 
 
 def _suggestion(word: object, choices: list[str]) -> str:
-    near = difflib.get_close_matches(str(word).lower(), choices, 1)
+    near = difflib.get_close_matches(unicodedata.normalize("NFKC", str(word)).lower(), choices, 1)
     return f"; did you mean {near[0]!r}?" if near else ""
 
 
@@ -86,6 +88,8 @@ def explain(error: ErrorDetails) -> str:
     match error["type"]:
         case "extra_forbidden":
             cause = _unknown(where)
+        case "missing" if where == ("service",):
+            return "there is no [[service]]; `mayday init` writes a first one"
         case "missing":
             cause = "this key is required"
         case "literal_error":
@@ -100,6 +104,8 @@ def explain(error: ErrorDetails) -> str:
             cause = "this must be a table"
         case "string_type" | "path_type":
             cause = "this must be text, in quotes"
+        case "string_too_short":
+            cause = "this cannot be empty"
         case "too_short":
             cause = "this list cannot be empty"
         case "too_long":

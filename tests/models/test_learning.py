@@ -53,7 +53,9 @@ def test_over_five_repeats_trust_converges_and_the_model_that_was_right_is_tried
     assert [len(verdicts(incident)) for incident in incidents] == [2, 1, 1, 1, 1]
     assert converges(trust_of("ops", incidents))
     assert trust_of("code", incidents)[-1] < 0.5
-    assert "No such backend. Healed by: edit conf/app.conf:3. Failed: edit conf/app.conf:4" in model.of("code")[-2].last
+    _, second, *later = [request.last for request in model.of("code") if not request.results]
+    assert "No such backend. Healed by: edit conf/app.conf:3. Failed: edit conf/app.conf:4" in second
+    assert later and all("Healed by: edit conf/app.conf:3." in brief for brief in later)
 
 
 @pytest.mark.slow

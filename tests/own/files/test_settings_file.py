@@ -53,6 +53,10 @@ def test_it_reads_the_same_however_it_was_saved(read, saved):
     [
         ("interval", "intervall", "service[0].intervall: unknown key; did you mean 'interval'?"),
         ("[[service]]", "[[services]]", "services: unknown key; did you mean 'service'?"),
+        ("[[service]]", "```toml\n[[service]]", "a Markdown fence"),
+        (CLEAN, "", "there is no [[service]]"),
+        ('["true"]', '["true"]\n[[service.action]]\nname = ""', "action[0].name: this cannot be empty"),
+        ('["true"]', '["true"]\n[service.policy]\ncode = "\uff41\uff55\uff54\uff4f"', "did you mean 'auto'?"),
         ("[[service.check]]", "[service.check]", "write [[service.check]], with two brackets"),
         ("[[service.check]]", "[[check]]", "its table is named service.check"),
         ('["true"]', '["true"]\nsettle = 1', "belongs right under the heading of the table service"),
