@@ -56,6 +56,7 @@ def test_a_hundred_duplicates_of_an_unconfirmed_alert_make_one_report(shop, run_
     mayday.await_status("reported", number=2)
 
 
+@pytest.mark.slow
 def test_a_grafana_alert_starts_a_patrol_at_once_and_joins_the_brief(shop, run_mayday):
     mayday = rarely_patrolled(shop, run_mayday)
     shop.break_config()
@@ -66,6 +67,7 @@ def test_a_grafana_alert_starts_a_patrol_at_once_and_joins_the_brief(shop, run_m
     assert [note.partition(";")[0] for note in notes] == ["Alert: SlowOrders: orders are slow"]
 
 
+@pytest.mark.slow
 def test_an_alert_during_the_soak_joins_that_incident(shop, run_mayday):
     mayday = run_mayday(shop.settings(policy={"soak": "1h"}))
     shop.break_config()
@@ -116,6 +118,7 @@ def test_old_and_surplus_alerts_are_dropped(shop, run_mayday):
 
 
 @pytest.mark.skipif(not ALERTMANAGER, reason="Alertmanager is not installed")
+@pytest.mark.slow
 def test_the_real_alertmanager_fires_and_resolves(shop, run_mayday, tmp_path):
     mayday = rarely_patrolled(shop, run_mayday)
     hook = {"url": f"{mayday.url}/api/alerts", "http_config": {"authorization": {"credentials": mayday.token}}}

@@ -86,6 +86,7 @@ def test_rivals_attack_then_hold_or_revise_and_the_judge_only_orders_the_trials(
     assert trust["code"] < 0.5 < trust["ops"]
 
 
+@pytest.mark.slow
 def test_a_refuted_trial_feeds_the_next_round_and_is_not_taken_twice(scripted, models_alone):
     model = scripted(ops=[submit("Slow.", NO_CURE), submit("Slow, still.", NO_CURE), submit("The backend.", CURE)])
     incident = models_alone(model, off=OPS_ALONE).await_status("resolved")
@@ -94,6 +95,7 @@ def test_a_refuted_trial_feeds_the_next_round_and_is_not_taken_twice(scripted, m
     assert verdicts(incident) == ["refuted", "proven"]
 
 
+@pytest.mark.slow
 def test_a_persons_hint_reaches_the_model_without_its_secret(scripted, models_alone):
     model = scripted(ops=lambda request: submit("As told.", CURE) if "old backend" in request.last else say("No idea."))
     mayday = models_alone(model, off=OPS_ALONE)
@@ -113,6 +115,7 @@ def test_models_are_not_asked_while_the_built_in_investigators_can_heal_it(shop,
     assert {request.role for request in model.requests} <= {"reviewer"}
 
 
+@pytest.mark.slow
 def test_models_are_called_in_once_the_built_in_fixes_have_failed(shop, scripted, run_mayday):
     shop.before("reload", "! grep -q 'workers = 8' conf/app.conf && : >run/outage || rm -f run/outage")
     model = scripted(
@@ -130,6 +133,7 @@ def test_models_are_called_in_once_the_built_in_fixes_have_failed(shop, scripted
     assert "trial 1, restore conf/app.conf:6: refuted" in model.of("ops")[0].last
 
 
+@pytest.mark.slow
 def test_a_model_that_hangs_does_not_hold_up_a_built_in_fix(shop, scripted, run_mayday):
     model = scripted(ops=lambda _: hang(), code=lambda _: hang(), data=lambda _: hang())
     mayday = run_mayday(shop.settings(), more=model.toml(when="always", timeout="10m", patience="100ms"))
@@ -138,6 +142,7 @@ def test_a_model_that_hangs_does_not_hold_up_a_built_in_fix(shop, scripted, run_
     assert {"code", "ops", "data"} <= {bid["investigator"] for bid in events(incident, "auction")[0]["data"]["bids"]}
 
 
+@pytest.mark.slow
 def test_a_slow_model_is_heard_after_the_built_in_fixes_have_failed(shop, scripted, run_mayday):
     shop.before("reload", "! grep -q 'workers = 8' conf/app.conf && : >run/outage || rm -f run/outage")
     refuted = threading.Event()
@@ -175,6 +180,7 @@ def test_quota_failover_walks_the_chain_and_the_incident_goes_on(scripted, model
     assert len(model_calls(mayday, incident)) == len(model.requests)
 
 
+@pytest.mark.slow
 def test_a_model_that_is_down_ends_in_an_honest_inconclusive(shop, scripted, models_alone):
     model = scripted(lambda _: error(503, "overloaded", Retry_After="0"))
     mayday = models_alone(model)
@@ -199,6 +205,7 @@ def test_a_useless_model_costs_at_most_forty_requests_and_leaves_nothing_behind(
     assert shop.read("conf/app.conf") == before
 
 
+@pytest.mark.slow
 def test_the_single_agent_has_every_tool_and_stays_inside_its_window(shop, scripted, models_alone):
     for number in range(40):
         shop.log(f'ERROR {number} "é"\n' + "".join(f'  File "/srv/{n}/{number}.py", line {n}\n' for n in range(60)))
@@ -227,6 +234,7 @@ def test_the_single_agent_has_every_tool_and_stays_inside_its_window(shop, scrip
     assert "[…]" in json.dumps(requests[-1].results[0], ensure_ascii=False)
 
 
+@pytest.mark.slow
 def test_malformed_calls_are_repaired_before_they_enter_the_history(scripted, models_alone):
     broken = {"function": {"name": "config.read", "arguments": '{"path": "conf/app.co'}}
     as_text = 'hm</think><tool_call>{"name": "config_read", "arguments": {"path": "conf/app.conf"}}</tool_call>'
@@ -249,6 +257,7 @@ def test_malformed_calls_are_repaired_before_they_enter_the_history(scripted, mo
     assert events(incident, "hypothesis")[0]["data"]["confidence"] == 0.85
 
 
+@pytest.mark.slow
 def test_what_was_denied_to_one_is_not_run_for_it_by_another(scripted, models_alone):
     wanted = {"path": "app/view.txt"}
     model = scripted(

@@ -29,6 +29,7 @@ async def through_broker(incident, tool, **arguments):
     return await brokered(incident.ref, tool, "ops", tool, arguments)
 
 
+@pytest.mark.slow
 def test_an_investigator_cites_another_servers_tool_whose_result_is_redacted_and_bounded(scripted, models_alone):
     cure = {"path": "conf/app.conf", "old": "elsewhere", "new": "good"}
     model = scripted(ops=[call("tracker__tickets_search", words="backend"), submit("A ticket says so.", cure)])

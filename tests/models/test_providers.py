@@ -239,6 +239,7 @@ async def test_the_probe_tells_of_each_model_and_gives_a_remedy(configured, scri
     ]
 
 
+@pytest.mark.slow
 def test_a_worker_does_not_import_the_sdk_until_it_asks_a_model():
     script = "import sys; from worker import registry; registry.activities(); sys.exit('openai' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0

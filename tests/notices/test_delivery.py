@@ -26,6 +26,7 @@ def test_an_approval_is_told_with_its_diff_and_a_link(shop, run_mayday, closing)
     assert SECRET not in str(hook.taken + slack.taken)
 
 
+@pytest.mark.slow
 def test_a_target_that_is_down_holds_nothing_up_and_later_hears_what_was_true_then(shop, run_mayday, closing, caplog):
     down, silent, gone, up = (closing(Hook(status=status)) for status in (503, None, 410, 200))
     more = down.toml() + silent.toml(more='timeout = "1h"') + gone.toml() + up.toml()

@@ -10,6 +10,7 @@ from tests.support.shop import CONF
 from tests.support.waiting import until
 
 
+@pytest.mark.slow
 def test_a_backup_that_stopped_is_run_again(shop, run_mayday):
     dump = shop.write("backups/shop.sql", "a whole dump")
     check = {"name": "backup", "file": "backups/*.sql", "max_age": "1h"}
@@ -21,6 +22,7 @@ def test_a_backup_that_stopped_is_run_again(shop, run_mayday):
     assert events(incident, "kept")[0]["data"]["fix"] == "run backup"
 
 
+@pytest.mark.slow
 def test_a_ping_that_stops_opens_an_incident_and_one_that_comes_ends_it(shop, run_mayday, terminal):
     check = {"name": "nightly/db", "ping": True, "max_age": "1h"}
     mayday = run_mayday(shop.settings(check=[check], reload=None))

@@ -1,4 +1,5 @@
 import click
+import pytest
 
 from mayday.store import approvals
 from tests.support.api import events
@@ -39,6 +40,7 @@ def test_a_fix_is_read_approved_and_written_up_from_the_terminal(shop, run_mayda
     assert mayday.http.get(f"/api/incidents/{name}/postmortem", headers={"Authorization": ""}).status_code == 401
 
 
+@pytest.mark.slow
 def test_a_rejected_fix_is_investigated_again_and_then_dismissed(shop, run_mayday, terminal, monkeypatch):
     mayday = run_mayday(shop.settings())
     shop.break_code()

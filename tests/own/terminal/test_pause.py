@@ -26,6 +26,7 @@ def test_nothing_is_changed_until_a_resume(shop, run_mayday, terminal):
     mayday.await_status("resolved")
 
 
+@pytest.mark.slow
 def test_a_deploy_starts_only_when_the_trial_in_flight_is_undone(shop, run_mayday, places, tmp_path, closing):
     mayday = run_mayday(shop.settings(policy={"action": "never"}, lease="2m", reload_timeout="3m"))
     shop.before("reload", "! grep -q good conf/app.conf || { : >run/trial; until [ -e run/go ]; do sleep .05; done; }")
@@ -51,6 +52,7 @@ def deploying(record, places, tmp_path, closing):
     return deploy
 
 
+@pytest.mark.slow
 def test_the_pause_is_renewed_and_lapses_after_kill_9(record, deploying):
     store, _ = record
     first = row(store).paused_until

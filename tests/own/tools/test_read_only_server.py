@@ -1,5 +1,6 @@
 import asyncio
 
+import pytest
 from mcp import Client, StdioServerParameters
 
 from mayday.tools import server
@@ -7,6 +8,7 @@ from tests.support.processes import MAYDAY, environment
 from tests.support.shop import SECRET
 
 
+@pytest.mark.slow
 async def test_an_editor_reads_a_running_mayday_over_stdio_and_can_change_nothing(shop, run_mayday, places):
     mayday = run_mayday(shop.settings())
     shop.break_code()
