@@ -140,7 +140,7 @@ def _reload_restored(site: Site, operation: Operation) -> Iterator[str]:
 
 def _may_have_started_it(operation: Operation) -> bool:
     """Behind a proxy, a dead process shows as a status. A hung one is left out, as asking it takes long."""
-    before = operation.applied and operation.applied.before
+    before = operation.applied.before if operation.applied else None
     return operation.healed and before is not None and all(check.symptom != "timeout" for check in before.failing)
 
 
@@ -160,7 +160,7 @@ def _complaint(site: Site, operation: Operation, since: Marks, refused_before: b
 
 def _as_dead_as_before(site: Site, operation: Operation) -> bool:
     """A start script can exit 0 just before the process that it started dies, and so seem to work only at times."""
-    before = operation.applied and operation.applied.before
+    before = operation.applied.before if operation.applied else None
     return before is not None and before.is_down and any(check.symptom == "down" for check in site.checks.run())
 
 
