@@ -16,13 +16,16 @@ from worker.supervisor import Child, Supervisor, part
 
 def listen(host: str, port: int) -> socket.socket:
     try:
-        return socket.create_server(
+        listener = socket.create_server(
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=256
         )
     except OSError as error:
         raise UsageError(
             f"cannot listen on {host}:{port}: {os.strerror(error.errno or 0)}; choose another --port"
         ) from None
+    # asyncio sets this only on sockets that it made. Without it, each answer waits 40 ms for an ACK.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def tool_server(config: Path, state: State) -> Child:

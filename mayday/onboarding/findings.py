@@ -11,9 +11,9 @@ from mayday.config.service import LogCommand
 from mayday.rules.fix import ROW
 from mayday.rules.globs import first_match
 from mayday.tools import commands, reading
-from mayday.tools.database import DatabaseError
 from mayday.tools.files import LARGEST_FILE, Files
 from mayday.tools.plan import Refused
+from mayday.tools.rows import DatabaseError
 from mayday.tools.scope import Scope, commands_of
 from mayday.tools.site import Site
 

@@ -1,16 +1,15 @@
-"""The way to the tool server, as an MCP client."""
+"""The way to the tool server, as an MCP client. The SDK is imported late: the page needs only the names here."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-import httpx2
-from mcp import Client, MCPError
-from mcp.client.streamable_http import streamable_http_client
-from mcp.types import TextContent
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
+
+if TYPE_CHECKING:
+    from mcp import Client
 
 PROTOCOL = "2026-07-28"  # it has no handshake, so a call finds a restarted server as it found the old one
 Result = TypeVar("Result", bound=BaseModel)
@@ -25,16 +24,18 @@ class ToolsUnreachable(Exception):
 
 
 class Tools:
-    def __init__(self, client: Client) -> None:
+    def __init__(self, client: "Client") -> None:
         self.client = client
 
     async def call_raw(self, tool: str, arguments: dict[str, Any]) -> dict[str, Any]:
+        from mcp import MCPError
+
         try:
             result = await self.client.call_tool(tool, to_jsonable_python(arguments))
         except MCPError as error:
             raise ToolsUnreachable(f"the tool server did not answer {tool}: {error}") from None
         if result.is_error:
-            text = " ".join(block.text for block in result.content if isinstance(block, TextContent))
+            text = " ".join(block.text for block in result.content if block.type == "text")
             raise ToolRefused(text.removeprefix(f"Error executing tool {tool}: "))
         return dict(result.structured_content or {})
 
@@ -44,6 +45,10 @@ class Tools:
 
 @asynccontextmanager
 async def connect(socket: Path) -> AsyncIterator[Tools]:
+    import httpx2
+    from mcp import Client
+    from mcp.client.streamable_http import streamable_http_client
+
     limits = httpx2.Limits(max_connections=None, max_keepalive_connections=8)
     transport = httpx2.AsyncHTTPTransport(uds=str(socket), limits=limits, verify=False)
     async with httpx2.AsyncClient(transport=transport, timeout=None, trust_env=False) as http:

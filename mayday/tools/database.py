@@ -14,31 +14,11 @@ from mayday.config.service import Database as Settings
 from mayday.rules.fix import ROW
 from mayday.tools.blobs import Blobs
 from mayday.tools.files import Entry, Snapshot
+from mayday.tools.rows import DatabaseError, as_text, pack, unpack
 from mayday.tools.vault import Vault
 
 MOST_ROWS = 10_000
 READ_PATIENCE, WRITE_PATIENCE = 0.1, 2.0  # seconds to wait for somebody's lock
-
-
-class DatabaseError(OSError):
-    pass
-
-
-def pack(value: Any) -> bytes:
-    return json.dumps(value, default=lambda odd: {"$hex": bytes(odd).hex()} if _is_bytes(odd) else str(odd)).encode()
-
-
-def _is_bytes(value: Any) -> bool:
-    return isinstance(value, bytes | memoryview)
-
-
-def unpack(data: bytes) -> Any:
-    return json.loads(data, object_hook=lambda found: bytes.fromhex(found["$hex"]) if "$hex" in found else found)
-
-
-def as_text(data: bytes) -> str:
-    value = json.loads(data)
-    return value if isinstance(value, str) else json.dumps(value)
 
 
 def _as_written(connection: sql.Connection, table: sql.TableClause, values: dict[str, Any]) -> dict[str, Any]:
@@ -121,6 +101,29 @@ class Database:
             return {}
         with self.connect() as connection:
             return self._read(connection)
+
+    def tables(self, most: int) -> tuple[dict[str, list[str]], int]:
+        """The columns of the first tables, and how many tables there are."""
+        with self.connect() as connection:
+            inspector = sql.inspect(connection)
+            names = inspector.get_table_names()
+            return {name: [each["name"] for each in inspector.get_columns(name)] for name in names[:most]}, len(names)
+
+    def columns(self, table: str) -> list[str] | None:
+        with self.connect() as connection:
+            inspector = sql.inspect(connection)
+            known = table in inspector.get_table_names()
+            return [each["name"] for each in inspector.get_columns(table)] if known else None
+
+    def select(
+        self, table: str, names: list[str], column: str, equals: str, limit: int
+    ) -> tuple[list[dict[str, Any]], int]:
+        """The first rows, where `column` equals a value if one is named, and how many such rows there are."""
+        source = sql.table(table, *map(sql.column, names))
+        query = sql.select(source).where(sql.cast(source.c[column], sql.Text) == equals if column else sql.true())
+        with self.connect() as connection:
+            total = connection.scalar(sql.select(sql.func.count()).select_from(query.subquery()))
+            return [dict(row) for row in connection.execute(query.limit(limit)).mappings()], total or 0
 
     def swap(self, path: str, expected: Entry | None, new: Entry | None) -> Entry | None:
         """Writes the row only if it holds what is expected, in one transaction. Returns what it held."""

@@ -8,10 +8,10 @@ from collections import Counter
 from mayday.rules.diff import Lines, splice
 from mayday.rules.fix import ROW, Change, Edit, Fix, Restore, RestoreLines, SetMode, SetRow
 from mayday.rules.secrets import HANDLE
-from mayday.tools.database import as_text, pack, unpack
 from mayday.tools.files import LARGEST_FILE, Entry, Snapshot
 from mayday.tools.generations import same
 from mayday.tools.journal import Write
+from mayday.tools.rows import as_text, pack, unpack
 from mayday.tools.site import Site
 from mayday.tools.text import Text, decode
 

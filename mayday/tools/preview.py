@@ -12,11 +12,11 @@ from mayday.rules.gate import Gate, PartFacts, gate_for_history, gate_for_part, 
 from mayday.rules.globs import first_match
 from mayday.rules.value import short_hash
 from mayday.tools import render, scrutiny
-from mayday.tools.database import as_text
 from mayday.tools.files import Entry, Snapshot
 from mayday.tools.journal import Write
 from mayday.tools.messages import Preview
 from mayday.tools.plan import Refused, new_lines, plan, text_of
+from mayday.tools.rows import as_text
 from mayday.tools.scrutinised import Scrutinised
 from mayday.tools.site import Site
 from mayday.tools.text import decode

@@ -4,7 +4,6 @@ import os
 import shlex
 
 import httpx2
-import sqlalchemy as sql
 from prometheus_client.parser import text_string_to_metric_families
 
 from mayday.rules.fix import ROW
@@ -28,6 +27,7 @@ from mayday.tools.plan import Refused, text_of
 from mayday.tools.site import Site
 from mayday.tools.watching import errors_since
 
+MOST_TABLES, MOST_COLUMNS = 100, 40
 MOST_ENTRIES, MOST_FILES, MOST_LINES, MOST_SAMPLES, MOST_ROWS = 30, 1000, 400, 60, 30
 LINE_CHARS = 500
 
@@ -140,25 +140,20 @@ def database_inspect(site: Site, table: str = "", column: str = "", equals: str 
     if site.database is None:
         raise Refused("this service declares no database")
     site.tracker.look()
-    with site.database.connect() as connection:
-        inspector = sql.inspect(connection)
-        tables = inspector.get_table_names()
-        if not table:
-            listed = [(name, ", ".join(c["name"] for c in inspector.get_columns(name))[:300]) for name in tables[:100]]
-            return Rows(columns=("table", "columns"), rows=tuple(listed), total=len(tables))
-        if table not in tables:
-            raise Refused(f"there is no such table; there are: {', '.join(tables[:100])}")
-        names = [each["name"] for each in inspector.get_columns(table)][:40]
-        if column and column not in names:
-            raise Refused(f"there is no such column; there are: {', '.join(names)}")
-        source = sql.table(table, *map(sql.column, names))
-        query = sql.select(source).where(sql.cast(source.c[column], sql.Text) == equals if column else sql.true())
-        total = connection.scalar(sql.select(sql.func.count()).select_from(query.subquery()))
-        rows = connection.execute(query.limit(max(1, min(limit, MOST_ROWS)))).mappings().all()
+    if not table:
+        tables, total = site.database.tables(MOST_TABLES)
+        listed = tuple((name, ", ".join(columns)[:300]) for name, columns in tables.items())
+        return Rows(columns=("table", "columns"), rows=listed, total=total)
+    if (names := site.database.columns(table)) is None:
+        raise Refused(f"there is no such table; there are: {', '.join(site.database.tables(MOST_TABLES)[0])}")
+    names = names[:MOST_COLUMNS]
+    if column and column not in names:
+        raise Refused(f"there is no such column; there are: {', '.join(names)}")
+    rows, total = site.database.select(table, names, column, equals, max(1, min(limit, MOST_ROWS)))
     settings = site.database.settings
 
-    def cell(row: sql.RowMapping, name: str) -> str:
+    def cell(row: dict[str, object], name: str) -> str:
         key = str(row[settings.key]) if settings and (table, name) == (settings.table, settings.value) else name
         return clip(site.vault.redact_value(key, str(row[name])), 200)
 
-    return Rows(columns=tuple(names), rows=tuple(tuple(cell(row, n) for n in names) for row in rows), total=total or 0)
+    return Rows(columns=tuple(names), rows=tuple(tuple(cell(row, n) for n in names) for row in rows), total=total)

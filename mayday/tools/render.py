@@ -6,9 +6,9 @@ import shlex
 from mayday.rules.diff import split_lines
 from mayday.rules.fix import ROW, Fix
 from mayday.rules.unified import unified
-from mayday.tools.database import as_text
 from mayday.tools.files import Entry
 from mayday.tools.journal import Write
+from mayday.tools.rows import as_text
 from mayday.tools.site import Site
 from mayday.tools.text import Text, decode
 

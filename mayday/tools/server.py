@@ -30,9 +30,9 @@ from mayday.tools import (
     shadow,
     watching,
 )
-from mayday.tools.database import DatabaseError
 from mayday.tools.foreign import Foreign
 from mayday.tools.plan import Refused
+from mayday.tools.rows import DatabaseError
 from mayday.tools.sites import Sites
 
 Tool = Callable[..., Any]

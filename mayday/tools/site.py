@@ -15,7 +15,6 @@ from mayday.rules.secrets import Origin
 from mayday.state import State
 from mayday.tools.blobs import Blobs
 from mayday.tools.checks import Checks
-from mayday.tools.database import Database
 from mayday.tools.files import LARGEST_FILE, Files
 from mayday.tools.generations import Generations
 from mayday.tools.journal import Journal
@@ -60,7 +59,11 @@ class Site:
     def configure(self, service: Service) -> None:
         self.service = service
         self.scope = Scope(service, [self.config_path, self.state_folder])
-        self.database = Database(service.database, self.root, self.blobs, self.vault) if service.database else None
+        self.database = None
+        if service.database:
+            from mayday.tools.database import Database  # SQLAlchemy takes 14 MB
+
+            self.database = Database(service.database, self.root, self.blobs, self.vault)
         self.tracker = Tracker(Files(self.scope, self.blobs, self.vault), self.database, self.blobs)
         self.logs = Logs(service, self.vault)
         self.checks = Checks(service, self.vault, self.logs, self.pings)

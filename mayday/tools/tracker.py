@@ -5,12 +5,16 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from mayday.rules.fix import ROW
 from mayday.tools.blobs import Blobs
-from mayday.tools.database import Database, DatabaseError
 from mayday.tools.files import Files, Snapshot
 from mayday.tools.generations import differing
+from mayday.tools.rows import DatabaseError
+
+if TYPE_CHECKING:
+    from mayday.tools.database import Database
 
 DEPLOY_WINDOW = 10  # seconds; two bursts of change within it look like a deploy, which gets a longer wait
 BURST_SECONDS = 0.3
@@ -18,7 +22,7 @@ SELF_WRITTEN_AFTER = 3  # reloads that rewrote a file; from then on its changes 
 
 
 class Tracker:
-    def __init__(self, files: Files, database: Database | None, blobs: Blobs) -> None:
+    def __init__(self, files: Files, database: "Database | None", blobs: Blobs) -> None:
         self.files, self.database, self._blobs = files, database, blobs
         self.problem: str | None = None
         self.latest: Snapshot = {}

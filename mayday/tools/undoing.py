@@ -9,6 +9,7 @@ from mayday.config import ConfigError, Service, load
 from mayday.errors import UsageError
 from mayday.state import State
 from mayday.tools import operations
+from mayday.tools.client import ToolsUnreachable, connect
 from mayday.tools.messages import Undone
 from mayday.tools.site import Site, stored_services
 
@@ -31,7 +32,6 @@ def undo_everywhere(config: Path, state: State, incident: str | None) -> list[Un
 
 
 async def _ask_server(state: State, services: list[Service], incident: str | None) -> list[Undone] | None:
-    from mayday.tools.client import ToolsUnreachable, connect  # slow to import
 
     async with connect(state.socket) as tools:
         try:

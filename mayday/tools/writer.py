@@ -11,10 +11,10 @@ from pathlib import Path
 from mayday.disk import sync
 from mayday.rules.diff import hunks, take_back
 from mayday.rules.fix import ROW
-from mayday.tools.database import DatabaseError
 from mayday.tools.files import Entry, read_entry
 from mayday.tools.generations import same
 from mayday.tools.journal import Write
+from mayday.tools.rows import DatabaseError
 from mayday.tools.site import Site
 from mayday.tools.text import Text
 

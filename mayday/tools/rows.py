@@ -1,0 +1,25 @@
+"""A settings row's value as a blob. Apart from database.py, which a service with no database never loads."""
+
+import json
+from typing import Any
+
+
+class DatabaseError(OSError):
+    pass
+
+
+def pack(value: Any) -> bytes:
+    return json.dumps(value, default=lambda odd: {"$hex": bytes(odd).hex()} if _is_bytes(odd) else str(odd)).encode()
+
+
+def _is_bytes(value: Any) -> bool:
+    return isinstance(value, bytes | memoryview)
+
+
+def unpack(data: bytes) -> Any:
+    return json.loads(data, object_hook=lambda found: bytes.fromhex(found["$hex"]) if "$hex" in found else found)
+
+
+def as_text(data: bytes) -> str:
+    value = json.loads(data)
+    return value if isinstance(value, str) else json.dumps(value)
