@@ -119,8 +119,10 @@ def test_a_fix_is_rejected_and_the_incident_reinvestigated_and_dismissed(demo, v
     demo.await_approval(number)
     reject_until_it_gives_up()
 
+    visitor.write("#answerer", "on-call")
     visitor.use(visitor.button("Dismiss"))
     visitor.sees("h1", "crm was left as it is")
+    visitor.sees("#lead", "because on-call dismissed it")
     expect(visitor.button("Dismiss")).to_be_hidden()
     assert not events(demo.incident(number), "committed") and demo.patient.failing_checks()
     visitor.has_the_record_of(lambda: demo.incident(number))

@@ -8,6 +8,7 @@ from tests.support.waiting import until
 from tests.web.browsing import PHONE
 
 
+@pytest.mark.slow
 def test_an_approval_opens_by_itself_and_approve_heals_the_service(shop, run_mayday, visit):
     mayday = run_mayday(shop.settings())
     visitor = visit(mayday)
@@ -83,7 +84,6 @@ def test_a_stranger_signs_in_pauses_a_service_and_signs_out_by_keyboard(room, vi
     assert page.goto("/").status == 401
 
 
-@pytest.mark.slow
 def test_the_siren_sounds_only_on_request(room, visit):
     visitor = visit(room)
     page = visitor.page
@@ -100,7 +100,6 @@ def test_the_siren_sounds_only_on_request(room, visit):
     assert page.evaluate("wails") == 2  # a sample, and the alarm
 
 
-@pytest.mark.slow
 def test_a_hung_service_holds_up_no_page_and_its_frame_says_so(room, shop, visit):
     incident, visitor = room.open(), visit(room)
     held = []

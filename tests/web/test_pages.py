@@ -174,6 +174,15 @@ def test_a_healthy_copy_is_not_shown_as_the_service(room, client):
     assert "the live failure" in page.partition('id="checks"')[2].partition("</ul>")[0]
 
 
+def test_a_soak_that_was_interrupted_is_not_shown_as_going_on(room, client):
+    incident = room.open()
+    room.note(incident, "applied", commit=True, fix="a fix")
+    room.note(incident, "committed", status="verifying", fix="a fix", soak=60)
+    assert "A fix Soaking" in text_of(client.get(f"/incidents/{incident}"))
+    room.note(incident, "needs_attention", "needs attention: a revert failed", status="needs_attention")
+    assert "A fix Cut short" in text_of(client.get(f"/incidents/{incident}"))
+
+
 def test_trouble_with_a_model_or_a_notice_shows_and_does_not_hide_what_mayday_is_doing(room, client):
     incident = room.open()
     room.note(incident, "parliament", "waiting: every trial slot is taken", ruling="abc", verdict="queued")
