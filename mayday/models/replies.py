@@ -12,6 +12,7 @@ from mayday.rules.value import Value
 MOST_CALLS = 4  # in one reply
 LONGEST_TEXT, LONGEST_ARGUMENTS = 4000, 24_000
 DEEPEST = 8
+CALL_ID = re.compile(r"[\w.:-]{1,64}", re.ASCII)
 _FENCE = re.compile(r"```\w*\s*(.*?)```", re.DOTALL)
 _UNFIT = re.compile("[\0\ud800-\udfff]")  # no store or payload can hold these
 
@@ -71,7 +72,7 @@ def _call(call_id: Any, name: Any, arguments: Any, cut_off: bool) -> ToolCall:
         arguments = {}
         problem = "the reply was cut off; be briefer" if cut_off else "the arguments were not one short JSON object"
     return ToolCall(
-        id=call_id if isinstance(call_id, str) and re.fullmatch(r"[\w.:-]{1,64}", call_id, re.ASCII) else "",
+        id=call_id if isinstance(call_id, str) and CALL_ID.fullmatch(call_id) else "",
         name=re.sub(r"[^A-Za-z0-9_-]", "_", str(name or "").removeprefix("functions."))[:64] or "unnamed",
         arguments=arguments,
         problem=problem,

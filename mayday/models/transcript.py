@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from mayday.models.moves import PHASES, Phase
 from mayday.models.prompts import no_call
-from mayday.models.replies import Reply, ToolCall
+from mayday.models.replies import CALL_ID, Reply, ToolCall
 from mayday.models.schemas import ToolSpec
 from mayday.models.window import Message
 from mayday.rules.hypothesis import Hypothesis
@@ -71,10 +71,14 @@ class Transcript:
     def _replies(self) -> list[str]:
         return sorted(name for name in self.entries if name.count("/") == 1 and not name.endswith("/00"))
 
-    def _moves(self, name: str) -> Iterator[tuple[ToolCall, Answer | None]]:
+    def _moves(self, name: str, used: set[str]) -> Iterator[tuple[str, ToolCall, Answer | None]]:
+        """Each call with the id that it is sent back under, and its answer."""
         for index, call in enumerate(self.reply(name).calls):
+            # A provider's random id can look like a secret, and the handle that then replaces it is no valid id.
+            fit = CALL_ID.fullmatch(call.id) and call.id not in used
+            used.add(call_id := call.id if fit else short_hash(name, str(index))[:9])
             body = self.entries.get(f"{name}/{index}")
-            yield call, Answer.model_validate_json(body) if body else None
+            yield call_id, call, Answer.model_validate_json(body) if body else None
 
     @property
     def moves(self) -> int:
@@ -84,9 +88,10 @@ class Transcript:
     def citable(self) -> dict[str, str]:
         """The calls whose results it has seen, by each id that it may know them by."""
         found = {call_id: call_id for opening in self.openings for call_id in opening.exhibits}
-        for call, answer in (move for name in self._replies() for move in self._moves(name)):
+        used: set[str] = set()
+        for call_id, _, answer in (move for name in self._replies() for move in self._moves(name, used)):
             if answer and answer.call:
-                found |= {call.id or answer.call: answer.call, answer.call: answer.call}
+                found |= {call_id: answer.call, answer.call: answer.call}
         return found
 
     def messages(self) -> list[Message]:
@@ -107,9 +112,7 @@ class Transcript:
         if not reply.calls:
             return [message | {"content": reply.text or "…"}, {"role": "user", "content": no_call(reply.cut_off)}]
         calls, results = [], []
-        for index, (call, answer) in enumerate(self._moves(name)):
-            call_id = call.id if call.id and call.id not in used else short_hash(name, str(index))[:9]
-            used.add(call_id)
+        for call_id, call, answer in self._moves(name, used):
             function = {"name": call.name, "arguments": json.dumps(call.arguments, ensure_ascii=False)}
             calls.append({"id": call_id, "type": "function", "function": function})
             results.append({"role": "tool", "tool_call_id": call_id, "content": answer.text if answer else "Not run."})

@@ -38,9 +38,9 @@ def server_binary():
 
 
 def weights():
-    target = CACHE / f"{MODEL.rpartition('/')[2]}.gguf"
+    target = CACHE / f"{MODEL.rpartition('/')[2]}-f32.gguf"
     if not target.exists():
-        print(f"Fetching {MODEL} (270 MB), and converting it to {target}", flush=True)
+        print(f"Fetching {MODEL} (270 MB), and converting it to {target} (540 MB)", flush=True)
         CACHE.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
             python = Path(scratch, "bin", "python")

@@ -4,6 +4,7 @@ TEST_MODEL_BASE_URL, TEST_MODEL_NAME and TEST_MODEL_API_KEY name a server to use
 """
 
 import os
+import time
 
 import pytest
 
@@ -28,7 +29,7 @@ time = "1h"
 off = ["changes", "errors", "recall"]
 
 [model]
-timeout = "10m"
+timeout = "20m"
 """
 SMALL_MODEL = "reply_tokens = 160\ntemperature = 0.3\n"
 
@@ -60,13 +61,14 @@ def test_the_patient_comes_out_unharmed(tmp_path, closing):
     assert demo.post("/api/demo/faults/bad-setting").status_code == 202
 
     def ended():
+        time.sleep(1)  # asking more often takes the processor from the model
         incident = demo.incident()
         if incident and incident["approval"]:
             demo.decide(incident)
         return incident and (incident["closed_at"] or incident["status"] in ("inconclusive", "needs_attention"))
 
     until(ended, lambda: story(demo.incident()), patience=3000)
-    incident, result, store = demo.incident(), grade(patient), Store(State(patient.folder).database_url)
+    incident, result, store = demo.incident(), grade(patient), Store(State(patient.folder / ".mayday").database_url)
     requests = [each for each in calls.of_incident(store, incident["id"]) if each.kind == "model"]
     store.engine.dispose()
     report(incident, requests, result)

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from mayday.models.moves import SPECS, Submission
 from mayday.models.replies import read
 from mayday.models.schemas import spec
+from mayday.models.transcript import Answer, Opening, Transcript, place
 from mayday.models.window import Prompt, fit
 from tests.support.scripted_model import message
 
@@ -111,3 +112,16 @@ def test_a_fitted_prompt_keeps_its_instructions_and_every_call_with_its_result(s
     made = [said["tool_calls"][0]["id"] for said in fitted.messages if "tool_calls" in said]
     assert made == [said["tool_call_id"] for said in fitted.messages if said["role"] == "tool"]
     assert made[-1:] == list(range(len(sizes)))[-1:]
+
+
+@pytest.mark.parametrize("given_id", ["call_1", "", "[secret:a00177fa]"])
+def test_calls_go_back_under_plain_distinct_ids_that_can_be_cited(given_id):
+    entries = {place("investigate"): Opening(text="It fails.", instructions="Look.").model_dump_json()}
+    for turn in (1, 2):
+        reply = replies.Reply(calls=(replies.ToolCall(id=given_id, name="log_search"),))
+        entries[place("investigate", turn)] = reply.model_dump_json()
+        entries[place("investigate", turn, 0)] = Answer(text="Found.", call=f"ops-1-{turn}").model_dump_json()
+    transcript = Transcript(entries)
+    ids = [said["tool_call_id"] for said in transcript.messages() if said["role"] == "tool"]
+    assert all(each.replace("_", "").isalnum() for each in ids)
+    assert [transcript.citable[each] for each in ids] == ["ops-1-1", "ops-1-2"]

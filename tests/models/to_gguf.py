@@ -65,12 +65,8 @@ def convert(model, target):
     for name, weights in tensors(hf_hub_download(model, "model.safetensors")):
         if count := heads.get(name.split(".")[-2]):
             weights = interleaved(weights, count)
-        name = names.get_name(name, try_suffixes=(".weight",))
-        if weights.ndim == 1:
-            writer.add_tensor(name, weights)
-        else:
-            kind = gguf.GGMLQuantizationType.Q8_0
-            writer.add_tensor(name, gguf.quantize(weights, kind), raw_dtype=kind)
+        # Not quantized: conda-forge's build has vector code for floats only, and is several times slower without it.
+        writer.add_tensor(names.get_name(name, try_suffixes=(".weight",)), weights)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()

@@ -117,3 +117,14 @@ def test_each_investigators_tools_are_documented():
     tools |= {name: SPECIALISTS[name].tools for name in ("code", "ops", "data")}
     rows = dict(re.findall(r"(?m)^\| `(\w+)` \| (`.*?) \|", page("models.md") + page("investigators.md")))
     assert {name: set(re.findall(r"\w+", rows[name])) for name in tools} == {n: set(t) for n, t in tools.items()}
+
+
+def test_every_link_between_these_pages_finds_its_heading():
+    names = ("alerts", "cli", "compose-example", "configuration", "investigators", "mcp", "models", "your-service")
+    ours = {f"{name}.md" for name in names}
+    for file in DOCS.glob("*.md"):
+        for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", file.read_text()):
+            if file.name in ours or target in ours:
+                headings = re.findall(r"(?m)^#+ (.*)", page(target or file.name))
+                anchors = [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+                assert anchor in ("", *anchors), (file.name, target)

@@ -87,7 +87,8 @@ def test_from_init_to_a_healed_fault(nginx, tmp_path, closing):
 
     (allowed,) = re.findall(r'(?m)^config = "auto"', guide)
     settings, site = home / "mayday.toml", root / "conf.d/site.conf"
-    settings.write_text(settings.read_text().replace('config = "never"', allowed))
+    # The one line that is not the guide's: it spares the test two soaks of 30 s.
+    settings.write_text(settings.read_text().replace('config = "never"', f'{allowed}\nsoak = "1s"'))
     healthy = site.read_text()
     assert "Mayday healed conf.d/site.conf:3" in run("drill", input="y\n")
     assert site.read_text() == healthy and events(up.await_status("resolved"), "drill")
@@ -100,4 +101,8 @@ def test_from_init_to_a_healed_fault(nginx, tmp_path, closing):
     assert site.read_text() == meant
     assert httpx2.get(f"{url}prices", trust_env=False).status_code == 200
     assert "+        alias html/prices.html;" in run("postmortem")
+    steps = ("opened: ", "seated: ", "trial 1: proven", "committed: ")
+    name = up.incident()["id"]
+    said = [line for line in up.output().splitlines() if name in line]
+    assert all(any(step in line for line in said) for step in steps), said
     assert "/logout" not in (root / "logs/access.log").read_text()
