@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mayday.models.moves import SPECS, Submission
-from mayday.models.replies import read
+from mayday.models.replies import Reply, ToolCall, read
 from mayday.models.schemas import spec
 from mayday.models.transcript import Answer, Opening, Transcript, place
 from mayday.models.window import Prompt, fit
@@ -118,7 +118,7 @@ def test_a_fitted_prompt_keeps_its_instructions_and_every_call_with_its_result(s
 def test_calls_go_back_under_plain_distinct_ids_that_can_be_cited(given_id):
     entries = {place("investigate"): Opening(text="It fails.", instructions="Look.").model_dump_json()}
     for turn in (1, 2):
-        reply = replies.Reply(calls=(replies.ToolCall(id=given_id, name="log_search"),))
+        reply = Reply(calls=(ToolCall(id=given_id, name="log_search"),))
         entries[place("investigate", turn)] = reply.model_dump_json()
         entries[place("investigate", turn, 0)] = Answer(text="Found.", call=f"ops-1-{turn}").model_dump_json()
     transcript = Transcript(entries)
