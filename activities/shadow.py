@@ -1,5 +1,7 @@
 """Trials on a copy of the service."""
 
+from functools import partial
+
 from temporalio import activity
 
 from activities.gate import Proposal
@@ -30,14 +32,15 @@ async def shadow_control(order: Comparison) -> Health | None:
     aimed = {check.name for check in health.checks} if health else set()
     failing = {check.name for check in order.live.failing} & aimed
     alike = health is not None and bool(failing) and {check.name for check in health.failing} == failing
+    said = partial(note, order.ref, seconds=done.observed.seconds if done.observed else 0)
     if order.trial and health:
         text = f"trial {order.trial}: on a copy without the fix, {health.summary}"
-        await note(order.ref, "control", "adjudicator", text, trial=order.trial, health=health, shadow=True)
+        await said("control", "adjudicator", text, trial=order.trial, health=health, shadow=True)
     elif alike:
-        await note(order.ref, "shadow", "adjudicator", "a copy of the service shows the same failure", usable=True)
+        await said("shadow", "adjudicator", "a copy of the service shows the same failure", usable=True)
     else:
         why = f"it does not show the same failure ({health.summary})" if health else done.applied.reason
-        await note(order.ref, "shadow", "adjudicator", f"a copy cannot be used: {why}", usable=False)
+        await said("shadow", "adjudicator", f"a copy cannot be used: {why}", usable=False)
     return health if alike else None
 
 

@@ -9,7 +9,7 @@ from bench.driver import Incident
 Event = dict[str, Any]
 OWN = ("dispatch", "investigation", "trials and commit")
 SERVICE = ("reloads and checks", "soak", "approval")
-_TIMED = ("brief", "applied", "checked", "reverted", "control")
+_TIMED = ("brief", "applied", "checked", "reverted", "control", "shadow")
 
 
 def moment(text: str) -> float:

@@ -169,7 +169,7 @@ class Service(Table):
     code: tuple[Glob, ...] = ()
     """Files that a fix may change, under policy.code. A file in both lists is code."""
     ignore: tuple[Glob, ...] = ()
-    """Files that are neither watched nor changed, though `config` or `code` matches them."""
+    """Files that are neither watched nor changed, though `config` or `code` matches them; `row:GLOB` names rows."""
     reload: Command | None = None
     """Makes a change, or its undoing, take effect."""
     reload_timeout: Period = 60

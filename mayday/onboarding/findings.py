@@ -63,6 +63,8 @@ def _watched(site: Site) -> Iterator[Finding]:
             if not any(first_match(path, [pattern]) for path in now) and not _matches(site, pattern):
                 remedy = f"correct or remove it; globs start at {site.root}, and leave out logs and commands' scripts"
                 yield Finding("warn", area, f"{pattern} matches no file that Mayday may watch", remedy)
+        if scripts := _scripts_among(site, patterns):
+            yield Finding("ok", area, f"never changed, as a check, reload or action runs it: {_some(scripts)}")
         if opaque := [path for path in paths if now[path].kind == "opaque"]:
             text = f"unreadable or over {LARGEST_FILE >> 20} MiB, so no fix can restore: {_some(opaque)}"
             yield Finding("warn", area, text, "let this user read them, or list them in `ignore`")
@@ -75,6 +77,11 @@ def _watched(site: Site) -> Iterator[Finding]:
             yield Finding("ok", area, f"{len(paths)} watched: {_some(paths)}")
     if not now and not service.action:
         yield Finding("warn", "config", "there is nothing that a fix could change", "list its files in `config`")
+
+
+def _scripts_among(site: Site, patterns: Sequence[str]) -> list[str]:
+    guarded = Scope(site.service.model_copy(update={"database": None}), []).guarded
+    return sorted(path for path in guarded if first_match(path, patterns) and (site.root / path).is_file())
 
 
 def _replaceable(site: Site, path: str) -> bool:

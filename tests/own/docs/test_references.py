@@ -119,12 +119,12 @@ def test_each_investigators_tools_are_documented():
     assert {name: set(re.findall(r"\w+", rows[name])) for name in tools} == {n: set(t) for n, t in tools.items()}
 
 
-def test_every_link_between_these_pages_finds_its_heading():
-    names = ("alerts", "cli", "compose-example", "configuration", "investigators", "mcp", "models", "your-service")
-    ours = {f"{name}.md" for name in names}
-    for file in DOCS.glob("*.md"):
+def test_every_link_finds_its_file_and_its_heading():
+    for file in [DOCS.parent / "README.md", *DOCS.glob("*.md")]:
         for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", file.read_text()):
-            if file.name in ours or target in ours:
-                headings = re.findall(r"(?m)^#+ (.*)", page(target or file.name))
+            linked = file.parent / (target or file.name)
+            assert linked.exists(), (file.name, target)
+            if anchor:
+                headings = re.findall(r"(?m)^#+ (.*)", linked.read_text())
                 anchors = [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
-                assert anchor in ("", *anchors), (file.name, target)
+                assert anchor in anchors, (file.name, target)

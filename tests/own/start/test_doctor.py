@@ -33,7 +33,7 @@ def test_each_fault_of_a_service_gets_its_remedy(shop, doctor):
     os.truncate(shop.write("conf/huge.conf", ""), 5 << 20)
     found = doctor(
         shop.settings(
-            config=["conf/*", "cnof/*"],
+            config=["conf/*", "cnof/*", "ct*"],
             logs=["log/*.log", {"command": ["sh", "-c", f"echo no journal for {SECRET}; exit 1"]}],
             action=[{"name": "flush", "command": ["no-such-program"]}],
             metrics=shop.url,
@@ -42,6 +42,7 @@ def test_each_fault_of_a_service_gets_its_remedy(shop, doctor):
     for expected in (
         "fail shop: check home: answers 500",
         "warn shop: config: cnof/* matches no file",
+        "never changed, as a check, reload or action runs it: ctl",
         "no fix can restore: conf/huge.conf",
         "warn shop: logs: log/*.log matches no file",
         "warn shop: logs: sh: exit 1: no journal for [secret:",
