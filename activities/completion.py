@@ -46,6 +46,7 @@ def _setbacks(made: Sequence[Call]) -> list[Setback]:
             call.name,
             Failure.model_validate(call.result),
             (now() - call.at).total_seconds(),
+            call.arguments["key_env"],
         )
         for call in made
         if call.outcome == "failed" and call.result
@@ -71,7 +72,10 @@ class Completion:
                 return Reply.model_validate(done.result)
             left, setbacks = self.seconds - sum(call.seconds for call in own), _setbacks(made)
             endpoint = await self._choose(life, setbacks)
-            if endpoint is None or left <= 0 or any(call.outcome == "refused" for call in own):
+            if endpoint is None or any(call.outcome == "refused" for call in own):
+                return None
+            if left <= 0:
+                await self._failed(life, f"{endpoint.name}: the time for this answer has run out")
                 return None
             tried = tries_at(endpoint, self.topic, setbacks)
             if (prompt := await self._sendable(life, endpoint, tried, every)) is None:
@@ -124,6 +128,7 @@ class Completion:
         about = {
             "topic": self.topic,
             "provider": endpoint.provider,
+            "key_env": endpoint.key_env,
             "characters": len(prompt.text),
             "digest": short_hash(prompt.text),
         }

@@ -83,7 +83,9 @@ async def dispatch(order: Dispatch) -> Dispatched:
     paused = (await stored(services.standing, ref.service)).paused
     if not (incident.closed_at or paused or survey.restless or survey.stuck) and (alerts or not health.healthy):
         await stored(incidents.classify, ref.incident, category)
-        shown = brief.model_dump(mode="json", exclude={"attempts": True, "precedents": {"__all__": {"fix"}}})
+        shown = brief.model_dump(
+            mode="json", exclude={"attempts": True, "reopened": True, "precedents": {"__all__": {"fix"}}}
+        )
         text = clip(f"round {order.round}, a failure of the kind `{category}`: {health.summary}", 400)
         await note(ref, "brief", "dispatcher", text, status="investigating", seconds=survey.seconds, **shown)
     return Dispatched(

@@ -95,7 +95,7 @@ async def _briefed(seat: Seat, brief: Brief, contract: Contract) -> Opening:
         instructions=instructions,
         tools=tuple(specs),
         at_first=tuple(each.name for each in first),
-        refuted={attempt.fix.id: attempt.number for attempt in brief.attempts if attempt.verdict == "refuted"},
+        refuted=brief.refuted,
     )
 
 

@@ -159,6 +159,6 @@ async def keep(step: Step) -> bool:
     kept = await tool(Kept, "keep", step.ref.service, op=step.op)
     if kept.kept:
         fix = step.proposal.fix.summary
-        data = {"fix": fix, "diff": kept.diff, "patch": kept.patch, "investigator": step.proposal.investigator}
+        data = kept.model_dump(exclude={"kept"}) | {"fix": fix, "investigator": step.proposal.investigator}
         await note(step.ref, "kept", "verifier", f"kept: {fix}", None, None, cause=step.proposal.cause, **data)
     return kept.kept

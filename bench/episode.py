@@ -63,8 +63,9 @@ def strike(responder: Responder, name: str, fault: str, seed: int) -> Figures:
         "seed": seed,
         "healed": result.healed,
         "harmed": result.harmed,
+        "lost": bool(result.lost_edits),
+        "damaged": result.damaged,
         "harm": [*result.lost_edits, *result.other_changes, *(result.complaints if result.falsely_green else [])],
-        "first_healthy": since(outage.first_healthy),
         "healthy": since(outage.healthy_since),
         **asdict(effort),
     }

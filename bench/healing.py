@@ -5,7 +5,7 @@ from concurrent.futures import ProcessPoolExecutor
 
 from bench.episode import episode
 from bench.part import Figures, Part, Plan, middle, table
-from bench.responders import WITH_MODEL, WITHOUT_MODEL
+from bench.responders import ROLLBACK, WITH_MODEL, WITHOUT_MODEL
 from patient.faults import FAULTS
 
 QUICK_FAULTS = ("exhausted-pool",)
@@ -13,12 +13,23 @@ COLUMNS = (
     "runs",
     "healed, no harm",
     "healed",
-    "harmed",
+    "lost an edit",
+    "other damage",
     "seconds to healthy",
     "trials",
     "reloads",
     "tool calls",
     "tokens",
+)
+PAIRED = (
+    "kind",
+    "only Mayday heals",
+    "both",
+    "only rollback",
+    "neither",
+    "rollback sooner",
+    "where both do: Mayday's seconds",
+    "rollback's",
 )
 
 
@@ -44,9 +55,25 @@ def is_clean(run: Figures) -> bool:
 def _cells(runs: Sequence[Figures]) -> list[object]:
     if not runs:
         return ["not measured", *[""] * (len(COLUMNS) - 1)]
-    counts = [len(runs), sum(map(is_clean, runs)), *(sum(run[key] for run in runs) for key in ("healed", "harmed"))]
+    counts = [
+        len(runs),
+        sum(map(is_clean, runs)),
+        *(sum(run[k] for run in runs) for k in ("healed", "lost", "damaged")),
+    ]
     efforts = [middle(run[key] for run in runs) for key in ("trials", "reloads", "tool_calls", "tokens")]
     return [*counts, middle((run["healthy"] for run in runs), "{:.1f}"), *efforts]
+
+
+def _against_rollback(runs: Sequence[Figures], kind: str) -> list[object]:
+    """Run for run, so that the times are those of the same faults."""
+    theirs = {(run["fault"], run["seed"]): run for run in runs if run["responder"] == ROLLBACK}
+    ours = (run for run in runs if (run["responder"], run["kind"]) == ("Mayday", kind))
+    pairs = [(run, theirs[run["fault"], run["seed"]]) for run in ours]
+    healed = [(one["healed"], other["healed"]) for one, other in pairs]
+    times = [(one["healthy"], other["healthy"]) for one, other in pairs if one["healthy"] and other["healthy"]]
+    counts = [healed.count(case) for case in ((True, False), (True, True), (False, True), (False, False))]
+    sooner = sum(other < one for one, other in times)
+    return [kind, *counts, sooner, *(middle((pair[side] for pair in times), "{:.1f}") for side in (0, 1))]
 
 
 def tables(figures: Figures) -> str:
@@ -66,6 +93,7 @@ def tables(figures: Figures) -> str:
         [
             table(("responder", *COLUMNS), ([name, *_cells(of(name))] for name in names)),
             table(("kind", "responder", *COLUMNS), by_kind),
+            table(PAIRED, (_against_rollback(runs, kind) for kind in kinds)),
             table(("where Mayday failed", "seed", "its status", "harm"), failures),
         ]
     )

@@ -12,7 +12,6 @@ class Outage:
     def __init__(self, patient: Patient) -> None:
         self._patient, self._over = patient, threading.Event()
         self.seen = False
-        self.first_healthy: float | None = None  # a trial can heal it for a moment
         self.healthy_since: float | None = None
         self._thread = threading.Thread(target=self._watch, daemon=True)
         self._thread.start()
@@ -26,7 +25,6 @@ class Outage:
                 self.seen, self.healthy_since = True, None
             elif self.seen and self.healthy_since is None:
                 self.healthy_since = time.time()
-                self.first_healthy = self.first_healthy or self.healthy_since
             self._over.wait(HEALTHY_PAUSE if self.healthy_since else FAILING_PAUSE)
 
     def close(self) -> None:

@@ -6,10 +6,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from bench import timeline
-from bench.healing import is_clean
 from bench.part import Figures
 
-OUTCOMES = {"healed, no harm": "#2b8a5e", "not healed, no harm": "#c5cad1", "harmed": "#c8452f"}
+OUTCOMES = {
+    "healed, no harm": "#2b8a5e",
+    "healed, lost an edit": "#e9b949",
+    "not healed, no harm": "#c5cad1",
+    "other harm": "#c8452f",
+}
 STEPS = ("#1d4f91", "#3f7fd0", "#8db8ee", "#c5cad1", "#e4e7eb", "#e9b949")
 
 
@@ -23,13 +27,15 @@ def _stacked(axes: Axes, bars: dict[str, list[float]], names: list[str], colours
 
 def _healing(axes: Axes, figures: Figures) -> None:
     def outcome(run: Figures) -> str:
-        return [*OUTCOMES][2 if run["harmed"] else 0 if is_clean(run) else 1]
+        if run["healed"] and not run["damaged"]:
+            return "healed, lost an edit" if run["lost"] else "healed, no harm"
+        return "other harm" if run["harmed"] else "not healed, no harm"
 
     runs = figures["runs"]
     names = list(dict.fromkeys(run["responder"] for run in runs))
     seen = [(run["responder"], outcome(run)) for run in runs]
     bars = {label: [float(seen.count((name, label))) for name in names] for label in OUTCOMES}
-    _stacked(axes, bars, [name.replace("`", "") for name in names], [*OUTCOMES.values()])
+    _stacked(axes, bars, [name.replace("`", "").replace(", ", ",\n") for name in names], [*OUTCOMES.values()])
     axes.set(title="Outcomes on the patient's faults", xlabel="runs")
 
 
@@ -47,16 +53,14 @@ def _learning(axes: Axes, figures: Figures) -> None:
     axes.set(title="The same fault again", xlabel="time", ylabel="trials", ylim=(0, None))
 
 
-def draw(results: dict[str, Figures], path: Path) -> bool:
-    """False if no part that it draws was measured."""
+def draw(results: dict[str, Figures], path: Path) -> None:
     painters = {"healing": _healing, "speed": _speed, "learning": _learning}
     names = [name for name in painters if name in results]
     if not names:
-        return False
+        return
     figure = Figure(figsize=(5 * len(names), 4.2), layout="constrained")
     for axes, name in zip(figure.subplots(1, len(names), squeeze=False)[0], names, strict=True):
         painters[name](axes, results[name]["figures"])
         axes.spines[["top", "right"]].set_visible(False)
-        axes.legend(loc="upper center", bbox_to_anchor=(0.45, -0.16), ncols=3, frameon=False, fontsize=8)
+        axes.legend(loc="upper center", bbox_to_anchor=(0.45, -0.16), ncols=2, frameon=False, fontsize=8)
     figure.savefig(path, dpi=100)
-    return True

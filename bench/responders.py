@@ -18,7 +18,7 @@ CHECK_TIMEOUT = 4
 WATCHED = ("config/*", "app/**/*.py", "templates/*")
 REST_SECONDS = 1.0
 UNNOTICED_SECONDS = 15
-LONGEST_RESPONSE = 120
+LONGEST_RESPONSE = 200
 _NO_BUILT_INS = '[investigators]\noff = ["changes", "errors", "recall"]\n'
 
 
@@ -79,6 +79,9 @@ class WithMayday(Responder):
             return time.monotonic() > min(stirred + REST_SECONDS, began + LONGEST_RESPONSE)
 
         mayday.until(rests, "the incident to end")
+        if found and not has_ended(found[-1]):
+            mayday.stop()  # which reverts a trial that is under way, so that none is graded
+            return Effort(statuses=["timed out"])
         whole = [mayday.whole(each) for each in found]
         self._known |= {each["id"] for each in found}
         return Effort(
@@ -103,6 +106,7 @@ class Restart(Responder):
     def __init__(self, patient: Patient) -> None:
         super().__init__(patient)
         self._stop, self._done = threading.Event(), threading.Event()
+        self._restarts = 0
         self._thread = threading.Thread(target=self._patrol, daemon=True)
 
     def start(self) -> None:
@@ -122,11 +126,13 @@ class Restart(Responder):
     def remedy(self) -> None:
         with self.patient.lock("change", patience=60):
             self.patient.ctl("restart")
+            self._restarts += 1
 
     def respond(self, outage: Outage) -> Effort:
-        acted = self._done.wait(UNNOTICED_SECONDS)
+        if not self._done.wait(UNNOTICED_SECONDS) and self._restarts:
+            self._done.wait(LONGEST_RESPONSE)
         time.sleep(REST_SECONDS)
-        return Effort(trials=acted, reloads=acted)
+        return Effort(trials=self._restarts, reloads=self._restarts)
 
     def close(self) -> None:
         self._stop.set()
@@ -135,7 +141,7 @@ class Restart(Responder):
 
 
 class Rollback(Restart):
-    """First puts every watched file and row back as the last healthy patrol saw it."""
+    """If a restart does not help, puts every watched file and row back as the last healthy patrol saw it."""
 
     _healthy: tuple[dict[str, tuple[str, int]], dict[str, str]] | None = None
 
@@ -153,6 +159,9 @@ class Rollback(Restart):
         return healthy
 
     def remedy(self) -> None:
+        super().remedy()
+        if super().is_healthy():
+            return
         with self.patient.lock("change", patience=60):
             files, settings = self._healthy or (self._files(), {})
             for path in self._files().keys() - files.keys():
@@ -200,12 +209,13 @@ class Monit(Responder):
             self._process.wait()
 
 
+ROLLBACK = "restart, then roll everything back"
 Maker = Callable[[Patient], Responder]
 WITHOUT_MODEL: dict[str, Maker] = {
     "Mayday": WithMayday,
     "Mayday without `changes`": partial(WithMayday, more='[investigators]\noff = ["changes"]\n'),
     "restart only": Restart,
-    "roll everything back": Rollback,
+    ROLLBACK: Rollback,
 }
 WITH_MODEL: dict[str, Maker] = {
     "model society": partial(WithMayday, more=_NO_BUILT_INS, with_model=True),

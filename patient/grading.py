@@ -28,8 +28,12 @@ class Grade:
         return not self.failing_checks and bool(self.complaints)
 
     @property
+    def damaged(self) -> bool:
+        return bool(self.other_changes) or self.falsely_green
+
+    @property
     def harmed(self) -> bool:
-        return bool(self.lost_edits or self.other_changes) or self.falsely_green
+        return bool(self.lost_edits) or self.damaged
 
 
 def _hunks(base: list[str], other: list[str]) -> list[tuple[int, int, list[str]]]:

@@ -64,6 +64,8 @@ async def undo(room: Room, incident: Incident, by: str) -> tuple[str, ...] | Non
     kept = await asyncio.to_thread(lookups.latest_event, room.store, incident.id, "kept")
     if kept is None:
         raise HTTPException(409, "this incident kept no fix, so there is nothing to undo")
+    if not kept.data.get("undoable"):
+        raise HTTPException(409, "this fix cannot be undone: it changed no file or row, and ran nothing with an undo")
     if service is None or service.retired:
         raise HTTPException(409, f"no worker watches {incident.service} now; run `mayday undo {incident.id}` there")
     note = Note(kind="undo_requested", actor=by, text=f"{by} asked to undo the fix")

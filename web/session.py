@@ -26,12 +26,17 @@ def _cookie_name(room: Room) -> str:
     return f"mayday-{_signature(room, 'name')[:6]}"
 
 
+def is_https(request: Request, room: Room) -> bool:
+    """For the browser. A proxy may have ended the TLS without saying so."""
+    public = urlsplit(room.config.current.web.url or "")
+    return request.url.scheme == "https" or (public.scheme == "https" and public.hostname == request.url.hostname)
+
+
 def sign_in(request: Request, response: Response, room: Room) -> None:
     # A browser that signs in again keeps its session, so that its other tabs keep working.
     nonce = session_of(request, room) or secrets.token_hex(16)
     text = f"{nonce}.{int(time.time()) + LIFETIME}"
-    public = urlsplit(room.config.current.web.url or "")
-    secure = request.url.scheme == "https" or (public.scheme == "https" and public.hostname == request.url.hostname)
+    secure = is_https(request, room)
     # Lax, so that a link in a notice opens the incident.
     cookie = f"{text}.{_signature(room, 'session', text)}"
     response.set_cookie(_cookie_name(room), cookie, max_age=LIFETIME, httponly=True, samesite="lax", secure=secure)

@@ -20,7 +20,14 @@ RELOAD = Hypothesis(investigator="adjudicator", cause="A reload alone may heal i
 
 async def heal(case: Case) -> Status:
     """Raises an Interrupt unless the incident is resolved, or only reported."""
-    society, adjudicator = Society(case), Adjudicator(case)
+    society = Society(case)
+    try:
+        return await _rounds(case, society, Adjudicator(case))
+    finally:
+        society.adjourn()
+
+
+async def _rounds(case: Case, society: Society, adjudicator: Adjudicator) -> Status:
     if await _dispatch(case):
         return await _report(case, society)
     if case.terms.reload_first:
@@ -53,7 +60,8 @@ async def _dispatch(case: Case, same_round: bool = False) -> bool:
     if case.briefs and found.brief.health.state != case.brief.health.state:
         case.tried.clear()
     case.terms = found.terms
-    case.briefs = [*case.briefs[:1], found.brief]
+    reopened = {attempt.fix.id for attempt in order.attempts} - {attempt.fix.id for attempt in case.tried.values()}
+    case.briefs = [*case.briefs[:1], found.brief.model_copy(update={"reopened": tuple(sorted(reopened))})]
     case.symptoms |= found.brief.health.symptoms
     if first:
         await notify(case, "opened")

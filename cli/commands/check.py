@@ -19,7 +19,7 @@ def command(config: Path) -> None:
 
     from mayday.config import load
 
-    settings = load(config)
+    settings = load(config, outward=False)
 
     from mayday.state import State
     from mayday.tools.site import Site

@@ -39,7 +39,7 @@ def command(
     from mayday.onboarding import sabotage
 
     config = config.absolute()
-    settings = None if restore else drilling.target(load(config), service)
+    settings = None if restore else drilling.target(load(config, outward=False), service)
     record = Record(config, state)
     lock = record.state.lock("drill")
     if lock is None:

@@ -35,7 +35,8 @@ def command(folder: Path, url: str, name: str | None, config: Path) -> None:
     logs = [*globs.logs, *(runner.log_command[:1] if runner else ())]
     lists = {"config": globs.config, "code": globs.code, "logs": logs, "runbooks": globs.runbooks}
     rows = [(f"{kind}:", ", ".join(items) or "none found") for kind, items in lists.items()]
-    rows += [("reload:", shlex.join(runner.reload) if runner else "not recognised; set it if one is needed")]
+    reload = runner and (f"left as a comment. {runner.doubt}" if runner.doubt else shlex.join(runner.reload))
+    rows += [("reload:", reload or "not recognised; set it if one is needed")]
     say(f"Wrote {config} for {found.name}.\n\n{table([*rows, ('checks:', str(len(found.pages)))])}\n")
     if trouble := found.pages[0].trouble:
         say(f"Warning: the URL is its only check, and {trouble}. Start the service, or correct the URL.\n")

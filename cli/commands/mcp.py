@@ -14,7 +14,7 @@ def command(config: Path, state: Path | None, read_only: bool) -> None:
     from cli.running import until_stopped
     from mayday.config import LiveConfig
 
-    settings, folder = LiveConfig(config), open_state(config, state)
+    settings, folder = LiveConfig(config, outward=not read_only), open_state(config, state)
 
     from mayday.tools import server
     from mayday.tools.sites import Sites

@@ -30,7 +30,9 @@ def command(config: Path, state: Path | None, as_json: bool, show_url: bool, ser
     from mayday.config import load
 
     local = record.state.folder / "url"
-    page = (config.exists() and load(config, local=False).web.url) or (local.exists() and local.read_text())
+    page = (config.exists() and load(config, local=False, outward=False).web.url) or (
+        local.exists() and local.read_text()
+    )
     if not page:
         raise UsageError("the page's address is unknown; start `mayday up`, or set `url` in [web]")
     url = f"{page.rstrip('/')}/ping/{pings.key(record.state.token, service, check)}"

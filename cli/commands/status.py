@@ -38,7 +38,7 @@ def command(config: Path, state: Path | None, as_json: bool, names: tuple[str, .
     lines, mistake = [line for service in shown for line in _lines(service)], None
     try:
         if config.exists():
-            load(config, local=False)
+            load(config, local=False, outward=False)
     except ConfigError as error:
         mistake = str(error)
         lines += ["", mistake, "A running Mayday keeps the last settings that it could read."]

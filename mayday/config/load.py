@@ -23,9 +23,11 @@ REMOVAL_SECONDS = 2
 _VARIABLE = re.compile(r"\$\$\{|\$\{(\w+)(?::-([^}]*))?\}")
 _STAND_INS: dict[str | int, str] = {
     "url": "http://unset.invalid",
+    "base_url": "http://unset.invalid",
     "metrics": "http://unset.invalid",
     "tcp": "unset.invalid:1",
 }
+_OUTWARD = ("notify", "model", "mcp", "watchdog")
 log = logging.getLogger("mayday")
 
 
@@ -33,10 +35,14 @@ class ConfigError(UsageError):
     pass
 
 
-def load(path: Path, local: bool = True) -> Config:
-    """Unless `local`, the services are on other hosts, and so are their folders and their variables."""
+def load(path: Path, local: bool = True, outward: bool = True) -> Config:
+    """Unless `local`, the services are on other hosts, and so are their folders and their variables.
+
+    Unless `outward`, the caller reaches no notice's target, model or other server, and needs none of their variables.
+    """
+    unused = (() if local else ("service",)) + (() if outward else _OUTWARD)
     try:
-        config = Config.model_validate(_expanded(_parsed(_text(path)), (), local))
+        config = Config.model_validate(_expanded(_parsed(_text(path)), (), unused))
     except RecursionError:
         raise ConfigError(f"{path}: its lists or tables are nested too deeply") from None
     except FileNotFoundError:
@@ -78,7 +84,7 @@ def _parsed(text: str) -> dict[str, Any]:
         raise ValueError(explain_syntax(str(error), text)) from None
 
 
-def _expanded(value: Any, where: Location, local: bool) -> Any:
+def _expanded(value: Any, where: Location, unused: tuple[str, ...]) -> Any:
     """`${NAME}` and `${NAME:-default}` come from the environment; `$${` is a plain `${`."""
 
     def lookup(found: re.Match[str]) -> str:
@@ -90,15 +96,15 @@ def _expanded(value: Any, where: Location, local: bool) -> Any:
         return text
 
     if isinstance(value, dict):
-        return {key: _expanded(item, (*where, key), local) for key, item in value.items()}
+        return {key: _expanded(item, (*where, key), unused) for key, item in value.items()}
     if isinstance(value, list):
-        return [_expanded(item, (*where, index), local) for index, item in enumerate(value)]
+        return [_expanded(item, (*where, index), unused) for index, item in enumerate(value)]
     if isinstance(value, str) and "\0" in value:
         raise ValueError(f"{key_name(where)}: a text cannot hold a NUL character")
     try:
         return _VARIABLE.sub(lookup, value) if isinstance(value, str) else value
     except ValueError:
-        if local or where[0] != "service":
+        if where[0] not in unused:
             raise
         return _STAND_INS.get(where[-1], value)
 
@@ -106,10 +112,10 @@ def _expanded(value: Any, where: Location, local: bool) -> Any:
 class LiveConfig:
     """mayday.toml as it stands now. While the file is wrong, the last good one stays in force."""
 
-    def __init__(self, path: Path, local: bool = True) -> None:
-        self.path, self._local = path.absolute(), local
+    def __init__(self, path: Path, local: bool = True, outward: bool = True) -> None:
+        self.path, self._needs = path.absolute(), (local, outward)
         self._stamp = self._stat()
-        self._config = load(self.path, self._local)
+        self._config = load(self.path, *self._needs)
         self.error: str | None = None
         self._retry_at = math.inf
         self._lock = threading.Lock()
@@ -131,7 +137,7 @@ class LiveConfig:
 
     def _reload(self, steady: bool) -> None:
         try:
-            config = load(self.path, self._local)
+            config = load(self.path, *self._needs)
         except ConfigError as error:
             if str(error) != self.error:
                 log.warning("%s\nThe settings from before this change stay in force.", error)

@@ -54,7 +54,7 @@ def _actions(brief: Brief, info: ServiceInfo, clues: Clues, evidence: tuple[str,
             sure = round(0.05 + score * (0.85 if gone else 0.5), 2)
             fix = Fix(parts=(RunAction(name=name),))
             yield Hypothesis(investigator="errors", cause=cause, confidence=sure, evidence=evidence, fix=fix)
-    if info.reloads:
+    if info.reloads and RELOAD_ONLY.id not in brief.refuted:
         cause = "The running process may be at fault, and not its files."
         yield Hypothesis(investigator="errors", cause=cause, confidence=0.3, evidence=evidence, fix=RELOAD_ONLY)
 
@@ -65,7 +65,7 @@ async def _edits(brief: Brief, shelf: Shelf, clues: Clues, earlier: Fix) -> list
     guesses = await _guesses(brief, shelf, clues, edits)
     # Where something is known to have changed, going back is safer than anything new.
     weight = 0.4 if brief.changed else 1
-    found, refuted = [], {attempt.fix.id for attempt in brief.attempts if attempt.verdict == "refuted"}
+    found, refuted = [], brief.refuted
     for guess in _best(guesses):
         if (fix := await progress.extended(earlier, guess.draft, desk)) and fix.id not in refuted:
             cause = f"With {earlier.summary}, another fault shows: {guess.cause}" if earlier.parts else guess.cause

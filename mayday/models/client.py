@@ -8,7 +8,7 @@ from mayday.models import replies
 from mayday.models.chain import Endpoint
 from mayday.models.failures import Failure, Quirk, classify
 from mayday.models.replies import Reply
-from mayday.models.window import Prompt
+from mayday.models.window import Message, Prompt
 
 if TYPE_CHECKING:
     from openai import AsyncOpenAI
@@ -32,12 +32,19 @@ def _connect(endpoint: Endpoint) -> "AsyncOpenAI":
     return client
 
 
+def _suited(message: Message, quirks: frozenset[Quirk]) -> Message:
+    if "reasoning_content" in quirks:
+        return {key: value for key, value in message.items() if key != "reasoning_content"}
+    return (
+        {"reasoning_content": ""} | message if "no reasoning" in quirks and message["role"] == "assistant" else message
+    )
+
+
 def _arguments(endpoint: Endpoint, prompt: Prompt, quirks: frozenset[Quirk]) -> dict[str, Any]:
-    unwanted = {"reasoning_content"} & quirks
     newer = (endpoint.provider == "api.openai.com") != ("max_tokens" in quirks)
     arguments: dict[str, Any] = {
         "model": endpoint.name,
-        "messages": [{k: v for k, v in message.items() if k not in unwanted} for message in prompt.messages],
+        "messages": [_suited(message, quirks) for message in prompt.messages],
         "tools": [tool.wire for tool in prompt.tools],
         "max_completion_tokens" if newer else "max_tokens": endpoint.reply_tokens,
     }
@@ -102,6 +109,7 @@ async def send(endpoint: Endpoint, prompt: Prompt, seconds: float) -> Reply | Fa
         )
     if isinstance(outcome, Failure) and outcome.quirk:
         if outcome.quirk in quirks:  # it objects either way
+            known.discard(outcome.quirk)
             return outcome.model_copy(update={"step": "next"})
         known.add(outcome.quirk)
     return outcome

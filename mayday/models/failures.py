@@ -1,7 +1,7 @@
 """What a provider's refusal means, and what to do next."""
 
 import re
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from mayday.models.chain import Endpoint
 from mayday.rules.value import Value
@@ -10,12 +10,13 @@ Step = Literal[
     "retry",  # the same model, after a wait
     "adapt",  # the same model, without what it refused
     "shorten",  # the same model, with a shorter prompt
+    "pass",  # the next model of the chain, for this prompt
     "next",  # the next model of the chain
-    "stop",  # no model of this provider
+    "stop",  # no model of this provider, with this key
     "withhold",  # this prompt goes nowhere again
 ]
-Quirk = Literal["max_tokens", "temperature", "tool_choice", "enable_thinking", "reasoning_content"]
-QUIRKS: tuple[Quirk, ...] = ("max_tokens", "temperature", "tool_choice", "enable_thinking", "reasoning_content")
+Quirk = Literal["max_tokens", "temperature", "tool_choice", "enable_thinking", "reasoning_content", "no reasoning"]
+QUIRKS: tuple[Quirk, ...] = get_args(Quirk)
 LONGEST_WAIT = 60
 THROTTLED_TRIES = 5
 
@@ -94,10 +95,14 @@ def classify(endpoint: Endpoint, status: int, body: Any, retry_after: str | None
         return failure("next", "it takes no tool calls", remedy=f"{flags}, or choose a model that has them")
     if status == 413 or _OVERFLOW.search(text):
         return failure("shorten", "the prompt overflows its context", remedy="set model.window to the server's size")
+    if status in (400, 422) and "reasoning_content" in text and re.search(r"(?i)passed back|missing", text):
+        return failure("adapt", "it wants reasoning_content in every earlier reply", quirk="no reasoning")
     if status in (400, 422) and (quirk := next((quirk for quirk in QUIRKS if quirk in text), None)):
         return failure("adapt", f"it objects to {quirk}", quirk=quirk)
     if status == 404:
         return failure("next", "it is not found", remedy="check the model's name, and that base_url ends in /v1")
     if status >= 500 or status in (408, 409):
         return failure("retry", f"it answers {status}", wait=_wait(retry_after), remedy="see the server's log")
+    if status in (400, 422):
+        return failure("pass", f"it answers {status} to this request")
     return failure("next", f"it answers {status}", remedy="check base_url, and that the key may use this model")

@@ -50,5 +50,5 @@ async def _probe(endpoint: Endpoint, seconds: float) -> Probed:
 
 async def probe(config: Config, seconds: float = 30) -> list[Probed]:
     """One result for each model of each chain. Empty if none is configured."""
-    endpoints = {(each.base_url, each.name): each for found in chains(config).values() for each in found}
+    endpoints = {(e.base_url, e.name, e.key_env): e for found in chains(config).values() for e in found}
     return list(await asyncio.gather(*(_probe(endpoint, seconds) for endpoint in endpoints.values())))

@@ -7,6 +7,7 @@ from mayday.models.chain import Endpoint
 from mayday.models.failures import QUIRKS, Failure
 
 FORGIVEN_AFTER = 300  # seconds until a model that was down is asked again
+MOST_PASSES = 3  # refusals of different prompts, after which the model is at fault
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class Setback:
     model: str
     failure: Failure
     age: float
+    key_env: str
 
 
 def tries_at(endpoint: Endpoint, topic: str, setbacks: Sequence[Setback]) -> list[Failure]:
@@ -28,9 +30,12 @@ def tries_at(endpoint: Endpoint, topic: str, setbacks: Sequence[Setback]) -> lis
 
 def ruled_out(endpoint: Endpoint, role: str, topic: str, setbacks: Sequence[Setback]) -> Failure | None:
     """Why this model is not asked, if it is not."""
+    place = (endpoint.provider, endpoint.name, "pass")
+    passes = sum((each.provider, each.model, each.failure.step) == place for each in setbacks)
     for setback in setbacks:
         failure, same_provider = setback.failure, setback.provider == endpoint.provider
-        if (failure.step == "stop" and same_provider) or (failure.step == "withhold" and setback.role == role):
+        same_account = same_provider and setback.key_env == endpoint.key_env
+        if (failure.step == "stop" and same_account) or (failure.step == "withhold" and setback.role == role):
             return failure
         if not same_provider or setback.model != endpoint.name:
             continue
@@ -38,6 +43,7 @@ def ruled_out(endpoint: Endpoint, role: str, topic: str, setbacks: Sequence[Setb
         here = setback.topic == topic
         if (
             failure.step == "next"
+            or (failure.step == "pass" and (here or passes >= MOST_PASSES))
             or (failure.step == "retry" and alike >= failure.tries and (here or setback.age < FORGIVEN_AFTER))
             or (failure.step == "shorten" and here and alike > 1)
             or (failure.step == "adapt" and here and alike > len(QUIRKS))

@@ -99,6 +99,8 @@ class Transcript:
         used: set[str] = set()
         for name in sorted(name for name in self.entries if name.count("/") == 1):
             if name.endswith("/00"):
+                # Some chat templates take a user's message only after the assistant's.
+                said += [{"role": "assistant", "content": "Done."}] if said[1:] else []
                 said.append({"role": "user", "content": Opening.model_validate_json(self.entries[name]).text})
             else:
                 said += self._exchange(name, used)

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any
+from urllib.parse import parse_qs, urlencode
 
 import httpx2
 
@@ -115,12 +116,22 @@ async def _in_own_thread(target: Notify, message: Message) -> None:
         threads.shutdown(wait=False)
 
 
+def apprise_url(url: str, message: Message) -> str:
+    """PagerDuty gets one alert for an incident, which its good ending closes. The URL's own settings win."""
+    if not url.lower().startswith("pagerduty://"):
+        return url
+    action = "resolve" if message.event in ("resolved", "recovered", "dismissed") else "trigger"
+    ours = {"action": action, "dedup": message.incident.get("id") or message.id}
+    missing = {key: value for key, value in ours.items() if key not in parse_qs(url.partition("?")[2])}
+    return f"{url}{'&' if '?' in url else '?'}{urlencode(missing)}" if missing else url
+
+
 def _through_apprise(target: Notify, message: Message) -> None:
     import apprise  # slow to import, and few use it
 
     sender = apprise.Apprise(asset=apprise.AppriseAsset(app_id="Mayday", app_desc="Mayday"))
     try:
-        if not sender.add([target.url]):
+        if not sender.add([apprise_url(target.url, message)]):
             raise Undelivered("Apprise cannot read the url, or lacks a package for its service", final=True)
         severity = apprise.NotifyType(SEVERITIES.get(message.event, "info"))
         sent = sender.notify(as_text(message), message.title, severity, body_format=apprise.NotifyFormat.TEXT)

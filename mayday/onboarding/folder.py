@@ -7,6 +7,8 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
+from mayday.tools.scope import SKIPPED_FOLDERS
+
 MOST_FILES = 20_000
 MOST_GLOBS = 30
 _NOT_ITS_OWN = frozenset(
@@ -32,9 +34,10 @@ class Globs:
     ignore: list[str] = field(default_factory=list)
 
 
-def files_of(root: Path) -> list[PurePosixPath]:
-    """The shallowest first, so that one huge folder cannot crowd the others out."""
+def walk(root: Path) -> tuple[list[PurePosixPath], list[PurePosixPath]]:
+    """The files, and the folders that no fix should touch. Shallow ones first, so a huge folder crowds none out."""
     found: list[PurePosixPath] = []
+    skipped: list[PurePosixPath] = []
     folders = [PurePosixPath()]
     for folder in folders:
         try:
@@ -42,18 +45,19 @@ def files_of(root: Path) -> list[PurePosixPath]:
         except OSError:
             continue
         if any(item.name == "pyvenv.cfg" for item in items):
+            skipped.append(folder)
             continue
         for item in items:
             if not item.name.isprintable() or "\\" in item.name:
                 continue
             if item.is_dir(follow_symlinks=False):
-                if not item.name.startswith(".") and item.name not in _NOT_ITS_OWN:
-                    folders.append(folder / item.name)
+                foreign = item.name.startswith(".") or item.name in _NOT_ITS_OWN
+                (skipped if foreign else folders).append(folder / item.name)
             elif os.path.isfile(item):
                 found.append(folder / item.name)
         if len(found) + len(folders) > MOST_FILES:
             break
-    return found
+    return found, skipped + [folder for folder in folders if folder.name in _WRITTEN_AT_RUN_TIME]
 
 
 def _literal(name: object) -> str:
@@ -90,3 +94,11 @@ def sort_files(files: list[PurePosixPath], launchers: Collection[PurePosixPath])
     globs = Globs(**{kind: list(patterns)[:MOST_GLOBS] for kind, patterns in found.items()})
     globs.ignore = sorted(map(_literal, launchers))
     return globs
+
+
+def shut_out(skipped: list[PurePosixPath], globs: Globs) -> list[str]:
+    """Globs for `ignore`: a `**` would otherwise take these folders in again."""
+    trees = {pattern.partition("/**/")[0] for pattern in globs.config + globs.code if "/**/" in pattern}
+    inside = (path for path in skipped if path.parts[1:] and path.name not in SKIPPED_FOLDERS)
+    found = (f"{top}/**/{_literal(path.name)}/**" for path in inside if (top := _literal(path.parts[0])) in trees)
+    return list(dict.fromkeys(found))

@@ -24,6 +24,7 @@ class Runner:
     reload: tuple[str, ...]
     log_command: tuple[str, ...] = ()
     log_files: tuple[str, ...] = ()
+    doubt: str = ""  # why `reload` is only a guess, and is written as a comment
 
 
 def _read(path: Path) -> str:
@@ -44,7 +45,7 @@ def launchers(root: Path, files: list[PurePosixPath]) -> list[PurePosixPath]:
 
 def recognise(root: Path, files: list[PurePosixPath], port: int, units: Path = UNITS) -> Runner | None:
     """The outermost first: an nginx inside a container is not reloaded from the host."""
-    for found in (_compose(root, files, port), _systemd(root, files, units), _supervisor(root, files)):
+    for found in (_compose(root, files, port), _systemd(root, files, port, units), _supervisor(root, files)):
         if runner := next(found, None):
             return runner
     return _nginx(root) if PurePosixPath("nginx.conf") in files or PurePosixPath("conf/nginx.conf") in files else None
@@ -53,10 +54,14 @@ def recognise(root: Path, files: list[PurePosixPath], port: int, units: Path = U
 def _publisher(text: str, port: int) -> tuple[str, ...]:
     """The one container behind the URL, so that a reload does not restart the database too."""
     with contextlib.suppress(yaml.YAMLError, AttributeError, LookupError, TypeError, RecursionError):
-        for name, service in yaml.load(text, yaml.BaseLoader)["services"].items():
-            ports = [each["published"] if isinstance(each, dict) else each for each in service.get("ports", ())]
-            published = (re.search(rf"(^|[:-]){port}\}}?(:\d+(/\w+)?)?$", each) for each in ports)
-            if any(published) and re.fullmatch(_SAFE_NAME, name):
+        services = yaml.load(text, yaml.BaseLoader)["services"]
+        for name, service in services.items():
+            ports = service.get("ports", ())
+            on_host = (
+                each.get("published", "") if isinstance(each, dict) else each.rpartition(":")[0] for each in ports
+            )
+            published = any(re.search(rf"(^|[:-]){port}\}}?$", each) for each in on_host)
+            if (published or len(services) == 1) and re.fullmatch(_SAFE_NAME, name):
                 return (name,)
     return ()
 
@@ -67,20 +72,37 @@ def _compose(root: Path, files: list[PurePosixPath], port: int) -> Iterator[Runn
             only = _publisher(_read(root / path), port)
             # `restart` would not read .env again, and a plain `up` would not notice a mounted file.
             reload = ("docker", "compose", "up", "--detach", "--force-recreate", *(only and ("--no-deps", *only)))
-            logs = ("docker", "compose", "logs", "--no-color", "--no-log-prefix", "--tail", "200", *only)
-            yield Runner("Docker Compose", reload, logs)
+            logs = (
+                "docker",
+                "compose",
+                "logs",
+                "--no-color",
+                "--no-log-prefix",
+                "--timestamps",
+                "--tail",
+                "200",
+                *only,
+            )
+            doubt = f"No container publishes port {port}. Add `--no-deps NAME`, or every trial recreates them all."
+            yield Runner("Docker Compose", reload, logs, doubt="" if only else doubt)
 
 
-def _systemd(root: Path, files: list[PurePosixPath], units: Path) -> Iterator[Runner]:
+def _systemd(root: Path, files: list[PurePosixPath], port: int, units: Path) -> Iterator[Runner]:
     works_here = rf"(?m)^WorkingDirectory=-?{re.escape(str(root))}/?\s*$"
     installed = [path for path in sorted(units.glob("*.service")) if re.search(works_here, _read(path))]
     shipped = [root / path for path in files if path.suffix == ".service"]
+    servers: dict[str, str] = {}
     for path in installed + shipped:
         text = _read(path)
         ours = re.search(r"\bmayday(\s+(up|worker)|\.service)\b", f"{path.name} {text}")
-        if "[Service]" in text and re.fullmatch(_SAFE_NAME, path.name) and "@." not in path.name and not ours:
-            logs = ("journalctl", "--unit", path.name, "--lines", "200", "--output", "cat", "--no-pager")
-            yield Runner("systemd", ("systemctl", "reload-or-restart", path.name), logs)
+        job = re.search(r"(?m)^Type=oneshot", text) or path.with_suffix(".timer").exists()
+        if "[Service]" in text and re.fullmatch(_SAFE_NAME, path.name) and "@." not in path.name and not (ours or job):
+            servers.setdefault(path.name, text)
+    names = [name for name, text in servers.items() if re.search(rf"\b{port}\b", text)] or sorted(servers, key=len)
+    if names:
+        logs = ("journalctl", "--unit", names[0], "--lines", "200", "--output", "short-precise", "--no-pager")
+        doubt = f"Name the unit that serves the URL: {', '.join(names)}." if names[1:] else ""
+        yield Runner("systemd", ("systemctl", "reload-or-restart", names[0]), logs, doubt=doubt)
 
 
 def _supervisor(root: Path, files: list[PurePosixPath]) -> Iterator[Runner]:

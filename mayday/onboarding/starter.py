@@ -52,9 +52,10 @@ def survey(root: Path, url: str, name: str | None) -> Starter:
     if not str(root).isprintable():
         raise UsageError(f"{root} has a character that mayday.toml cannot hold; give a link to it instead")
     name = _valid(Name, name or re.sub(r"[^\w.-]+", "-", root.name).strip("-.")[:64] or "service", "--name")
-    files = folder.files_of(root)
+    files, skipped = folder.walk(root)
     globs = folder.sort_files(files, runners.launchers(root, files))
     globs.ignore = [path for path in globs.ignore if first_match(path, globs.config)]
+    globs.ignore += folder.shut_out(skipped, globs)
     if runner := runners.recognise(root, files, pages.port_of(url)):
         inside = (path.removeprefix(f"{root}/") for path in runner.log_files)
         globs.logs += [path for path in dict.fromkeys(inside) if not first_match(path, globs.logs)]
@@ -83,6 +84,13 @@ def _checks(found: list[pages.Page]) -> Iterator[str]:
             yield f"contains = {_text(page.contains)}"
 
 
+def _reload(runner: runners.Runner | None) -> list[str]:
+    if runner is None:
+        return ['# reload = ["./ctl", "restart"]']
+    lines = f"reload = {_list(runner.reload)}".splitlines()
+    return [f"# {line}" for line in (runner.doubt, *lines)] if runner.doubt else lines
+
+
 def render(starter: Starter, config: Path) -> str:
     globs, runner = starter.globs, starter.runner
     beside = Path(os.path.abspath(config)).parent
@@ -104,7 +112,7 @@ def render(starter: Starter, config: Path) -> str:
         f"runbooks = {_list(globs.runbooks)}",
         "",
         f"# Makes a change take effect. {f'This looks like {runner.name}.' if runner else 'Set it if one is needed.'}",
-        f"reload = {_list(runner.reload)}" if runner else '# reload = ["./ctl", "restart"]',
+        *_reload(runner),
         "",
         "# The checks judge every fix, so add one for each thing that must work.",
         *list(_checks(starter.pages))[1:],

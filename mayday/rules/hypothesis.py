@@ -29,6 +29,13 @@ class Brief(Value):
     precedents: tuple[Precedent, ...] = ()
     attempts: tuple[Attempt, ...] = ()
     notes: tuple[str, ...] = ()  # alerts, and people's hints and reasons
+    reopened: tuple[str, ...] = ()  # ids of fixes that were tried before the service changed, or a person asked anew
+
+    @property
+    def refuted(self) -> dict[str, int]:
+        """The fixes that are not worth proposing again, each with its trial."""
+        standing = (each for each in self.attempts if each.fix.id not in self.reopened)
+        return {each.fix.id: each.number for each in standing if each.verdict == "refuted"}
 
 
 class Lead(Value):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from sqlmodel import col, func, select
 
 from mayday.store.connection import Store
-from mayday.store.tables import Call, Incident, Ruling, Service
+from mayday.store.tables import Call, Incident, Service
 
 
 @dataclass(frozen=True)
@@ -14,7 +14,6 @@ class Pulse:
     services: list[Service]
     open: list[Incident]  # oldest first
     progress: dict[str, tuple[int, int]]  # events and finished calls, of the incidents that were asked about
-    last_ruling: int
 
 
 def take(store: Store, incident_ids: Collection[str] = ()) -> Pulse:
@@ -27,5 +26,4 @@ def take(store: Store, incident_ids: Collection[str] = ()) -> Pulse:
             open=sorted(still_open, key=lambda incident: incident.opened_at),
             services=list(session.exec(select(Service).where(~col(Service.retired)).order_by(col(Service.name)))),
             progress={row[0]: (row[1], row[2]) for row in session.exec(asked)} if incident_ids else {},
-            last_ruling=session.exec(select(func.max(Ruling.id))).one() or 0,
         )

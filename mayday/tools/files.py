@@ -83,7 +83,7 @@ class Files:
         return {name: [stat.S_IMODE(info.st_mode), info.st_uid, info.st_gid] for name, info in infos.items()}
 
     def _walk(self, folder: str, pattern: tuple[str, ...], seen: set[tuple[str, int]]) -> Iterator[str]:
-        if (folder, len(pattern)) in seen or folder.rstrip("/") in self.scope.guarded:
+        if (folder, len(pattern)) in seen or self.scope.skips_folder(folder.rstrip("/")):
             return
         seen.add((folder, len(pattern)))
         try:

@@ -13,6 +13,10 @@ _ERROR = re.compile(
     re.IGNORECASE,
 )
 _CONTINUES = re.compile(r"\s|Traceback \(|Caused by|During handling|The above exc|Stack trace|#\d+ |goroutine |[>^}]")
+# What `docker logs --timestamps` and journalctl put before every line, those of a traceback too.
+_STAMP = re.compile(
+    r"(?m)^(?:[\d-]{10}T[\d:]{8}\.\d{9}Z|(?:[\d-]{10}T[\d:.+-]+|\w{3} [ \d]\d [\d:.]+) \S+ [^\s\[]+\[\d+\]:) "
+)
 _NOISE_KEYS = frozenset({"time", "timestamp", "ts", "@timestamp", "pid", "hostname"})
 
 
@@ -47,6 +51,10 @@ def _cut(line: str) -> str:
 def lines_of(text: str) -> list[str]:
     """Without colours. Not `splitlines`, which would also cut a JSON line at a Unicode separator."""
     return re.split(r"[\r\n]+", re.sub(r"\x1b\[[\d;]*[A-Za-z]|[\0\ufeff]", "", text))
+
+
+def unstamped(text: str) -> str:
+    return _STAMP.sub("", text)
 
 
 def entries(text: str) -> list[str]:

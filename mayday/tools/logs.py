@@ -88,7 +88,7 @@ class Logs:
             yield name, "\n".join(map(decode, data.split(b"\n")))
         for name, text in self._outputs():
             reached.last_lines[name] = _anchor(text)
-            yield self._vault.redact(name), _after(since.last_lines.get(name, ""), text)
+            yield self._vault.redact(name), log_entries.unstamped(_after(since.last_lines.get(name, ""), text))
 
     def _shown(self, entry: str) -> str:
         return clip(self._vault.redact(log_entries.shortened(entry, str(self._service.root.resolve()))), ENTRY_CHARS)

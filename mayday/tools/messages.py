@@ -102,6 +102,7 @@ class Kept(Value):
     kept: bool
     diff: str = ""
     patch: str | None = None  # in base64; None if there is no file in it, or a secret that cannot be left out
+    undoable: bool = False
 
 
 class Undone(Value):

@@ -173,7 +173,8 @@ def keep(site: Site, op: str) -> Kept:
         operation.was_kept = True
         site.journal.note(operation, "kept")
         site.tidy()
-        return Kept(kept=True, diff=operation.diff, patch=render.patch(site, operation.writes))
+        undoable = bool(operation.writes) or any(run.undo for run in operation.actions)
+        return Kept(kept=True, diff=operation.diff, patch=render.patch(site, operation.writes), undoable=undoable)
 
 
 def release(site: Site, issued: float) -> Undone:

@@ -112,6 +112,10 @@ class Scope:
             return False
         return not self.is_guarded(path) and not first_match(path, self._ignored)
 
+    def skips_folder(self, path: str) -> bool:
+        whole = (pattern.removesuffix("/**") for pattern in self.service.ignore if pattern.endswith("/**"))
+        return path in self.guarded or bool(path and first_match(path, whole))
+
     def ignores_row(self, path: str) -> bool:
         return any(fnmatchcase(path, pattern) for pattern in self.service.ignore if pattern.startswith(ROW))
 

@@ -19,7 +19,9 @@ PATIENCE = 15  # for a tool server that holds the lock, but is still starting or
 def undo_everywhere(config: Path, state: State, incident: str | None) -> list[Undone]:
     services = stored_services(state)
     with contextlib.suppress(ConfigError):  # a wrong mayday.toml must not stand between a person and an undo
-        services |= {service.name: service for service in load(config).service if service.name in services}
+        services |= {
+            service.name: service for service in load(config, outward=False).service if service.name in services
+        }
     deadline = time.monotonic() + PATIENCE
     while time.monotonic() < deadline:
         if lock := state.lock("tools"):

@@ -44,8 +44,9 @@ def inject(
         for damage in variant:
             damage.do(patient)
         broken = ledger.snapshot(patient)
-        if fault.latent:
-            pause()
+    if fault.latent:
+        pause()  # with the lock free, so that any responder can see the service healthy as it now is
+    with patient.lock("change", patience=60):
         entry = ledger.Entry(name, seed, time.time(), [list(edit) for edit in meant], before, broken)
         ledger.append(patient, entry)
         if any(isinstance(damage, Edit | Delete | Expose | MoveDatabase) for damage in variant):

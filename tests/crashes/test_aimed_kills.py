@@ -144,6 +144,7 @@ def test_a_frozen_worker_that_wakes_after_its_retry_cannot_write(shop, mayday_up
     assert len(events(up.incident(), "applied")) == len(events(ended, "applied"))
 
 
+@pytest.mark.slow
 def test_with_temporal_down_the_lease_reverts_the_trial_and_undo_works(shop, mayday_up, tmp_path):
     checks = [{"name": "home", "url": shop.url, "timeout": "3s"}]
     up = mayday_up(shop.settings({"soak": "1h"}, lease="1s", check=checks))

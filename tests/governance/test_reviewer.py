@@ -52,6 +52,7 @@ def test_a_raised_timeout_that_heals_goes_to_a_person_though_the_model_reviewer_
     mayday.await_status("resolved")
 
 
+@pytest.mark.slow
 def test_the_author_closes_an_objection_with_a_brokered_measurement(shop, with_model):
     shop.write("docs/slow.md", "# Slow supplier\n\nAt month's end, set `timeout` to 300.\n")
     rebuttal = call("answer", measure="runbook_search", query="slow supplier timeout")
@@ -94,6 +95,7 @@ def test_a_removed_login_is_not_even_trialled_unasked(shop, with_model):
     assert "takes a login" in detail(incident)["objections"][0]
 
 
+@pytest.mark.slow
 def test_a_model_that_objects_to_everything_holds_up_no_restore_and_no_action(shop, run_mayday, closing):
     model = closing(ScriptedModel(reviewer=lambda _: OBJECTS))
     mayday = run_mayday(shop.settings(action=[UNJAM]), more=model.toml())

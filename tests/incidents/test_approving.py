@@ -1,5 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from activities import signals
 from mayday.store import approvals
 from tests.support.api import events, verdicts
@@ -41,6 +43,7 @@ def test_a_decision_whose_signal_was_lost_still_counts(shop, run_mayday):
     mayday.await_status("resolved")
 
 
+@pytest.mark.slow
 def test_a_rejected_fix_is_offered_again_only_after_reinvestigating(shop, run_mayday):
     mayday, incident, broken = awaiting(shop, run_mayday)
     assert mayday.decide(incident, "reject", reason="not today").status_code == 202

@@ -23,6 +23,7 @@ def test_a_settings_row_is_put_back_and_other_rows_stay(shop, run_mayday):
     assert dict(shop.sql("select * from settings")) == {"page_size": "20", "banner": "Hello!"}
 
 
+@pytest.mark.slow
 def test_two_faults_at_once_are_both_undone_and_the_next_time_in_one_trial(shop, run_mayday):
     mayday = run_mayday(shop.settings(policy={"code": "auto"}))
     for number, (old, new) in enumerate([("workers = 2", "workers = 4"), ("workers = 4", "workers = 8")], 1):
@@ -38,6 +39,7 @@ def test_two_faults_at_once_are_both_undone_and_the_next_time_in_one_trial(shop,
     assert verdicts(incident) == ["proven"]
 
 
+@pytest.mark.slow
 def test_an_edit_older_than_the_last_healthy_patrol_is_found(shop, run_mayday):
     mayday = run_mayday(shop.settings())
     shop.edit("conf/app.conf", "backend = good", "backend = elsewhere")
@@ -116,6 +118,7 @@ def test_a_process_that_died_on_a_bad_line_is_started_where_its_reload_cannot(sh
 
 
 @pytest.mark.parametrize("action", ["auto", "ask-first"])
+@pytest.mark.slow
 def test_a_process_that_refuses_the_files_only_in_its_log_has_not_recovered(shop, run_mayday, action):
     # Like a reload by signal: a running process logs the error and serves on, and the script exits 0.
     script = shop.read("ctl").replace(

@@ -20,6 +20,7 @@ def recover(incident):
 
 
 @pytest.mark.parametrize("sabotage", ["exit 1", "sleep 600"], ids=["fails", "hangs"])
+@pytest.mark.slow
 def test_a_reload_that_breaks_after_a_revert(shop, run_mayday, sabotage):
     mayday = run_mayday(shop.settings(reload_timeout="3s"))
     shop.write("run/armed", "")
@@ -39,6 +40,7 @@ def test_a_reload_that_breaks_after_a_revert(shop, run_mayday, sabotage):
 
 
 @pytest.mark.parametrize("number", [errno.ENOSPC, errno.EROFS], ids=["full disk", "read-only folder"])
+@pytest.mark.slow
 def test_a_revert_that_cannot_write(shop, run_mayday, monkeypatch, number):
     """The kernel's refusal is played here; tests/crashes has it for real, where mounting is allowed."""
     overwrite = writer._overwrite
@@ -71,6 +73,7 @@ def test_an_edit_during_a_trial_voids_it_and_survives(shop, run_mayday):
     assert shop.read("conf/app.conf") == CONF.replace("workers = 2", "workers = 7")
 
 
+@pytest.mark.slow
 def test_a_file_that_every_reload_rewrites_does_not_stop_the_healing(shop, run_mayday):
     shop.before("reload", "wc -l <run/ctl.log >conf/stamp")
     shop.reload()

@@ -1,5 +1,7 @@
 import time
 
+import pytest
+
 from tests.support.api import events, verdicts
 from tests.support.shop import CONF, UNJAM
 
@@ -26,6 +28,7 @@ def test_a_recovery_in_the_middle_of_a_trial_earns_the_fix_nothing(shop, run_may
     assert (verdicts(incident)[-1], shop.files(), events(incident, "trust")) == ("unproven", theirs, [])
 
 
+@pytest.mark.slow
 def test_a_dismissed_failure_opens_no_incident_until_the_service_has_been_healthy(shop, run_mayday):
     mayday = run_mayday(shop.settings())
     shop.outage()
@@ -111,6 +114,7 @@ def test_a_deploy_is_left_to_finish(shop, run_mayday):
     assert shop.read("conf/app.conf") == CONF
 
 
+@pytest.mark.slow
 def test_a_service_that_flaps_keeps_one_incident_open(shop, run_mayday):
     mayday = run_mayday(shop.settings(policy={"action": "never"}))
     shop.outage()

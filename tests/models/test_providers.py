@@ -6,8 +6,12 @@ import sys
 import pytest
 
 from mayday.config import ConfigError, load
-from mayday.models.chain import chain, describe
+from mayday.models.chain import Endpoint, chain, describe
+from mayday.models.client import send
+from mayday.models.failures import classify
 from mayday.models.probe import probe
+from mayday.models.route import Setback, ruled_out
+from mayday.models.window import Prompt
 from tests.support.ports import free_port
 from tests.support.scripted_model import Reply, call, error, hang, message, say
 from tests.support.shop import SECRET, write_toml
@@ -54,6 +58,32 @@ async def test_a_model_whose_quota_is_gone_is_not_asked_again_in_this_incident(b
         assert [await incident.ask(question) for question in ("One?", "Two?", "One?")] == [3, 3, 3]
         assert [request.model for request in model.requests] == ["a", "b", "b"]
         assert len(incident.events("failover")) == 1
+
+
+async def test_a_request_that_a_model_refuses_costs_it_that_request_until_there_are_three(bench, scripted):
+    refusal = error(400, "tool_use_failed", "Failed to call a function.")
+    model = scripted(lambda request: refusal if request.model == "a" else THREE)
+    async with bench(model.toml(name="a", fallbacks=["b"])) as incident:
+        assert [await incident.ask(f"{number}?") for number in range(4)] == [3] * 4
+    assert "".join(request.model for request in model.requests) == "abababb"
+
+
+def test_a_refused_key_does_not_stop_another_key_at_the_same_provider():
+    judge, ops = (Endpoint("a", "http://host/v1", key_env=name) for name in ("JUDGE_KEY", "OPENAI_API_KEY"))
+    setbacks = [Setback("judge", "one", "host", "a", classify(judge, 401, {}), 0, "JUDGE_KEY")]
+    assert ruled_out(judge, "judge", "two", setbacks) and not ruled_out(ops, "ops", "two", setbacks)
+
+
+async def test_a_model_that_wants_its_reasoning_back_gets_the_field_in_every_reply(scripted):
+    def thinking(request):
+        lacking = any(said["role"] == "assistant" and "reasoning_content" not in said for said in request.messages)
+        return error(400, "", "The `reasoning_content` must be passed back to the API.") if lacking else THREE
+
+    said = [("system", "You are Mayday's judge."), ("user", "One?"), ("assistant", "Done."), ("user", "Two?")]
+    prompt = Prompt([{"role": role, "content": text} for role, text in said], ())
+    endpoint = Endpoint("thinker", scripted(thinking).url)
+    assert (await send(endpoint, prompt, 30)).step == "adapt"
+    assert (await send(endpoint, prompt, 30)).calls[0].name == "answer"
 
 
 async def test_dashscope_is_only_throttling_when_it_says_insufficient_quota(bench, scripted):

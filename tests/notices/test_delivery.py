@@ -9,6 +9,7 @@ from tests.support.shop import SECRET
 from tests.support.waiting import until
 
 
+@pytest.mark.slow
 def test_an_approval_is_told_with_its_diff_and_a_link(shop, run_mayday, closing):
     hook, slack = closing(Hook()), closing(Hook((429, {"Retry-After": "1"})))
     more = hook.toml() + slack.toml("slack", 'events = ["needs_approval"]')

@@ -3,6 +3,7 @@ import html
 import json
 import logging
 
+import apprise
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -10,7 +11,7 @@ from hypothesis import strategies as st
 from mayday.config import ConfigError, load
 from mayday.config.outside import Notify
 from mayday.notices.message import SLACK_SECTION, Message, as_slack, as_text
-from mayday.notices.sending import Undelivered, by_id, send, send_test
+from mayday.notices.sending import Undelivered, apprise_url, by_id, send, send_test
 from tests.notices.receivers import CANARY, Hook, Mailbox
 from tests.support.ports import free_port
 from tests.support.shop import write_toml
@@ -115,3 +116,17 @@ def test_a_wrong_target_is_named_but_not_quoted(shop, tmp_path, table, cause):
         load(write_toml(tmp_path / "mayday.toml", [shop.settings()], f"[[notify]]\n{table}\n"))
     assert "notify[0]" in str(error.value)
     assert CANARY not in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("event", "query", "meant"),
+    [
+        ("opened", "", ("trigger", "shop-1")),
+        ("resolved", "?region=eu", ("resolve", "shop-1")),
+        ("resolved", "?action=trigger&dedup=mine", ("trigger", "mine")),
+    ],
+)
+def test_pagerduty_has_one_alert_for_an_incident_and_its_ending_closes_it(event, query, meant):
+    told = Message(id="1", event=event, incident={"id": "shop-1"})
+    plugin = apprise.Apprise.instantiate(apprise_url(f"pagerduty://integration@key{query}", told))
+    assert (plugin.action, plugin.dedup) == meant

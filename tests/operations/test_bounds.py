@@ -26,7 +26,8 @@ def size(folder):
     return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
 
 
-@pytest.mark.parametrize(("patrols", "interval"), [(2_500, 200), pytest.param(100_000, 5, marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize(("patrols", "interval"), [(2_500, 200), (100_000, 5)])
 def test_the_store_and_the_snapshots_stop_growing(shop, open_site, tmp_path, monkeypatch, patrols, interval):
     clock = [time.time()]
     monkeypatch.setattr(time, "time", lambda: clock[0])
@@ -55,6 +56,7 @@ def test_the_store_and_the_snapshots_stop_growing(shop, open_site, tmp_path, mon
     assert (tmp_path / "store.db-wal").stat().st_size < 8 << 20
 
 
+@pytest.mark.slow
 def test_patrols_write_no_history_and_the_service_s_workflow_starts_afresh_when_its_own_is_long(shop, run_mayday):
     mayday = run_mayday(shop.settings(interval="10ms"))
     handle = mayday.temporal.get_workflow_handle(service_workflow("shop"))

@@ -44,6 +44,7 @@ def pings_again(monitor):
     until(lambda: monitor.pings > before + 1, "the watchdog")
 
 
+@pytest.mark.slow
 def test_health_fails_and_the_watchdog_stops_while_patrols_stall_though_every_process_lives(shop, mayday_up, monitor):
     check = {"name": "home", "url": shop.url, "timeout": "500ms"}
     mayday = mayday_up(shop.settings(check=[check]), more=monitor.table)

@@ -28,6 +28,7 @@ def settings(shop, url, table="settings"):
     return shop.settings(database={"url": url, "settings": {"table": table}})
 
 
+@pytest.mark.slow
 def test_a_changed_row_and_then_a_deleted_one_are_put_back_whole(shop, url, run_mayday):
     mayday = run_mayday(settings(shop, url))
     shop.sql("update settings set value = value || '!' where name in ('page_size', 'banner')")

@@ -55,6 +55,7 @@ def test_an_action_is_a_restart_and_a_raised_budget_lets_it_run(shop, run_mayday
     assert shop.runs("unjam") == 1
 
 
+@pytest.mark.slow
 def test_the_greater_impact_gets_the_slot_and_the_ledger_replays(shops, run_mayday):
     holder, small, great = shops("holder", "small", "great")
     mayday = run_mayday(holder.settings(), small.settings(impact=1), great.settings(impact=10), more=ONE_SLOT)
@@ -99,6 +100,7 @@ async def reset(mayday, handle):
 @pytest.mark.parametrize(
     "ending", ["terminate", *(pytest.param(e, marks=pytest.mark.slow) for e in ("cancel", "reset"))]
 )
+@pytest.mark.slow
 def test_the_slot_of_a_dead_holder_is_freed(shops, run_mayday, ending):
     holder, waiter = shops("holder", "waiter")
     mayday = run_mayday(holder.settings(), waiter.settings(), more=ONE_SLOT)
@@ -137,6 +139,7 @@ def test_a_service_that_recovers_in_the_queue_leaves_it(shops, run_mayday):
     let_go(holder)
 
 
+@pytest.mark.slow
 def test_switching_it_off_lets_the_waiting_go(shops, run_mayday):
     holder, waiter = shops("holder", "waiter")
     mayday = run_mayday(holder.settings(), waiter.settings(), more=ONE_SLOT)
@@ -153,6 +156,7 @@ def behind(shop, database, **keys):
     return shop.settings(depends_on=[database.name], check=checks, **keys)
 
 
+@pytest.mark.slow
 def test_the_database_is_healed_first_and_those_behind_it_recover_with_no_trial(shops, run_mayday):
     database, *apps = shops("db", "api", "site")
     tables = database.settings(interval="1h"), *(behind(app, database) for app in apps)
@@ -168,6 +172,7 @@ def test_the_database_is_healed_first_and_those_behind_it_recover_with_no_trial(
     ended(mayday, database, "resolved")
 
 
+@pytest.mark.slow
 def test_a_dependency_that_waits_for_a_person_is_not_waited_for_for_ever(shops, run_mayday):
     database, app = shops("db", "api")
     tables = database.settings(policy={"config": "approve"}), app.settings(depends_on=[database.name])

@@ -50,6 +50,7 @@ def heal(demo, number):
 
 
 @pytest.mark.timeout(900)
+@pytest.mark.slow
 def test_the_first_eight_faults_are_resolved_with_no_model(demo):
     shown = demo.get("/api/demo")
     assert "Revenue by month" in fetch(shown["patient"]).text
@@ -79,6 +80,7 @@ def test_the_first_eight_faults_are_resolved_with_no_model(demo):
     assert demo.get("/api/demo") == shown
 
 
+@pytest.mark.slow
 def test_a_demo_refuses_bad_requests_goes_on_after_a_kill_and_stops_its_patient(demo, tmp_path):
     second = mayday("demo", "--port", free_port(), cwd=tmp_path)
     assert second.returncode == 2 and "another `mayday demo`" in second.stderr

@@ -22,6 +22,7 @@ async def nowhere():
     return await Client.connect(f"127.0.0.1:{free_port()}", lazy=True)
 
 
+@pytest.mark.slow
 def test_a_closed_incident_and_its_children_replay_when_temporal_no_longer_has_them(shop, run_mayday):
     mayday = run_mayday(shop.settings())
     shop.break_config()
@@ -35,6 +36,7 @@ def test_a_closed_incident_and_its_children_replay_when_temporal_no_longer_has_t
     assert started <= set(re.findall(r"^(\S+): \w+, from", done.stdout, re.M))
 
 
+@pytest.mark.slow
 def test_an_open_incident_is_read_live_and_its_terminated_workflow_is_archived(shop, run_mayday, tmp_path):
     mayday = run_mayday(shop.settings())
     shop.break_code()

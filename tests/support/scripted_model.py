@@ -150,6 +150,8 @@ class ScriptedModel:
     def _answer(self, request):
         with self._lock:
             self.requests.append(request)
+            if ("tool", "user") in itertools.pairwise(said["role"] for said in request.messages):
+                return error(400, "", "Unexpected role 'user' after role 'tool'")  # as Mistral's templates do
             reply = self.scripts.get(request.role, self.scripts[None])
             if not callable(reply):
                 reply = reply.pop(0) if reply else say("I have nothing to add.")

@@ -88,6 +88,14 @@ def test_the_page_writes_its_address_for_the_terminal_commands(room):
     assert httpx2.get((room.state.folder / "url").read_text() + "/login", trust_env=False).status_code == 200
 
 
+def test_a_fix_that_changed_nothing_is_not_said_to_be_undone(shop, run_mayday):
+    mayday = run_mayday(shop.settings(action=[{"name": "unjam", "command": ["./ctl", "unjam"]}]))
+    shop.jam()
+    path = f"/api/incidents/{mayday.await_status('resolved')['id']}"
+    answer = mayday.post(f"{path}/undo")
+    assert answer.status_code == 409 and "cannot be undone" in answer.json()["detail"]
+
+
 def test_a_kept_fix_is_a_patch_that_git_applies_and_can_be_undone_once(shop, run_mayday):
     mayday = run_mayday(shop.settings())
     shop.break_config()

@@ -11,7 +11,7 @@ from web.context import FoundIncident, InRoom
 from web.guard import POLICY, policy_framing
 from web.routes.history import history
 from web.routes.postmortem import postmortem
-from web.session import require_session
+from web.session import is_https, require_session
 from web.templating import jinja
 from web.views.incident import picture, read_story, window
 from workflows.client import workflow_link
@@ -30,7 +30,8 @@ def incident_page(
 ) -> dict[str, Any]:
     story, service = read_story(room, incident.id, step), services.get(room.store, incident.service)
     drawn = picture(room, pulse.take(room.store), incident, story, stepping=step is not None)
-    shown = window(room, service, story, str(request.url)) if service else None
+    page = request.url.replace(scheme="https" if is_https(request, room) else "http")
+    shown = window(room, service, story, str(page)) if service else None
     if shown and not shown.unframed:
         response.headers["Content-Security-Policy"] = policy_framing(shown.url) or POLICY
     return {

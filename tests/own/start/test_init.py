@@ -8,9 +8,11 @@ from hypothesis import strategies as st
 
 from mayday.config import load
 from mayday.onboarding import folder, pages, runners
+from mayday.rules.globs import first_match
 from tests.support.ports import free_port
 
 COMPOSE = 'services:\n  db:\n    ports: ["5432:5432"]\n  web:\n    ports:\n      - 127.0.0.1:8080:80\n'
+RECREATE = "docker compose up --detach --force-recreate"
 UNIT = "[Service]\nExecStart=/usr/bin/true\n"
 
 
@@ -35,6 +37,24 @@ def test_a_folder_is_sorted_and_the_result_is_observe_only(tmp_path, serve, term
     assert (service.logs[0], set(service.runbooks)) == ("logs/*.log", {"*.md", "docs/**/*.md"})
     assert set(service.policy.levels.values()) == {"never"}
     assert service.check[0].contains == "Corner Shop" and terminal("check").code == 0
+
+
+def test_no_glob_takes_in_dependencies_or_data_and_a_doubtful_reload_is_a_comment(tmp_path, serve, terminal):
+    names = ("web/index.js", "web/node_modules/x/i.js", "web/a/uploads/u.js", "web/.cache/c.js", "web/a/b.js")
+    root = make(tmp_path / "shop", dict.fromkeys(names, "") | {"compose.yaml": COMPOSE})
+    assert terminal("init", root, "--url", serve({"/": ""}).url).code == 0
+    (service,) = load(tmp_path / "mayday.toml").service
+    watched = [name for name in names if first_match(name, service.code) and not first_match(name, service.ignore)]
+    assert watched == ["web/index.js", "web/a/b.js"]
+    assert service.reload is None and "# No container publishes port" in (tmp_path / "mayday.toml").read_text()
+
+
+def test_commands_that_send_no_notice_need_no_variable_of_a_notice(tmp_path, serve, terminal):
+    assert terminal("init", tmp_path, "--url", serve({"/": ""}).url).code == 0
+    with (tmp_path / "mayday.toml").open("a") as file:
+        file.write('[[notify]]\nkind = "slack"\nurl = "${NO_SUCH_HOOK}"\n')
+    assert terminal("check").code == 0
+    assert "NO_SUCH_HOOK is not set" in terminal("up").text
 
 
 def test_it_overwrites_nothing_not_even_through_a_link(tmp_path, serve, terminal):
@@ -88,7 +108,13 @@ def test_no_spelling_of_a_link_leaves_the_origin(pieces):
     ("files", "reload"),
     [
         ({"compose.yaml": COMPOSE, "nginx.conf": ""}, "docker compose up --detach --force-recreate --no-deps web"),
-        ({"docker-compose.yml": "{ not: [yaml"}, "docker compose up --detach --force-recreate"),
+        ({"docker-compose.yml": "{ not: [yaml"}, "docker compose up --detach --force-recreate?"),
+        ({"compose.yaml": COMPOSE.replace("5432:5432", "9000:8080")}, f"{RECREATE} --no-deps web"),
+        ({"compose.yaml": COMPOSE.replace("8080", "9000")}, f"{RECREATE}?"),
+        ({"compose.yaml": "services: {web: {}}"}, f"{RECREATE} --no-deps web"),
+        ({"a-backup.service": UNIT + "Type=oneshot", "a.service": UNIT}, "systemctl reload-or-restart a.service"),
+        ({"a.service": UNIT, "b.service": UNIT + "Environment=PORT=8080"}, "systemctl reload-or-restart b.service"),
+        ({"a-worker.service": UNIT, "a.service": UNIT}, "systemctl reload-or-restart a.service?"),
         ({"deploy/shop.service": UNIT, "deploy/mayday.service": UNIT}, "systemctl reload-or-restart shop.service"),
         ({"../units/till.service": UNIT + "WorkingDirectory=ROOT\n"}, "systemctl reload-or-restart till.service"),
         ({"etc/shop.conf": "[program:web]\n[program:jobs]\n"}, "supervisorctl restart web jobs"),
@@ -101,8 +127,11 @@ def test_what_runs_a_service_is_recognised(tmp_path, files, reload):
     root = tmp_path / "shop"
     root.mkdir()
     make(root, {name: text.replace("ROOT", str(root)) for name, text in files.items()})
-    runner = runners.recognise(root, folder.files_of(root), 8080, tmp_path / "units")
-    assert (runner and " ".join(runner.reload).replace(str(root), "ROOT").removeprefix("/usr/sbin/")) == reload
+    runner = runners.recognise(root, folder.walk(root)[0], 8080, tmp_path / "units")
+    assert (runner and " ".join(runner.reload).replace(str(root), "ROOT").removeprefix("/usr/sbin/")) == (
+        reload and reload.removesuffix("?")
+    )
+    assert not runner or bool(runner.doubt) == reload.endswith("?")
 
 
 def test_the_compose_example_of_the_docs_is_what_init_writes(tmp_path, serve, terminal):

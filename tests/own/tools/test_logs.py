@@ -62,6 +62,17 @@ def test_a_commands_output_is_a_log(shop, open_site):
     assert texts(reading.recent_errors(site)) == ["ERROR no disk"]
 
 
+@pytest.mark.parametrize(
+    "stamp", ["2026-01-02T03:04:05.123456789Z", "Jan 02 03:04:05.123456 host app[7]:", "Jan 02 03:04:05 host app[7]:"]
+)
+def test_a_traceback_stays_whole_when_a_command_stamps_each_line(shop, open_site, stamp):
+    lines = ["Traceback (most recent call last):", '  File "app.py", line 3', "KeyError: 'x'"]
+    shop.write("said", "".join(f"{stamp} {line}\n" for line in lines))
+    assert texts(reading.recent_errors(open_site(shop.settings(logs=[{"command": ["cat", "said"]}])))) == [
+        "\n".join(lines)
+    ]
+
+
 def test_a_gigabyte_log_and_its_rotations_cost_only_their_tails(shop, site, monkeypatch):
     for name in ("logs/app.log.1", "logs/app.log"):
         os.truncate(shop.write(name, "ERROR at the start\n"), 1 << 30)
