@@ -81,6 +81,9 @@ def _journalled(site: Site, order: Order) -> Operation:
         raise Refused("an irreversible action cannot be trialled")
     if seen.irreversible and order.once and any(op.once == order.once and op.actions for op in site.journal.all()):
         raise Refused("this action has run already, and it cannot be undone")
+    earlier = (run for op in site.journal.all() if op.incident == order.incident for run in op.actions)
+    if {run.name for run in earlier if run.stage == "unknown"} & set(order.fix.actions):
+        raise Refused("this action was cut short in this incident, and is not run again")
     operation = Operation(
         id=order.op,
         stage="applying",

@@ -31,7 +31,7 @@ class ActionRun(BaseModel):
     name: str
     undo: tuple[str, ...] | None
     timeout: float
-    stage: Literal["running", "ended", "undone"] = "running"
+    stage: Literal["running", "ended", "undone", "unknown"] = "running"  # unknown: cut short, and a person knows
 
 
 class Operation(BaseModel):

@@ -200,7 +200,7 @@ def acknowledge(site: Site, give_up: bool) -> Undone:
     with site.lock:
         stuck = [operation for operation in site.journal.open() if operation.stage == "stuck"]
         for run in (run for operation in stuck for run in operation.actions if not run.undo):
-            run.stage = "ended"
+            run.stage = "unknown" if run.stage == "running" else run.stage
         result = _reverted(site, stuck)
         for operation in stuck:
             if give_up and operation.stage == "stuck":

@@ -1,0 +1,20 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(900)
+def test_a_quick_run_grades_each_responder_by_what_it_did(tmp_path):
+    command = [sys.executable, "-m", "bench", "healing", "--quick", "--jobs", "1", "--out", tmp_path]
+    subprocess.run(command, cwd=Path(__file__).parents[2], check=True)
+    runs = json.loads((tmp_path / "results.json").read_text())["healing"]["figures"]["runs"]
+    seen = {run["responder"]: (run["healed"], run["lost"]) for run in runs}
+    assert seen["Mayday"] == (True, False)
+    assert seen["restart only"] == (False, False)
+    assert seen["restart, then roll everything back"] == (True, True)
+    assert "| model society | not measured |" in (tmp_path / "tables.md").read_text()
+    assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
