@@ -115,3 +115,15 @@ def test_a_hung_service_holds_up_no_page_and_its_frame_says_so(room, shop, visit
     expect(visitor.page.frame_locator("#frame").locator("body")).to_have_text("Welcome")
     expect(waiting).to_be_hidden()
     expect(visitor.page.locator("iframe")).to_have_count(1)
+
+
+def test_the_page_goes_live_though_a_script_comes_late(room, visit):
+    visitor = visit(room)
+
+    def late(route):
+        visitor.page.wait_for_timeout(500)  # the slow line itself, and no wait for anything
+        route.continue_()
+
+    visitor.page.route("**/hx-sse.min.js", late)
+    visitor.page.goto("/")
+    expect(visitor.page.locator("#link")).to_have_text("Live")
