@@ -47,7 +47,7 @@ def test_a_copy_that_does_not_show_the_failure_proves_nothing(shop, run_mayday):
     mayday = run_mayday(shadowed(shop))
     shop.break_config()  # this copy reads no config, so it is healthy
     incident = mayday.await_status("resolved")
-    assert events(incident, "shadow")[0]["data"] == {"usable": False}
+    assert events(incident, "shadow")[0]["data"]["usable"] is False
     assert (verdicts(incident), len(live_changes(incident))) == (["proven"], 2)
 
 
