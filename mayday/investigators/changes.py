@@ -41,7 +41,8 @@ class Suspicion:
         checks = brief.health.failing
         # A page that a check fetched holds its title and footer whatever is wrong, and a frame quotes sound lines.
         own_words = [check.detail if check.status is None else check.detail.partition("\n")[0] for check in checks]
-        self._said = _tokens(Clues((*brief.errors, *own_words)).said)
+        self._words = Clues((Clues((*brief.errors, *own_words)).said,))
+        self._said = _tokens(self._words.text)
         self._seen = _tokens(self._clues.text)
         self._failing = {word for check in checks for word in re.findall(r"[a-z]{3,}", check.name.lower())}
 
@@ -67,6 +68,15 @@ class Suspicion:
             "near what a failing check is about": 0.3 * len(around & self._failing),
         }
         return sum(signs.values())
+
+    def lead(self, difference: Difference, score: float) -> Lead:
+        return Lead(
+            named=score >= NAMED,
+            hinted=self._words.mentions_file(difference.path),
+            inert=is_inert(difference),
+            cost=difference.cost,
+            finer=difference.finer,
+        )
 
 
 async def investigate(brief: Brief, desk: Desk) -> list[Hypothesis]:
@@ -108,5 +118,5 @@ def _hypothesis(found: Differences, age: int, suspicion: Suspicion, call: str) -
         confidence=round((0.85 if top >= NAMED else 0.6) - 0.04 * min(age, 2) - 0.01 * max(age - 2, 0), 2),
         evidence=(call,),
         fix=Fix(parts=tuple(difference.undo for _, difference in scored)),
-        leads=tuple(Lead(named=score >= NAMED, inert=is_inert(d), cost=d.cost, finer=d.finer) for score, d in scored),
+        leads=tuple(suspicion.lead(difference, score) for score, difference in scored),
     )

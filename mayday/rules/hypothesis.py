@@ -42,6 +42,7 @@ class Lead(Value):
     """What an investigator knows of one part, which guides cutting the fix down."""
 
     named: bool = False  # the errors point at it
+    hinted: bool = False  # the errors name its file
     inert: bool = False  # comments or blank lines only
     cost: int = 1  # lines of somebody's work that it discards
     finer: tuple[Part, ...] = ()  # smaller parts that may do in its place

@@ -63,13 +63,16 @@ class Search:
         named = [piece for piece in live if piece[1].named][: 2 if len(live) <= 32 else 1]
         if cure := await self._first_alone(live if len(live) <= FEW else named):
             return cure
-        if await self._heals(self.pieces):
-            return await self._halved() or await self._several()
+        hinted = [piece for piece in live if piece[1].hinted]
+        # A wrong hint costs one trial, so it is followed only where a right one saves two.
+        narrow = not named and 0 < 4 * len(hinted) <= len(live)
+        for span in [hinted, self.pieces] if narrow else [self.pieces]:
+            if await self._heals(span):
+                return await self._halved(span) or await self._several()
         return None
 
-    async def _halved(self) -> list[Piece] | None:
+    async def _halved(self, span: list[Piece]) -> list[Piece] | None:
         """Bets that one part does it all, so a half that fails clears itself without a second trial."""
-        span = self.pieces
         while len(span) > 1:
             half = span[: len(span) // 2]
             span = half if await self._heals(half) else span[len(half) :]
@@ -111,4 +114,4 @@ class Search:
         """Parts that bring lines back are other ways to bring back the same lines, so no two of them go together."""
         if any(isinstance(part, RestoreLines) and part.source_end > part.source_start for part, _ in self.pieces):
             return await self._first_alone(self.pieces)
-        return (await self._halved() or await self._several()) if await self._heals(self.pieces) else None
+        return (await self._halved(self.pieces) or await self._several()) if await self._heals(self.pieces) else None

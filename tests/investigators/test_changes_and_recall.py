@@ -55,3 +55,13 @@ def test_a_runbooks_action_is_offered_unless_it_warns_against_it(shop, site):
     assert [each.fix.parts for each in investigate(site, "recall")] == [(RunAction(name="unjam"),)]
     shop.edit("docs/runbook.md", "run `unjam`", "never run `unjam`")
     assert investigate(site, "recall") == []
+
+
+@pytest.mark.parametrize(
+    ("error", "hinted"),
+    [("request failed in app.conf", True), ('Traceback (\n  File "conf/app.conf", line 90\nOSError: gone', False)],
+)
+def test_a_file_is_hinted_at_by_a_message_and_not_by_a_stack_frame(shop, site, error, hinted):
+    shop.edit("conf/app.conf", "workers = 2", "workers = 8")
+    (found,) = investigate(site, "changes", errors=(error,))
+    assert [lead.hinted for lead in found.leads] == [hinted]
