@@ -1,5 +1,6 @@
 """Finds the commands. Each is the `command` of the module of its name in cli/commands/."""
 
+import gc
 import importlib
 import logging
 import pkgutil
@@ -34,6 +35,7 @@ def mayday() -> None:
 
 
 def main() -> None:
+    gc.set_threshold(20_000)  # at the default, start-up walks what the imports have made again and again
     logging.basicConfig(format="%(asctime)s  %(message)s", datefmt="%H:%M:%S", level=logging.WARNING)
     logging.getLogger("mayday").setLevel(logging.INFO)
     try:
