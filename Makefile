@@ -11,7 +11,8 @@ test: .venv/dev-installed
 	$(PYTEST) -m "not slow and not real_model"
 
 test-slow: .venv/dev-installed
-	$(PYTEST) -m "slow and not real_model"
+	$(PYTEST) -m "slow and not real_model and not alone"
+	$(BIN)/pytest -q -m alone
 
 test-model: .venv/dev-installed
 	$(BIN)/pytest -q -s -m real_model

@@ -201,6 +201,7 @@ def test_a_rollback_needs_no_slot(shops, run_mayday):
 
 
 @pytest.mark.slow
+@pytest.mark.alone
 def test_fifty_incidents_at_once_all_end_resolved_under_the_defaults(shops, mayday_up):
     many = shops(*(f"s{number}" for number in range(50)))
     mayday = mayday_up(*(shop.settings(interval="3s") for shop in many), cold=True)

@@ -34,9 +34,12 @@ def running_demo(browser, tmp_path_factory):
 
 @pytest.fixture
 def demo(running_demo):
-    running_demo.await_patrol()
     yield running_demo
-    assert running_demo.post("/api/demo/reset").status_code == 202
+    # Unpaused, each reset's restart would be an incident, and a flapping service's recovery takes minutes to count.
+    for path in ("services/crm/pause", "demo/reset"):
+        assert running_demo.post(f"/api/{path}").status_code == 202
+    running_demo.await_patrol()
+    assert running_demo.post("/api/services/crm/resume").status_code == 202
 
 
 @pytest.fixture(params=[{}, {"screen": PHONE}, {"keyboard": True}], ids=["desktop", "phone", "keyboard"])
@@ -93,7 +96,6 @@ def test_a_fix_is_watched_approved_and_downloaded(demo, visitor):
     subprocess.run(["git", "apply", download.value.path()], cwd=demo.patient.root, check=True)
     demo.patient.ctl("restart")
     assert grade(demo.patient).healed
-    demo.post("/api/services/crm/resume")
 
 
 def test_a_fix_is_rejected_and_the_incident_reinvestigated_and_dismissed(demo, visitor):
