@@ -13,6 +13,7 @@ from activities.host import Host, current_host
 from mayday.tools.client import ToolsUnreachable
 
 MOST_ATTEMPTS = 8
+ENOUGH_SLACK = 6  # seconds
 log = logging.getLogger("mayday")
 
 
@@ -33,7 +34,7 @@ class _Hosted(ActivityInboundInterceptor):
         current_host.set(self._host)
         info = activity.info()
         timeout = info.heartbeat_timeout
-        beating = asyncio.create_task(_beat(timeout.total_seconds() / 4)) if timeout else None
+        beating = asyncio.create_task(_beat(timeout.total_seconds())) if timeout else None
         try:
             return await self.next.execute_activity(input)
         except ApplicationError:
@@ -52,7 +53,9 @@ class _Hosted(ActivityInboundInterceptor):
                 beating.cancel()
 
 
-async def _beat(seconds: float) -> None:
+async def _beat(timeout: float) -> None:
+    """Each beat is a write in Temporal, so a long timeout gets few."""
+    await asyncio.sleep(timeout / 4)
     while True:
-        await asyncio.sleep(seconds)
         activity.heartbeat()
+        await asyncio.sleep(max(timeout / 3, timeout - ENOUGH_SLACK))

@@ -67,6 +67,8 @@ async def working(config: LiveConfig, state: State, client: Client, store: Store
             # The sandbox imports each workflow's modules anew; replay tests hold determinism instead.
             workflow_runner=UnsandboxedWorkflowRunner(),
             max_concurrent_activities=MOST_ACTIVITIES,
+            # The SDK would hold each beat back for 80% of its timeout, which leaves a busy host no slack.
+            max_heartbeat_throttle_interval=timedelta(seconds=1),
             workflow_task_poller_behavior=PollerBehaviorSimpleMaximum(8),
             sticky_queue_schedule_to_start_timeout=timedelta(seconds=1),
         )

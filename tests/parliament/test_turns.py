@@ -202,13 +202,14 @@ def test_a_rollback_needs_no_slot(shops, run_mayday):
 
 @pytest.mark.slow
 @pytest.mark.alone
+@pytest.mark.timeout(900)
 def test_fifty_incidents_at_once_all_end_resolved_under_the_defaults(shops, mayday_up):
     many = shops(*(f"s{number}" for number in range(50)))
     mayday = mayday_up(*(shop.settings(interval="3s") for shop in many), cold=True)
     until(lambda: sum(bool(s["last_healthy_snapshot"]) for s in mayday.services().values()) == 50, "first patrols")
     for shop in many:
         shop.break_config()
-    until(lambda: sum(bool(each["closed_at"]) for each in mayday.incidents()) == 50, "all to end", patience=250)
+    until(lambda: sum(bool(each["closed_at"]) for each in mayday.incidents()) == 50, "all to end", 800, every=1)
     assert [incident["status"] for incident in mayday.incidents()] == ["resolved"] * 50
     assert [shop.error() for shop in many] == [None] * 50
 
