@@ -51,7 +51,7 @@ def test_a_rejected_fix_is_investigated_again_and_then_dismissed(shop, run_mayda
 
     shop.outage()
     assert terminal("reinvestigate", name, "--hint", "ask the supplier", "--json").json["answer"] == "reinvestigate"
-    mayday.await_incident(lambda it: events(it, "reinvestigating") and it["status"] == "inconclusive")
+    mayday.await_incident(lambda it: len(events(it, "inconclusive")) > 1)
     monkeypatch.delenv("TEMPORAL_ADDRESS")  # so the store alone must carry the answer
     assert terminal("dismiss", name).code == 0
     mayday.await_status("dismissed")
