@@ -10,7 +10,8 @@ from mayday.config import load
 from mayday.errors import UsageError
 from mayday.state import State
 from mayday.tools.commands import environment
-from worker.up import listen, up
+from worker.ports import listen
+from worker.up import up
 
 
 @contextlib.contextmanager

@@ -1,15 +1,14 @@
 """The Temporal server that `mayday up` runs when the environment names none."""
 
-import contextlib
 import json
 import os
-import socket
 import subprocess
 
 from mayday.disk import write_durably
 from mayday.errors import UsageError
 from mayday.state import State
 from worker.binary import temporal_binary
+from worker.ports import Reservation, listening
 from worker.supervisor import Child
 
 RETENTION = "720h"
@@ -25,27 +24,6 @@ TUNING = {
 }
 
 
-def free_ports(wanted: dict[str, int]) -> dict[str, int]:
-    """Each port as wanted if it is free, so that links keep working; else, or for 0, any free one."""
-    found = {}
-    with contextlib.ExitStack() as held:
-        for name, port in wanted.items():
-            probe = held.enter_context(socket.socket())
-            probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-            try:
-                probe.bind(("127.0.0.1", port))
-            except OSError:
-                probe.bind(("127.0.0.1", 0))
-            probe.listen()
-            found[name] = probe.getsockname()[1]
-    return found
-
-
-def listening(port: int) -> bool:
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
-
-
 class EmbeddedTemporal:
     def __init__(self, state: State) -> None:
         self._binary = str(temporal_binary())
@@ -56,7 +34,10 @@ class EmbeddedTemporal:
         if lock is None:
             raise UsageError(f"a Temporal server is still using {self._folder}")
         self.lock = lock
-        self.ports = free_ports(state.temporal_ports or dict.fromkeys(("grpc", "http", "metrics", "ui"), 0))
+        # The same ports as last time where they are free, so that links keep working.
+        wanted = state.temporal_ports or dict.fromkeys(("grpc", "http", "metrics", "ui"), 0)
+        self._reserved = {name: Reservation(port) for name, port in wanted.items()}
+        self.ports = {name: each.port for name, each in self._reserved.items()}
         write_durably(self._folder / "ports.json", json.dumps(self.ports).encode())
 
     def child(self) -> Child:
@@ -74,6 +55,7 @@ class EmbeddedTemporal:
             log=self._folder / "temporal.log",
             before_start=self._discard_unfinished,
             inherits=(self.lock.fileno(),),
+            refusal=None,  # Go ends a panic with status 2, and the next start may well work
             stop_seconds=1,  # it takes its time over a clean stop, and loses nothing without one
         )
 

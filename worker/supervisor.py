@@ -17,6 +17,7 @@ from mayday.errors import UsageError
 
 POLL_SECONDS = 0.05
 FIRST_BACKOFF, LONGEST_BACKOFF, STEADY_SECONDS = 0.1, 10, 10
+FIRST_STARTS = 4
 STOP_SECONDS = 8.5
 LARGEST_LOG = 10 << 20
 _PR_SET_PDEATHSIG = 1
@@ -32,6 +33,7 @@ class Child:
     before_start: Callable[[], None] | None = None
     may_start: Callable[[], bool] | None = None
     inherits: tuple[int, ...] = ()
+    refusal: int | None = 2  # the status that says another start would be no use
     stop_seconds: float = STOP_SECONDS
     process: subprocess.Popen[bytes] | None = None
     started: float = 0
@@ -59,6 +61,13 @@ def _tied_to(parent: int) -> Callable[[], None] | None:
     return tie
 
 
+def _last_words(path: Path | None) -> str:
+    if path is None:
+        return ""
+    lines = path.read_text(errors="replace").strip().splitlines() or ["it printed nothing"]
+    return f": {lines[-1][:300]}; see {path}"
+
+
 class Supervisor:
     def __init__(self, children: Sequence[Child]) -> None:
         self.children = list(children)
@@ -83,8 +92,8 @@ class Supervisor:
         for child in self.children:
             if child.process and (status := child.process.poll()) is not None and not self.stopping.is_set():
                 child.process, child.deaths = None, child.deaths + 1
-                if starting and status > 0 and (status == 2 or child.deaths >= 3):
-                    raise UsageError(f"the {child.name} could not start" + (f"; see {child.log}" if child.log else ""))
+                if starting and status > 0 and (status == child.refusal or child.deaths >= FIRST_STARTS):
+                    raise UsageError(f"the {child.name} could not start{_last_words(child.log)}")
                 child.backoff = FIRST_BACKOFF if now - child.started > STEADY_SECONDS else child.backoff
                 log.warning(
                     "the %s ended with status %d; starting it again in %.1f s", child.name, status, child.backoff

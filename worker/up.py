@@ -1,31 +1,16 @@
 """`mayday up`: every part of Mayday, under one supervisor."""
 
 import os
-import socket
 import urllib.error
 import urllib.request
 from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import quote
 
-from mayday.errors import UsageError
 from mayday.state import State
 from worker.embedded import EmbeddedTemporal
+from worker.ports import Reservation, listen
 from worker.supervisor import Child, Supervisor, part
-
-
-def listen(host: str, port: int) -> socket.socket:
-    try:
-        listener = socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=256
-        )
-    except OSError as error:
-        raise UsageError(
-            f"cannot listen on {host}:{port}: {os.strerror(error.errno or 0)}; choose another --port"
-        ) from None
-    # asyncio sets this only on sockets that it made. Without it, each answer waits 40 ms for an ACK.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
 
 
 def tool_server(config: Path, state: State) -> Child:
@@ -53,22 +38,23 @@ def up(
 ) -> None:
     """The caller holds the state's `up` lock."""
     listen("127.0.0.1", port).close()
+    page = Reservation(port)
     token, common = state.token, ("--config", config, "--state", state.folder)
     temporal = None if os.environ.get("TEMPORAL_ADDRESS") else EmbeddedTemporal(state)
     children = [temporal.child()] if temporal else []
     children += [
         Child("worker", part("worker", *common, "--no-tool-server"), stop_seconds=3),
         tool_server(config, state),
-        Child("web page", part("web", *common, "--port", str(port)), environment=web_environment, stop_seconds=3),
+        Child("web page", part("web", *common, "--port", str(page.port)), environment=web_environment, stop_seconds=3),
     ]
     if temporal:
         children[1].may_start = temporal.ready
 
     def announce() -> None:
-        print(f"Mayday:      http://127.0.0.1:{port}/login?token={quote(token, safe='')}")
+        print(f"Mayday:      http://127.0.0.1:{page.port}/login?token={quote(token, safe='')}")
         print(f"Temporal UI: {state.temporal_ui or 'set TEMPORAL_UI_URL to link incidents to it'}", flush=True)
 
     def is_ready() -> bool:
-        return (temporal is None or temporal.ready()) and _answers(f"http://127.0.0.1:{port}/api/services")
+        return (temporal is None or temporal.ready()) and _answers(f"http://127.0.0.1:{page.port}/api/services")
 
     Supervisor([*children, *others]).run(is_ready, announce)

@@ -11,7 +11,7 @@ from tests.support.ports import free_port
 from tests.support.processes import Up
 from tests.support.shop import write_toml
 from tests.support.waiting import until
-from worker.embedded import listening
+from worker.ports import listening
 from worker.run import reach_temporal
 from workflows.client import connect, temporal_answers
 

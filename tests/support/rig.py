@@ -12,8 +12,8 @@ from mayday.tools import server
 from mayday.tools.sites import Sites
 from tests.support.api import Api
 from web.server import serve
+from worker.ports import listen
 from worker.run import working
-from worker.up import listen
 from workflows.client import connect
 
 

@@ -15,8 +15,8 @@ from mayday.store.connection import Store
 from mayday.store.incidents import Note
 from tests.support.api import Api
 from web.server import serve
+from worker.ports import listen
 from worker.roster import about
-from worker.up import listen
 
 DIFF = (
     "diff --git a/app.conf b/app.conf\n--- a/app.conf\n+++ b/app.conf\n@@ -1 +1 @@\n-backend = bad\n+backend = good\n"
