@@ -41,7 +41,7 @@ class Suspicion:
         checks = brief.health.failing
         # A page that a check fetched holds its title and footer whatever is wrong, and a frame quotes sound lines.
         own_words = [check.detail if check.status is None else check.detail.partition("\n")[0] for check in checks]
-        self._words = Clues((Clues((*brief.errors, *own_words)).said,))
+        self._words = Clues((*brief.errors, *own_words)).spoken
         self._said = _tokens(self._words.text)
         self._seen = _tokens(self._clues.text)
         self._failing = {word for check in checks for word in re.findall(r"[a-z]{3,}", check.name.lower())}

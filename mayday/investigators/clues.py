@@ -83,6 +83,11 @@ class Clues:
                 kept.append(_ACCESS.sub(" ", line))
         return "\n".join(dict.fromkeys(kept))
 
+    @property
+    def spoken(self) -> "Clues":
+        """The clues of `said` alone."""
+        return Clues((self.said,))
+
     @cached_property
     def places(self) -> list[Place]:
         """The place nearest to each error first."""

@@ -36,9 +36,18 @@ async def investigate(brief: Brief, desk: Desk) -> list[Hypothesis]:
         return []
     clues, shelf = Clues.of(brief, [entry.text for entry in logged.entries] if logged else []), Shelf(desk, info)
     found = list(_actions(brief, info, clues, tuple(desk.calls)))
+    silent = not brief.errors and not (logged and logged.entries)
+    first = brief.round == 1 and not brief.attempts
+    if first and silent and _has_stopped(brief, info) and any(each.confidence > CONVINCING for each in found):
+        return found  # searching the files for the words of a refused connection would only delay the action
     for step in progress.steps(brief):
         found += await _edits(brief, shelf, Clues(step.errors), step.fix)
     return found + await _edits(brief, shelf, clues, Fix())
+
+
+def _has_stopped(brief: Brief, info: ServiceInfo) -> bool:
+    """It has been healthy, and now its process is gone or hangs."""
+    return bool(info.generations) and all(check.symptom in ("down", "timeout") for check in brief.health.failing)
 
 
 def _actions(brief: Brief, info: ServiceInfo, clues: Clues, evidence: tuple[str, ...]) -> Iterator[Hypothesis]:
@@ -88,8 +97,8 @@ async def _guesses(brief: Brief, shelf: Shelf, clues: Clues, edits: Sequence[Edi
     found += [guess.scaled(doubt if guess.likelihood < 0.8 else 1) for guess in spelled]
     found += modes.guesses(shelf, clues, targets)
     # Files that have been healthy as they are do not explain a process that is gone or hangs.
-    stopped = shelf.info.generations and all(check.symptom in ("down", "timeout") for check in brief.health.failing)
-    if not brief.changed and not stopped and all(guess.likelihood < CONVINCING for guess in found):
+    unexplained = all(guess.likelihood < CONVINCING for guess in found)
+    if unexplained and not brief.changed and not _has_stopped(brief, shelf.info):
         found += await speller.strays(shelf.desk)
         for file in shelf.config[:FEW_FILES]:
             if source := await shelf.read(file, 1, edits):

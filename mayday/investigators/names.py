@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from mayday.investigators import values, words
 from mayday.investigators.clues import Clues
@@ -71,6 +72,14 @@ class Speller:
         found = await desk.call(Spellings, "similar_names", names=[], strays=True)
         return [guess for each in (found.strays if found else ()) for guess in self._about(each, STRAY)]
 
+    @cached_property
+    def _spoken(self) -> list[str]:
+        return names_in(self._pathless(self.clues.said))
+
+    @cached_property
+    def _refusals(self) -> str:
+        return "\n".join(line for line in self.clues.said.split("\n") if _LACKING.search(line))
+
     def _pathless(self, text: str) -> str:
         return HANDLE.sub(" ", text.replace(f"{self.root}/", "/"))
 
@@ -96,18 +105,19 @@ class Speller:
         """Each near name, how many slips away it is, and how far its source is to be trusted."""
         name, seen = suspect.name, {near.name for near in suspect.near} | {suspect.name}
         yield from ((near, slips(name, near.name) or 0, 1) for near in suspect.near)
-        if not self._sites(suspect) or suspect.is_file:
+        sites = [line for line, _ in self._sites(suspect)]
+        if not sites or suspect.is_file:
             return
-        spoken = [] if weight <= STRAY else names_in(self._pathless(self.clues.said))
+        spoken = [] if weight <= STRAY else self._spoken
         named = self._is_unknown(suspect)
-        python = named and any(line.path.endswith(".py") for line, _ in self._sites(suspect))
+        python = named and any(line.path.endswith(".py") for line in sites)
         # Source code is full of short forms that are no plain words, and are meant.
-        in_code = any(line.path in self.code for line, _ in self._sites(suspect))
+        in_code = any(line.path in self.code for line in sites)
         lone = len(suspect.uses) == 1 and not suspect.mentioned and (named or name in self._quoted or not in_code)
         known = [*(near.name for near in suspect.near), *self.clues.offered, *spoken]
         unexplained = not any(slips(name, other) == 1 and not words.odd_pieces(other) for other in known)
         # Most words are not in the list, so one in a string that no message refuses must also read like a slip.
-        worded = not any(standing_alone(name).search(Line.of(line.text).bare) for line, _ in self._sites(suspect))
+        worded = not any(standing_alone(name).search(Line.of(line.text).bare) for line in sites)
         lone &= named or name in self._quoted or not worded or bool(words.awkwardness(name))
         plain = list(words.respellings(name, 3 if named else 1)) if lone and (unexplained or len(name) < 6) else []
         jargon = lone and named and unexplained and not plain and not in_code
@@ -179,8 +189,7 @@ class Speller:
 
     def _is_unknown(self, name: Name) -> bool:
         """Whether a message calls this very name unknown or missing."""
-        lines = (line for line in self.clues.said.split("\n") if standing_alone(name.name).search(line))
-        return any(_LACKING.search(line) for line in lines)
+        return name.name in self._refusals and bool(standing_alone(name.name).search(self._refusals))
 
     def _is_refused_key(self, name: Name) -> bool:
         lone = len(name.uses) == 1 and not name.mentioned and name.uses[0].path not in self.code
@@ -215,8 +224,8 @@ class Speller:
 
     def _sites(self, name: Name) -> list[tuple[Hit, float]]:
         """Where a name would be put right: on a blamed line if it stands on one."""
-        pattern = standing_alone(name.name)
-        blamed = [(line, sure) for line, sure in self.blamed.items() if pattern.search(Line.of(line.text).code)]
+        holding = ((line, sure) for line, sure in self.blamed.items() if name.name in line.text)
+        blamed = [(line, sure) for line, sure in holding if standing_alone(name.name).search(Line.of(line.text).code)]
         if len(name.uses) == 1:
             return blamed[:1] or [(name.uses[0], 0.95)]
         uses = sorted(name.uses, key=lambda line: not self.clues.mentions_file(line.path))

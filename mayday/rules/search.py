@@ -67,9 +67,12 @@ class Search:
         # A wrong hint costs one trial, so it is followed only where a right one saves two.
         narrow = not named and 0 < 4 * len(hinted) <= len(live)
         for span in [hinted, self.pieces] if narrow else [self.pieces]:
-            if await self._heals(span):
-                return await self._halved(span) or await self._several()
+            if cure := await self._cut_down(span):
+                return cure
         return None
+
+    async def _cut_down(self, span: list[Piece]) -> list[Piece] | None:
+        return (await self._halved(span) or await self._several()) if await self._heals(span) else None
 
     async def _halved(self, span: list[Piece]) -> list[Piece] | None:
         """Bets that one part does it all, so a half that fails clears itself without a second trial."""
@@ -114,4 +117,4 @@ class Search:
         """Parts that bring lines back are other ways to bring back the same lines, so no two of them go together."""
         if any(isinstance(part, RestoreLines) and part.source_end > part.source_start for part, _ in self.pieces):
             return await self._first_alone(self.pieces)
-        return (await self._halved(self.pieces) or await self._several()) if await self._heals(self.pieces) else None
+        return await self._cut_down(self.pieces)

@@ -18,11 +18,11 @@ def distance(one: str, other: str, limit: int = 2) -> int:
 def slips(one: str, other: str) -> int | None:
     """The slips of a finger between two names, whatever their case. None if they are too far apart for their length."""
     one, other = one.lower(), other.lower()
-    longest = max(len(one), len(other))
-    limit = 2 if min(len(one), len(other)) >= 6 else 1
-    steps = distance(one, other, limit)
+    limit = 2 if len(one) >= 6 and len(other) >= 6 else 1
+    if abs(len(one) - len(other)) > limit or (steps := distance(one, other, limit)) > limit:
+        return None
     numbered = one.translate(_NO_DIGITS) == other.translate(_NO_DIGITS)  # node1 is no misspelling of node2
-    if steps > limit or (steps and numbered) or (longest < 3 and sorted(one) != sorted(other)):
+    if (steps and numbered) or (max(len(one), len(other)) < 3 and sorted(one) != sorted(other)):
         return None
     return steps
 

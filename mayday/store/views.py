@@ -45,6 +45,9 @@ def incident_views(store: Store, rows: list[Incident]) -> list[dict[str, Any]]:
 
 
 def incident_with_events(store: Store, incident: Incident) -> dict[str, Any]:
+    """The status and the events are of one moment, though the incident moves on while they are read."""
     shown = {"number", "kind", "actor", "text", "data"}
     events = [event.model_dump(include=shown) | {"at": iso(event.at)} for event in incidents.events(store, incident.id)]
+    if (since := incidents.get(store, incident.id)) and since.status != incident.status:
+        return incident_with_events(store, since)
     return incident_views(store, [incident])[0] | {"events": events}

@@ -1,6 +1,7 @@
 """The service's database: read only, but for the rows of its settings table."""
 
 import json
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,6 +20,7 @@ from mayday.tools.vault import Vault
 
 MOST_ROWS = 10_000
 READ_PATIENCE, WRITE_PATIENCE = 0.1, 2.0  # seconds to wait for somebody's lock
+IMPATIENT_SECONDS = 1  # after a wait in vain; an incident looks at the rows many times in a second
 
 
 def _as_written(connection: sql.Connection, table: sql.TableClause, values: dict[str, Any]) -> dict[str, Any]:
@@ -38,6 +40,7 @@ class Database:
         self._url = settings.url
         self._engines: dict[bool, sql.Engine] = {}
         self._entries: dict[tuple[str, bytes, bytes], Entry] = {}
+        self._impatient_until = 0.0
 
     def _engine(self, write: bool) -> sql.Engine:
         if write not in self._engines:
@@ -99,8 +102,16 @@ class Database:
     def rows(self) -> Snapshot:
         if not self.settings:
             return {}
-        with self.connect() as connection:
-            return self._read(connection)
+        patient = time.monotonic() >= self._impatient_until
+        try:
+            with self.connect() as connection:
+                if not patient and connection.dialect.name == "sqlite":
+                    connection.exec_driver_sql("pragma busy_timeout = 0")
+                return self._read(connection)
+        except DatabaseError:
+            if patient:
+                self._impatient_until = time.monotonic() + IMPATIENT_SECONDS
+            raise
 
     def tables(self, most: int) -> tuple[dict[str, list[str]], int]:
         """The columns of the first tables, and how many tables there are."""

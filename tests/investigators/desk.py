@@ -44,8 +44,8 @@ class Desk:
 def investigate(site, name="errors", **more):
     """Its hypotheses, likeliest first."""
     seen = watching.survey(site, time.time())
-    told = {"health": seen.health, "errors": seen.errors, "changed": seen.changed} | more
-    brief = Brief(incident="it", service="it", round=1, category=classify(seen.health, seen.errors), **told)
+    told = {"health": seen.health, "errors": seen.errors, "changed": seen.changed, "round": 1} | more
+    brief = Brief(incident="it", service="it", category=classify(seen.health, seen.errors), **told)
     found = asyncio.run(BUILT_IN[name].investigate(brief, Desk(site, BUILT_IN[name].tools)))
     return sorted(found, key=lambda hypothesis: -hypothesis.confidence)
 

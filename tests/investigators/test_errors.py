@@ -4,6 +4,7 @@ import pytest
 
 from mayday.rules.fix import RunAction, SetMode
 from mayday.rules.verdict import Attempt
+from mayday.tools.watching import patrol
 from tests.investigators.desk import edited, investigate, refused, repairs_of
 
 KILN = "heat = 900;\nhold = 20;\nglaze = clear;\nshelves = 4;\n"
@@ -83,3 +84,13 @@ def test_a_fix_that_uncovers_a_second_fault_is_built_on(tmp_path):
     found = investigate(site, attempts=(trial,))
     assert sound in [edited(text, each.fix) for each in found]
     assert first not in [each.fix for each in found]
+
+
+def test_a_process_that_is_gone_is_started_first_and_its_files_are_searched_in_the_next_round(tmp_path):
+    start = {"name": "restart", "description": "Start it when its process is gone.", "command": ["true"]}
+    check = {"name": "answers", "command": ["sh", "-c", "! grep . ../said"]}
+    site = refused(tmp_path, {"kiln.cfg": KILN.replace("20;", "20")}, "", action=[start], check=[check])
+    assert patrol(site).recorded
+    (tmp_path / "said").write_text('connection refused: kiln.cfg:2: syntax error, expected ";"')
+    assert [each.fix.parts for each in investigate(site)] == [(RunAction(name="restart"),)]
+    assert any(each.fix.changes for each in investigate(site, round=2))

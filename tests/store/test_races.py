@@ -6,7 +6,7 @@ import pytest
 from sqlmodel import select
 
 from mayday.errors import UsageError
-from mayday.store import approvals, archive, incidents, services
+from mayday.store import approvals, archive, incidents, services, views
 from mayday.store.tables import Sample
 from tests.store.making import health, note, opened
 
@@ -88,3 +88,9 @@ def test_several_workers_archive_one_history_at_once(store, race):
     incident = opened(store)
     race(lambda store, _: archive.keep(store, incident, "run", b"\0history\xff"))
     assert archive.read(store, incident, "run") == b"\0history\xff"
+
+
+def test_an_incident_that_moves_on_while_it_is_read_is_shown_as_its_events_leave_it(store):
+    stale = incidents.get(store, opened(store))
+    incidents.record(store, stale.id, "end", note(status="resolved"))
+    assert views.incident_with_events(store, stale)["status"] == "resolved"

@@ -1,3 +1,5 @@
+import contextlib
+import sqlite3
 import tomllib
 
 import pytest
@@ -80,3 +82,15 @@ def test_the_reviewers_check_works_and_leaves_its_file_within_reach(shop, open_s
     site = open_site(shop.settings(check=[*shop.settings()["check"], *suggested]))
     assert site.health().checks[-1].passed == passes
     assert "app/my views.py" in site.tracker.latest
+
+
+def test_the_rows_of_a_locked_database_count_as_unchanged_until_it_is_free(shop, site):
+    before = site.tracker.look()[1]
+    with contextlib.closing(sqlite3.connect(shop.root / "shop.db", isolation_level=None)) as other:
+        other.executescript("begin exclusive; delete from settings")
+        for _ in range(2):
+            assert site.tracker.look()[1] == before
+            assert "locked" in site.tracker.problem
+        other.execute("commit")
+    assert site.tracker.look()[1] != before
+    assert site.tracker.problem is None
