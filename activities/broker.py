@@ -32,7 +32,7 @@ async def brokered(
         call.result = await host().tools.call_raw(tool, arguments | {"service": ref.service})
         call.outcome = "done"
     except ToolRefused as error:
-        call.outcome, call.reason = "failed", str(error)[:1000].replace("\0", "")
+        call.outcome, call.reason = "failed", str(error)[:1000]
     call.seconds = time.monotonic() - began
     await stored(calls.finish, call)
     return call

@@ -57,6 +57,7 @@ class Seen(Value):
     health: Health
     stale: str | None = None  # why that fix no longer applies
     stuck: str | None = None
+    paused: bool = False
 
 
 @activity.defn
@@ -130,4 +131,5 @@ async def look(order: Look) -> Seen:
     survey = await tool(Survey, "survey", order.ref.service, issued=time.time())
     await stored(incidents.claim_alerts, order.ref.incident)
     stale = (await tool(Preview, "preview", order.ref.service, fix=order.fix)).problem if order.fix else None
-    return Seen(health=survey.health, stale=stale, stuck=survey.stuck)
+    paused = (await stored(services.standing, order.ref.service)).paused
+    return Seen(health=survey.health, stale=stale, stuck=survey.stuck, paused=paused)

@@ -85,3 +85,11 @@ async def note(
     event = Note(kind=kind, actor=actor, text=text, data=data, status=status)
     if await stored(incidents.record, ref.incident, step_key(key or kind), event):
         announce(ref.incident, text)
+
+
+async def note_once(ref: Ref, key: str, kind: str, actor: str, text: str, **data: Any) -> None:
+    """Once in the incident, and not only in this activity: a fix can come before the Reviewer twice."""
+    if await stored(
+        incidents.record, ref.incident, f"{kind}/{key}", Note(kind=kind, actor=actor, text=text, data=data)
+    ):
+        announce(ref.incident, text)

@@ -32,10 +32,10 @@ async def learn(lesson: Lesson) -> None:
             signature=lesson.signature,
             error_signature=lesson.error_signature,
             summary=incident.summary,
-            cause=cure.cause.replace("\0", ""),
+            cause=cure.cause,
             investigator=cure.investigator,
             fix=cure.fix.model_dump(mode="json"),
-            diff=kept[-1].data["diff"].replace("\0", ""),
+            diff=kept[-1].data["diff"],
             failed=list(lesson.failed),
         )
         await stored(learning.file_case, case)

@@ -10,24 +10,20 @@ from temporalio import activity
 from activities.asking import ask
 from activities.broker import brokered, ceiling
 from activities.gate import Proposal
-from activities.host import Ref, announce, host, stored, tool
+from activities.host import Ref, host, note_once, stored, tool
 from mayday.config.model import Role
 from mayday.investigators import BUILT_IN
 from mayday.models import roles
 from mayday.rules.assessment import Assessment
 from mayday.rules.contract import Amendment
-from mayday.rules.retrospective import Signs, look_back
 from mayday.rules.review import Objection, closes
 from mayday.rules.value import Value, clip, short_hash
 from mayday.store import calls, incidents
 from mayday.store import review as record
-from mayday.store.incidents import Note
 from mayday.store.tables import Call
-from mayday.tools.client import ToolRefused, ToolsUnreachable
 from mayday.tools.messages import Preview
 
 QUOTED_CALLS = 8
-LOOKS_BACK = 7 * 86400
 REVIEWER = (
     "You proposed nothing. Object only if the diff could make the checks pass without curing the failure, or does "
     "harm beside it: a raised timeout, a swallowed error, a removed login, a hard-coded answer."
@@ -56,14 +52,6 @@ class Rebuttal(BaseModel):
     back: int = Field(0, ge=0, le=30, description="For snapshot_diff: which healthy state, from 0 for the latest.")
 
 
-async def _once(ref: Ref, key: str, kind: str, actor: str, text: str, **data: Any) -> None:
-    """A fix can come before the Reviewer twice, and the record says each thing once."""
-    if await stored(
-        incidents.record, ref.incident, f"{kind}/{key}", Note(kind=kind, actor=actor, text=text, data=data)
-    ):
-        announce(ref.incident, text)
-
-
 @activity.defn
 async def review(hearing: Hearing) -> Assessment:
     proposal, seen = hearing.proposal, hearing.seen
@@ -79,13 +67,13 @@ async def review(hearing: Hearing) -> Assessment:
     for objection in raised:
         topic = short_hash(key, objection.claim)[:8]
         text = f"the Reviewer objects: {objection.claim}"
-        await _once(ref, topic, "objection", "reviewer", text, fix=fix, experiment=objection.experiment)
+        await note_once(ref, topic, "objection", "reviewer", text, fix=fix, experiment=objection.experiment)
         if not await _rebutted(proposal, objection, own, topic):
             still_open.append(objection)
     if raised:
         count = f"{len(still_open)} of {len(raised)} objections"
         text = f"{count} stay open, so a person decides" if still_open else "measurements closed every objection"
-        await _once(ref, f"{key}/{len(still_open)}", "review", "reviewer", text, fix=fix, open=bool(still_open))
+        await note_once(ref, f"{key}/{len(still_open)}", "review", "reviewer", text, fix=fix, open=bool(still_open))
     return seen.after_review(still_open)
 
 
@@ -123,7 +111,7 @@ async def _rebutted(proposal: Proposal, objection: Objection, executed: Sequence
     closed = call.outcome == "done" and closes(objection, call.name, call.result)
     outcome = "answers it" if closed else "does not answer it" if call.outcome == "done" else f"was {call.outcome}"
     text = f"{author} refuses the objection with {call.name}, which {outcome}"
-    await _once(ref, topic, "rebuttal", author, text, evidence=[call.id], closed=closed)
+    await note_once(ref, topic, "rebuttal", author, text, evidence=[call.id], closed=closed)
     return closed
 
 
@@ -150,26 +138,3 @@ async def _chosen(proposal: Proposal, objection: Objection) -> tuple[str, dict[s
     if answer.measure == "snapshot_diff":
         return answer.measure, {"back": answer.back}
     return answer.measure, {"query": answer.query[:200] or objection.subject}
-
-
-@activity.defn
-async def write_retrospective(ref: Ref) -> None:
-    incident = await stored(incidents.get, ref.incident)
-    health = await stored(record.opening_health, ref.incident)
-    service = host().config.current.service_named(ref.service)
-    if incident is None or health is None or service is None:
-        return
-    briefs = [event for event in await stored(incidents.events, ref.incident) if event.kind == "brief"]
-    errors = briefs[0].data["errors"] if briefs else []
-    opened = incident.opened_at.timestamp()
-    healthy = incident.last_healthy_at.timestamp() if incident.last_healthy_at else None
-    previous = await stored(record.previous_end, incident)
-    since = max(previous.timestamp() if previous else 0, opened - LOOKS_BACK)
-    try:
-        early = await tool(
-            Signs, "hindsight", ref.service, incident=ref.incident, since=since, until=healthy or 0, errors=errors
-        )
-    except (ToolRefused, ToolsUnreachable):  # the notice of the incident's end waits for this
-        early = Signs()
-    found = look_back(opened, healthy, not health.healthy, early.signs, errors, service.interval)
-    await _once(ref, "", "retrospective", "reviewer", found.text, **found.model_dump(exclude={"text"}))

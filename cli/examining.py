@@ -5,10 +5,8 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator
-from datetime import timedelta
 from pathlib import Path
 
-from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
 from temporalio.service import RPCError
 
 from mayday.config import Config
@@ -21,8 +19,8 @@ from mayday.state import State
 from mayday.store import services
 from mayday.store.connection import Store
 from mayday.tools.site import Site
-from worker.binary import _cached
-from workflows.client import connect, namespace
+from worker.binary import installed
+from workflows.client import connect, describe_namespace, namespace
 
 TEMPORAL_SECONDS = 10
 LEAST_FREE_BYTES = 500 << 20
@@ -82,7 +80,7 @@ def _record(settings: Config, state: State) -> Iterator[Finding]:
 
 
 def _embedded() -> Finding:
-    if found := shutil.which("temporal") or (_cached().exists() and _cached()):
+    if found := installed():
         return Finding("ok", "Temporal", f"`mayday up` runs its own, from {found}")
     remedy = "with no network, put `temporal` on PATH, or set TEMPORAL_ADDRESS"
     return Finding("warn", "Temporal", "not here yet; `mayday up` will fetch it once, about 50 MB", remedy)
@@ -90,9 +88,7 @@ def _embedded() -> Finding:
 
 def _cluster(state: State) -> Finding:
     async def ask() -> None:
-        service = (await connect(state)).workflow_service
-        request = DescribeNamespaceRequest(namespace=namespace())
-        await service.describe_namespace(request, timeout=timedelta(seconds=TEMPORAL_SECONDS))
+        await describe_namespace(await connect(state), TEMPORAL_SECONDS)
 
     address = os.environ["TEMPORAL_ADDRESS"]
     try:

@@ -59,7 +59,7 @@ def open_operations(record: Record, name: str) -> list[Operation]:
 
 
 def _mid_change(record: Record, name: str) -> bool:
-    return any(op.stage in ("applying", "applied", "reverting") for op in open_operations(record, name))
+    return any(op.is_under_way for op in open_operations(record, name))
 
 
 async def _about_to_write(record: Record, incident: str) -> bool:

@@ -4,17 +4,18 @@ import asyncio
 import gc
 import logging
 import os
-import signal
 from collections.abc import Callable, Coroutine
 from typing import Any, NoReturn
 
+from worker.supervisor import stop_signals
+
 
 def until_stopped(part: Callable[[asyncio.Event], Coroutine[Any, Any, None]]) -> NoReturn:
-    """The part is told of SIGINT and SIGTERM by its event."""
+    """The part is told of a stop signal by its event."""
 
     async def main() -> None:
         stop = asyncio.Event()
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        for number in stop_signals():
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
         await part(stop)
         leave()

@@ -152,7 +152,7 @@ def _fix(report: Postmortem) -> Iterator[str]:
     if report.diff:
         yield fenced(report.diff, "diff")
     else:
-        yield "No fix was kept." if report.cause is None else "A reload alone; no file changed."
+        yield "No fix was kept."
     if report.undone:
         yield "A person has since undone it."
     for diff in report.untried_diffs:

@@ -52,6 +52,10 @@ class State:
         return os.environ.get("MAYDAY_TOKEN") or self._once("token", secrets.token_urlsafe(24))
 
     @property
+    def has_token(self) -> bool:
+        return bool(os.environ.get("MAYDAY_TOKEN")) or (self.folder / "token").exists()
+
+    @property
     def task_queue(self) -> str:
         """Tied to this folder, because only a worker that has the journal can revert a trial."""
         return self._once("queue", f"mayday-{socket.gethostname()[:30]}-{secrets.token_hex(3)}")

@@ -14,7 +14,8 @@ IN_PLACE = 3
 
 def _run(folder: Path) -> None:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda *_: sys.exit())
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup is respected
+            signal.signal(number, lambda *_: sys.exit())
     with running(folder) as patient:
         print(patient.url, flush=True)
         sys.stdin.buffer.read()  # it ends when whoever started us does, even of SIGKILL

@@ -5,6 +5,7 @@ import base64
 import secrets
 from datetime import timedelta
 from typing import Annotated, Literal
+from urllib.parse import quote
 
 from fastapi import HTTPException, Response
 from pydantic import Field
@@ -13,9 +14,9 @@ from temporalio.common import WorkflowIDConflictPolicy
 from temporalio.service import RPCError
 
 from activities.host import Ref
-from mayday.store import incidents, lookups, services
+from mayday.store import holds, incidents, lookups, services
 from mayday.store.incidents import Note
-from mayday.store.tables import Call, Incident
+from mayday.store.tables import Call, Incident, now
 from web.context import Room
 from workflows import answers
 from workflows.undo import UndoWorkflow
@@ -28,15 +29,25 @@ Remark = Annotated[str, Field(max_length=2000)]
 Choice = Literal["reinvestigate", "dismiss"]
 
 
+async def _require_service(room: Room, name: str) -> None:
+    service = await asyncio.to_thread(services.get, room.store, name) if name.isprintable() else None
+    if service is None or service.retired:
+        raise HTTPException(404, "there is no such service")
+
+
 async def pause(room: Room, name: str, by: str, seconds: float | None) -> None:
-    if not name.isprintable() or not await asyncio.to_thread(services.pause, room.store, name, by, seconds):
-        raise HTTPException(404, "there is no such service")
+    await _require_service(room, name)
+    until = holds.FOREVER if seconds is None else now() + timedelta(seconds=seconds)
+    await asyncio.to_thread(holds.pause, room.store, name, by, until)
 
 
-async def resume(room: Room, name: str) -> None:
-    if not name.isprintable() or not await asyncio.to_thread(services.resume, room.store, name):
-        raise HTTPException(404, "there is no such service")
-    await answers.patrol_now(room.temporal, name)
+async def resume(room: Room, name: str) -> list[str]:
+    """Returns the commands that still hold it paused."""
+    await _require_service(room, name)
+    holders = await asyncio.to_thread(holds.resume, room.store, name)
+    if not holders:
+        await answers.patrol_now(room.temporal, name)
+    return holders
 
 
 async def decide(room: Room, incident: Incident, approval_id: str, approve: bool, by: str, reason: str) -> None:
@@ -109,5 +120,6 @@ def patch(room: Room, incident: Incident) -> Response:
 
 
 def as_file(response: Response, name: str) -> Response:
-    response.headers["Content-Disposition"] = f'attachment; filename="{name}"'
+    named = f'filename="{name}"' if name.isascii() else f"filename*=UTF-8''{quote(name)}"  # a header holds no Unicode
+    response.headers["Content-Disposition"] = f"attachment; {named}"
     return response

@@ -18,19 +18,24 @@ def _cached() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "mayday", "temporal").absolute()
 
 
-def temporal_binary() -> Path:
+def installed() -> Path | None:
     if found := shutil.which("temporal"):
         return Path(found).absolute()
+    return _cached() if _cached().exists() else None
+
+
+def temporal_binary() -> Path:
+    if found := installed():
+        return found
     cached = _cached()
-    if not cached.exists():
-        try:
-            cached.parent.mkdir(parents=True, exist_ok=True)
-            with (cached.parent / "lock").open("w") as lock:
-                fcntl.flock(lock, fcntl.LOCK_EX)
-                if not cached.exists():
-                    _fetch_in_child(cached)
-        except OSError as error:
-            raise UsageError(f"cannot keep Temporal in {cached.parent}: {error.strerror}; set XDG_CACHE_HOME") from None
+    try:
+        cached.parent.mkdir(parents=True, exist_ok=True)
+        with (cached.parent / "lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not cached.exists():
+                _fetch_in_child(cached)
+    except OSError as error:
+        raise UsageError(f"cannot keep Temporal in {cached.parent}: {error.strerror}; set XDG_CACHE_HOME") from None
     return cached
 
 

@@ -47,6 +47,12 @@ def part(name: str, *arguments: str | Path) -> list[str]:
     return [sys.executable, "-P", "-m", "cli", name, *map(str, arguments)]
 
 
+def stop_signals() -> list[signal.Signals]:
+    """A closed terminal stops Mayday too, except under `nohup`."""
+    under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
+    return [signal.SIGINT, signal.SIGTERM, *([] if under_nohup else [signal.SIGHUP])]
+
+
 def _tied_to(parent: int) -> Callable[[], None] | None:
     """On Linux, a child is told to stop when its supervisor dies, even of SIGKILL."""
     if sys.platform != "linux":
@@ -74,8 +80,8 @@ class Supervisor:
         self.stopping = threading.Event()
 
     def run(self, is_ready: Callable[[], bool] = lambda: True, on_ready: Callable[[], None] = lambda: None) -> None:
-        """Until SIGINT or SIGTERM. A child that cannot get through its first start ends it with a UsageError."""
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        """Until a stop signal. A child that cannot get through its first start ends it with a UsageError."""
+        for number in stop_signals():
             signal.signal(number, lambda *_: self.stopping.set())
         ready = False
         try:

@@ -44,10 +44,10 @@ async def connect(state: State, lazy: bool = False) -> Client:
         ) from None
 
 
-async def describe_namespace(client: Client) -> None:
+async def describe_namespace(client: Client, seconds: float = ANSWER_SECONDS) -> None:
     """Unlike a health check, this also needs the namespace to exist and the credentials to hold."""
     request = DescribeNamespaceRequest(namespace=client.namespace)
-    await client.workflow_service.describe_namespace(request, retry=False, timeout=timedelta(seconds=ANSWER_SECONDS))
+    await client.workflow_service.describe_namespace(request, retry=False, timeout=timedelta(seconds=seconds))
 
 
 async def temporal_answers(client: Client) -> bool:

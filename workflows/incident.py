@@ -14,7 +14,6 @@ from workflows.case import Case
 from workflows.interrupts import Closed, GaveUp, Moved, Passing, Paused, Stuck
 from workflows.notice import notify
 from workflows.presets import run
-from workflows.review import retrospect
 from workflows.rounds import heal
 
 MOST_RESTARTS = 10
@@ -38,7 +37,7 @@ class IncidentWorkflow:
             if is_cancelled_exception(error):
                 await run(dismiss, Dismissal(ref=ref, reason="its workflow was cancelled in Temporal"), "clean up")
             raise
-        await retrospect(self.case)
+        await learning.retrospect(self.case)
         await notify(self.case, ending)
         return ending
 

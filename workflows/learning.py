@@ -1,7 +1,11 @@
-"""Settles the stakes of an incident."""
+"""What an incident teaches: its stakes settled, and a retrospective."""
+
+from temporalio import workflow
+from temporalio.exceptions import FailureError, is_cancelled_exception
 
 from activities.gate import Proposal
 from activities.learn import Lesson, learn
+from activities.retrospective import write_retrospective
 from mayday.rules.dispatch import error_signature
 from mayday.rules.fix import Fix
 from mayday.rules.hypothesis import Hypothesis
@@ -48,3 +52,13 @@ async def from_cure(case: Case, cure: Proposal) -> None:
 
 async def from_failure(case: Case) -> None:
     await run_here(learn, Lesson(ref=case.ref, stakes=_stakes(case, None)), "learn")
+
+
+async def retrospect(case: Case) -> None:
+    """After the incident has closed: how late it was noticed, and the check that would have caught it sooner."""
+    try:
+        await run_here(write_retrospective, case.ref, "look back")
+    except FailureError as error:
+        if is_cancelled_exception(error):
+            raise
+        workflow.logger.warning("no retrospective: %s", error.cause or error)  # people must still hear of the end

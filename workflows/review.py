@@ -1,13 +1,10 @@
 """The Reviewer's turn, before a fix is committed or shown to a person."""
 
-from temporalio import workflow
-from temporalio.exceptions import FailureError, is_cancelled_exception
-
 from activities.gate import Proposal
-from activities.review import Hearing, review, write_retrospective
+from activities.review import Hearing, review
 from mayday.rules.assessment import Assessment
 from workflows.case import Case
-from workflows.presets import run, run_here
+from workflows.presets import run
 
 
 async def reviewed(case: Case, proposal: Proposal, seen: Assessment) -> Assessment:
@@ -15,13 +12,3 @@ async def reviewed(case: Case, proposal: Proposal, seen: Assessment) -> Assessme
     if not seen.objections and not seen.model_reviews:
         return seen
     return await run(review, Hearing(proposal=proposal, seen=seen), f"review: {proposal.fix.summary}")
-
-
-async def retrospect(case: Case) -> None:
-    """After the incident has closed: how late it was noticed, and the check that would have caught it sooner."""
-    try:
-        await run_here(write_retrospective, case.ref, "look back")
-    except FailureError as error:
-        if is_cancelled_exception(error):
-            raise
-        workflow.logger.warning("no retrospective: %s", error.cause or error)  # people must still hear of the end

@@ -111,6 +111,8 @@ async def for_person(case: Case, status: Status, reason: str) -> Status | None:
             now = await run(look, Look(ref=case.ref), "has it changed?")
             if now.health.healthy and (ending := await for_recovery(case)):
                 return ending
+            if now.paused and not now.stuck:
+                continue  # the resume is news too, and until then a person's answer must still be heard
             changed = case.fails_anew(now.health) or now.health.state != state
             if now.stuck or (changed and not now.health.healthy and case.trials_left > 0):
                 case.tried.clear()

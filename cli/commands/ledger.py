@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from cli.options import config_option, open_state, state_option
+from cli.options import config_option, state_option
+from cli.output import say
 
 if TYPE_CHECKING:
     from mayday.store.connection import Store
@@ -27,13 +28,12 @@ def command(
     It reads the store, and needs no Temporal. Exit 1: with --replay, some ruling comes out differently.
     """
     import json
-    import os
 
+    from cli.record import Record
     from mayday.errors import UsageError
     from mayday.store import rulings
-    from mayday.store.connection import Store
 
-    store = Store(os.environ.get("MAYDAY_DATABASE_URL") or open_state(config, state, create=False).database_url)
+    store = Record(config, state).store
     if replay:
         if ruling:
             raise UsageError("--replay goes through the whole ledger; leave RULING out")
@@ -45,11 +45,11 @@ def command(
     else:
         raise UsageError(f"the ledger has no ruling {ruling!r}")
     if as_json:
-        click.echo(json.dumps({"rulings": [entry.model_dump(mode="json") for entry in entries]}))
+        say(json.dumps({"rulings": [entry.model_dump(mode="json") for entry in entries]}))
     elif entries:
-        click.echo("\n".join(_shown(entry, with_debate=ruling is not None) for entry in entries))
+        say("\n".join(_shown(entry, with_debate=ruling is not None) for entry in entries))
     else:
-        click.echo("The ledger is empty." if everything else "Nothing was contested. --all lists every ruling.")
+        say("The ledger is empty." if everything else "Nothing was contested. --all lists every ruling.")
 
 
 def _replay(store: "Store", as_json: bool) -> int:
@@ -60,11 +60,11 @@ def _replay(store: "Store", as_json: bool) -> int:
     results = dict(rulings.replay(store))
     differing = [key for key, same in results.items() if not same]
     if as_json:
-        click.echo(json.dumps({"replayed": len(results), "differing": differing}))
+        say(json.dumps({"replayed": len(results), "differing": differing}))
     else:
         for key in differing:
-            click.echo(f"{key}  comes out differently")
-        click.echo(f"{len(results) - len(differing)} of {len(results)} rulings come out the same.")
+            say(f"{key}  comes out differently")
+        say(f"{len(results) - len(differing)} of {len(results)} rulings come out the same.")
     return 1 if differing else 0
 
 

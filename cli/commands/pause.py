@@ -49,14 +49,14 @@ def command(
 
     from cli.holding import await_calm, held
     from cli.record import Record, who
-    from mayday.store import holds, services, tables, views
+    from mayday.store import holds, tables, views
 
     record, by = Record(config, state), who(by)
     paused = [service.name for service in record.services(names)]
     if words is None:
         until = tables.now() + timedelta(seconds=length) if length else None
         for name in paused:
-            holds.pause(record.store, name, by, until or services.FOREVER)
+            holds.pause(record.store, name, by, until or holds.FOREVER)
         await_calm(record, paused, wait)
         end = f"{until:%Y-%m-%d %H:%M:%S} UTC" if until else "`mayday resume`"
         report(as_json, {"paused": paused, "until": views.iso(until)}, f"{', '.join(paused)}: paused until {end}")

@@ -35,5 +35,7 @@ def command(config: Path, state: Path | None, as_json: bool, show_url: bool, ser
     )
     if not page:
         raise UsageError("the page's address is unknown; start `mayday up`, or set `url` in [web]")
+    if not record.state.has_token:
+        raise UsageError("the address is signed with the page's token; set MAYDAY_TOKEN as it is set for the page")
     url = f"{page.rstrip('/')}/ping/{pings.key(record.state.token, service, check)}"
     report(as_json, {"service": service, "check": check, "url": url}, url)

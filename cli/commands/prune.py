@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from cli.options import config_option, open_state, state_option
+from cli.options import config_option, state_option
 
 
 @click.command("prune")
@@ -14,11 +14,11 @@ def command(config: Path, state: Path | None, days: int, yes: bool) -> None:
     """Delete old closed incidents, with their case files and histories."""
     from datetime import timedelta
 
+    from cli.record import Record
     from mayday.store import pruning
-    from mayday.store.connection import Store
     from mayday.store.tables import now
 
-    store, before = Store(open_state(config, state, create=False).database_url), now() - timedelta(days=days)
+    store, before = Record(config, state).store, now() - timedelta(days=days)
     count = pruning.delete_closed(store, before) if yes else pruning.count_closed(store, before)
     found = f"{count} incident{'' if count == 1 else 's'} that closed before {before:%Y-%m-%d %H:%M} UTC"
     click.echo(f"Deleted {found}." if yes else f"Found {found}. Add --yes to delete.")

@@ -20,13 +20,13 @@ def command(config: Path, state: Path | None, as_json: bool, names: tuple[str, .
     """
     from cli.record import Record
     from mayday.config import ConfigError, load
-    from mayday.store import services, views
+    from mayday.store import holds, services, views
 
     record = Record(config, state)
     shown = []
     for row in record.services(names):
         standing = services.standing(record.store, row.name)
-        timed = row.paused and row.paused_until != services.FOREVER
+        timed = row.paused and row.paused_until != holds.FOREVER
         shown.append(
             views.service_view(row)
             | {

@@ -1,9 +1,14 @@
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from cli.options import config_option, open_state, state_option
+from cli.output import say
+
+if TYPE_CHECKING:
+    from mayday.state import State
 
 
 @click.command("undo")
@@ -18,12 +23,35 @@ def command(config: Path, state: Path | None, incident: str | None) -> None:
     from mayday.errors import UsageError
     from mayday.tools.undoing import undo_everywhere
 
-    results = undo_everywhere(config.absolute(), open_state(config, state, create=False), incident)
+    folder = open_state(config, state, create=False)
+    results = undo_everywhere(config.absolute(), folder, incident)
     lines = [line for result in results for line in result.lines]
     problems = [result.stuck for result in results if result.stuck]
-    if incident and not problems and not any(line.startswith(f"{incident}:") for line in lines):
+    if incident and not lines and not problems:
         raise UsageError(f"the journal holds no fix of incident {incident} that is still in place")
-    click.echo("\n".join(lines) or "Nothing is unfinished.")
+    say("\n".join(lines) or "Nothing is unfinished.")
     for problem in problems:
-        click.echo(problem, err=True)
+        say(problem, err=True)
+    if incident:
+        _record(folder, incident, "; ".join(lines), "; ".join(problems))
     sys.exit(1 if problems else 0)
+
+
+def _record(state: "State", incident: str, done: str, stuck: str) -> None:
+    """Last, and only if it can be: an undo must work without the store."""
+    import secrets
+
+    from sqlalchemy.exc import SQLAlchemyError
+
+    from cli.record import who
+    from mayday.errors import UsageError
+    from mayday.store import incidents, lookups
+    from mayday.store.connection import Store
+
+    note = incidents.Note(kind="undone", actor=who(None), text=stuck or done, data={"stuck": stuck or None})
+    try:
+        store = Store(state.database_url)
+        if lookups.latest_event(store, incident, "kept"):
+            incidents.record(store, incident, f"undone/{secrets.token_hex(8)}", note)
+    except (UsageError, SQLAlchemyError):
+        say("The store does not answer, so the incident's page will not show this undo.", err=True)

@@ -16,7 +16,7 @@ def command(config: Path, state: Path | None, port: int, host: str) -> None:
     from mayday.config import LiveConfig
     from worker.ports import listen
 
-    settings, folder = LiveConfig(config, local=False), open_state(config, state)
+    settings, folder = LiveConfig(config, local=False, outward=False), open_state(config, state)
     listener = listen(host, port)
 
     from web.server import serve

@@ -18,9 +18,7 @@ def request(
             return
         earlier = (col(Approval.incident_id) == incident_id, col(Approval.state) == "open")
         session.exec(update(Approval).where(*earlier).values(state="withdrawn", decided_at=now(), heard=True))
-        session.add(
-            Approval(id=approval_id, incident_id=incident_id, fix_id=fix_id, diff=diff.replace("\0", ""), detail=detail)
-        )
+        session.add(Approval(id=approval_id, incident_id=incident_id, fix_id=fix_id, diff=diff, detail=detail))
         data = {"approval": approval_id, "diff": diff, **detail}
         note = Note(kind="approval_requested", actor="verifier", text=text, data=data, status="awaiting_approval")
         append(session, incident, f"approval/{approval_id}", note)

@@ -1,14 +1,15 @@
-"""A pause for the length of a command. It is a lease, so a holder that is killed leaves nothing paused for long.
+"""Pauses. A hold, which lasts as long as a command, is a lease: a killed holder leaves nothing paused for long.
 
 A service has one pause, so all who share it are named in `paused_by`, and the last to leave lifts it.
 """
 
 import secrets
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from mayday.store.connection import Store
 from mayday.store.tables import Service, now
 
+FOREVER = datetime(9000, 1, 1, tzinfo=UTC)
 _AND = " + "
 _MARK = " (hold "
 _REJOIN = timedelta(seconds=10)  # ample for each living holder to renew

@@ -37,11 +37,10 @@ def append(session: Session, incident: Incident, key: str, note: Note) -> bool:
     if session.exec(select(Event.id).where(Event.incident_id == incident.id, Event.key == key)).first():
         return False
     incident.events += 1
-    text = note.text.replace("\0", "")  # PostgreSQL's text cannot hold it
     fields = note.model_dump(mode="json", include={"kind", "actor", "data"})
-    session.add(Event(incident_id=incident.id, number=incident.events, key=key, text=text, **fields))
+    session.add(Event(incident_id=incident.id, number=incident.events, key=key, text=note.text, **fields))
     if note.status and incident.open_for:
-        incident.status, incident.reason = note.status, text
+        incident.status, incident.reason = note.status, note.text
         if note.status != "awaiting_approval":
             waiting = (col(Approval.incident_id) == incident.id, col(Approval.state) == "open")
             session.exec(update(Approval).where(*waiting).values(state="withdrawn", decided_at=now(), heard=True))
@@ -68,7 +67,7 @@ def open_one(store: Store, service: str, health: Health, summary: str) -> str | 
             id=f"{service}-{now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}",
             service=service,
             open_for=service,
-            summary=summary.replace("\0", ""),
+            summary=summary,
             signature=health.signature,
             opened_at=now(),
             last_healthy_at=row.last_healthy_at,
@@ -104,7 +103,7 @@ def answer(store: Store, incident_id: str, choice: str, by: str, hint: str = "")
         incident = locked(session, incident_id)
         if incident.status not in ANSWERABLE or incident.answer:
             return False
-        incident.answer, incident.hint = choice, hint.replace("\0", "")
+        incident.answer, incident.hint = choice, hint
         text = f"{by} asked to {choice.replace('reinvestigate', 're-investigate')}" + (f": {hint}" if hint else "")
         note = Note(kind="answered", actor=by, text=text, data={"answer": choice, "hint": hint})
         return append(session, incident, f"answered/{incident.events}", note)

@@ -1,6 +1,6 @@
-"""Services: their patrols, and whether they are paused."""
+"""Services and their patrols."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sql
@@ -13,7 +13,6 @@ from mayday.store.connection import Store, storable
 from mayday.store.tables import Alert, Incident, Sample, Service, moment, now
 
 SAMPLE_MINUTES = 24 * 60
-FOREVER = datetime(9000, 1, 1, tzinfo=UTC)
 _REGISTER_LOCK = 0x6D6179646180
 
 
@@ -59,22 +58,6 @@ def listed(store: Store) -> list[Service]:
 def get(store: Store, name: str) -> Service | None:
     with store.read() as session:
         return session.get(Service, name)
-
-
-def pause(store: Store, name: str, by: str, seconds: float | None = None) -> bool:
-    return _set_pause(store, name, FOREVER if seconds is None else now() + timedelta(seconds=seconds), by)
-
-
-def resume(store: Store, name: str) -> bool:
-    return _set_pause(store, name, None, None)
-
-
-def _set_pause(store: Store, name: str, until: datetime | None, by: str | None) -> bool:
-    with store.write() as session:
-        row = session.get(Service, name, with_for_update=True)
-        if row and not row.retired:
-            row.paused_until, row.paused_by = until, by
-        return row is not None and not row.retired
 
 
 # Every patrol of every service runs these, so they are built once, and load no rows as objects.

@@ -11,6 +11,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import httpx2
 
@@ -26,18 +27,19 @@ BODY_BYTES = 2 << 20
 DETAIL_CHARS = 700
 _UNREACHABLE = re.compile(r"connection refused|could not connect|can.?t connect|failed to connect|no response", re.I)
 _pool = ThreadPoolExecutor(512, thread_name_prefix="check")
-Outcome = tuple[Symptom, str, int | None]
+
+
+class Outcome(NamedTuple):
+    symptom: Symptom
+    detail: str = ""
+    status: int | None = None
+    framable: bool = True
 
 
 @functools.cache
 def _client() -> httpx2.Client:
     # No connection is kept: one that outlived a reload would ask the old process.
     return httpx2.Client(limits=httpx2.Limits(max_connections=None, max_keepalive_connections=0), trust_env=False)
-
-
-def fetch(url: str, timeout: float, headers: dict[str, str] | None = None) -> tuple[int, str]:
-    response, body = get(url, timeout, headers)
-    return response.status_code, body
 
 
 def get(url: str, timeout: float, headers: dict[str, str] | None = None) -> tuple[httpx2.Response, str]:
@@ -73,6 +75,14 @@ def _visible(body: str) -> str:
     return "\n".join(" ".join(words) for line in text.splitlines() if (words := line.split()))
 
 
+def _may_be_framed(headers: httpx2.Headers) -> bool:
+    """By a page of another origin. As in a browser, `frame-ancestors` overrules the older header."""
+    lists = re.findall(r"(?i)frame-ancestors\b([^;,]*)", headers.get("Content-Security-Policy", ""))
+    if lists:
+        return all("*" in ancestors.split() for ancestors in lists)
+    return not re.search(r"(?i)deny|sameorigin", headers.get("X-Frame-Options", ""))
+
+
 @dataclass
 class Checks:
     service: Service
@@ -95,57 +105,57 @@ class Checks:
         except (httpx2.TimeoutException, TimeoutError):
             outcome = _late(check)
         except (httpx2.HTTPError, httpx2.InvalidURL, OSError, UnicodeError) as error:
-            outcome = "down", f"cannot connect: {error or type(error).__name__}", None
+            outcome = Outcome("down", f"cannot connect: {error or type(error).__name__}")
         seconds = time.monotonic() - began
-        if outcome[0] == "ok" and check.max_latency and seconds > check.max_latency:
-            outcome = "slow", f"took {seconds:.2f} s, over the limit of {check.max_latency:g} s", outcome[2]
+        if outcome.symptom == "ok" and check.max_latency and seconds > check.max_latency:
+            detail = f"took {seconds:.2f} s, over the limit of {check.max_latency:g} s"
+            outcome = outcome._replace(symptom="slow", detail=detail)
         return self._result(check, outcome, seconds)
 
     def _result(self, check: Check, outcome: Outcome, seconds: float) -> CheckResult:
-        symptom, detail, status = outcome
-        detail = clip(self.vault.redact(detail.strip()), DETAIL_CHARS) if detail else ""
-        seconds = round(seconds, 4)
-        return CheckResult(
-            name=check.name, symptom=symptom, detail=detail, status=status, seconds=seconds, advisory=check.advisory
-        )
+        detail = clip(self.vault.redact(outcome.detail.strip()), DETAIL_CHARS) if outcome.detail else ""
+        found = outcome._replace(detail=detail)._asdict()
+        return CheckResult(name=check.name, seconds=round(seconds, 4), advisory=check.advisory, **found)
 
     def _ask(self, check: Check) -> Outcome:
         if check.url:
-            status, body = fetch(check.url, check.timeout, check.headers)
+            response, body = get(check.url, check.timeout, check.headers)
+            status, framable = response.status_code, _may_be_framed(response.headers)
             if status != check.status if check.status else not 200 <= status < 300:
-                return "status", f"answers {status}, not {check.status or '2xx'}\n{_visible(body)}", status
-            return _holds(check, body, status)
+                detail = f"answers {status}, not {check.status or '2xx'}\n{_visible(body)}"
+                return Outcome("status", detail, status, framable)
+            return _holds(check, body)._replace(status=status, framable=framable)
         if check.tcp:
             host, _, port = check.tcp.rpartition(":")
             socket.create_connection((host.strip("[]"), int(port)), check.timeout).close()
-            return "ok", "", None
+            return Outcome("ok")
         if check.command:
             done = commands.run(check.command, self.service.root, check.timeout)
             if done.status is None:
                 return _late(check)
             if done.failure:
-                return "down" if _UNREACHABLE.search(done.output) else "exit", done.failure, None
-            return _holds(check, done.output, None)
+                return Outcome("down" if _UNREACHABLE.search(done.output) else "exit", done.failure)
+            return _holds(check, done.output)
         return self._aged(check)
 
     def _aged(self, check: Check) -> Outcome:
         assert check.max_age
         if check.log:
             line = self.logs.matched_within(check.log, check.max_age)
-            return ("log", f"the log says: {line}", None) if line else ("ok", "", None)
+            return Outcome("log", f"the log says: {line}") if line else Outcome("ok")
         if check.file:
             paths = glob.glob(check.file, root_dir=self.service.root, recursive=True, include_hidden=True)
             found = [info for name in paths if (info := _stat(self.service.root / name))]
             times = [info.st_mtime for info in found if info.st_size >= (check.min_size or 0)]
             files = f"{check.file} with at least {check.min_size} bytes" if check.min_size else check.file
             if not times:
-                return "stale", f"no file matches {files}", None
+                return Outcome("stale", f"no file matches {files}")
             age, what = time.time() - max(times), f"the newest file of {files}"
         else:
             age, what = time.time() - self.pings.setdefault(check.name, time.time()), "the last ping"
         if age > check.max_age:
-            return "stale", f"{what} is {age:.0f} s old, over the limit of {check.max_age:g} s", None
-        return "ok", "", None
+            return Outcome("stale", f"{what} is {age:.0f} s old, over the limit of {check.max_age:g} s")
+        return Outcome("ok")
 
 
 def _stat(path: Path) -> os.stat_result | None:
@@ -157,10 +167,10 @@ def _stat(path: Path) -> os.stat_result | None:
 
 
 def _late(check: Check) -> Outcome:
-    return "timeout", f"no answer within {check.timeout:g} s", None
+    return Outcome("timeout", f"no answer within {check.timeout:g} s")
 
 
-def _holds(check: Check, text: str, status: int | None) -> Outcome:
+def _holds(check: Check, text: str) -> Outcome:
     if check.contains and check.contains not in text:
-        return "content", f"the answer lacks {check.contains!r}\n{_visible(text)}", status
-    return "ok", "", status
+        return Outcome("content", f"the answer lacks {check.contains!r}\n{_visible(text)}")
+    return Outcome("ok")

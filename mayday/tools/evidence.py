@@ -62,19 +62,6 @@ class Hits(Value):
     more: bool = False
 
 
-class NearName(Value):
-    name: str
-    near: str
-    distance: int
-    uses: int  # in the service's files, comments and runbooks
-    is_file: bool
-
-
-class NearNames(Value):
-    names: tuple[NearName, ...]
-    uses: dict[str, int]  # of each name that was asked about
-
-
 class Passage(Value):
     path: str
     heading: str

@@ -59,8 +59,12 @@ class Operation(BaseModel):
     reverted: Reverted | None = None
 
     @property
+    def is_under_way(self) -> bool:
+        return self.stage in ("applying", "applied", "reverting")
+
+    @property
     def is_open(self) -> bool:
-        return self.stage in ("applying", "applied", "soaking", "reverting", "stuck")
+        return self.is_under_way or self.stage in ("soaking", "stuck")
 
     @property
     def blobs(self) -> set[str]:

@@ -209,8 +209,11 @@ def acknowledge(site: Site, give_up: bool) -> Undone:
 
 
 def undo(site: Site, incident: str | None = None, unfinished: bool = True) -> Undone:
-    """Reverts every unfinished operation, and with `incident` that incident's committed fix too."""
+    """Reverts every unfinished operation. With `incident`, only if its fix stands here, and then that fix too."""
     with site.lock:
+        standing = (op.incident for op in site.journal.all() if op.is_open or op.stage == "kept")
+        if incident and incident not in standing:
+            return Undone()
         results = [acknowledge(site, give_up=False), release(site, time.time())] if unfinished else []
         if not unfinished and site.journal.open():
             return Undone(stuck="Another change to this service is under way. Try again when it has ended.")

@@ -10,7 +10,7 @@ from mayday.rules.fix import ROW
 from mayday.rules.health import Health
 from mayday.rules.value import clip
 from mayday.tools import render
-from mayday.tools.checks import fetch
+from mayday.tools.checks import get
 from mayday.tools.drafts import real_path
 from mayday.tools.evidence import (
     ActionInfo,
@@ -120,9 +120,9 @@ def metrics_query(site: Site, name: str = "") -> Samples:
     if not site.service.metrics:
         raise Refused("this service declares no metrics endpoint")
     try:
-        status, body = fetch(site.service.metrics, 3)
-        if status != 200:
-            raise ValueError(f"it answers {status}")
+        response, body = get(site.service.metrics, 3)
+        if response.status_code != 200:
+            raise ValueError(f"it answers {response.status_code}")
         samples = [s for family in text_string_to_metric_families(body) for s in family.samples if name in s.name]
     except (httpx2.HTTPError, ValueError) as error:
         raise Refused(f"the metrics cannot be read: {error}") from None

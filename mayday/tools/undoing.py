@@ -34,7 +34,6 @@ def undo_everywhere(config: Path, state: State, incident: str | None) -> list[Un
 
 
 async def _ask_server(state: State, services: list[Service], incident: str | None) -> list[Undone] | None:
-
     async with connect(state.socket) as tools:
         try:
             return [await tools.call(Undone, "undo", service.name, incident=incident) for service in services]

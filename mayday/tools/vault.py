@@ -136,10 +136,6 @@ class Vault:
         lines = text.split("\n")
         return "\n".join(map(self._swapped, lines, _found(lines, origin)))
 
-    def redact_known(self, text: str) -> str:
-        """Only the secrets that it has learned. Quick enough for whole files."""
-        return self._swapped(text, ())
-
     def redact_value(self, key: str, value: str) -> str:
         return self.handle(value) if secrets.is_secret(key, value) else self.redact(value, "config")
 

@@ -20,7 +20,7 @@ TIDY_SECONDS = 600
 
 
 def _changing(site: Site) -> bool:
-    return any(operation.stage in ("applying", "applied", "reverting") for operation in site.journal.open())
+    return any(operation.is_under_way for operation in site.journal.open())
 
 
 def patrol(site: Site, pings: dict[str, float] | None = None) -> Patrol:

@@ -128,3 +128,14 @@ def test_a_service_that_flaps_keeps_one_incident_open(shop, run_mayday):
         shop.outage(False)
         mayday.await_patrol()
     assert len(mayday.incidents()) == 2
+
+
+def test_an_incident_can_be_dismissed_while_a_person_works_on_the_paused_service(shop, run_mayday):
+    mayday = run_mayday(shop.settings())
+    shop.outage()
+    incident = mayday.await_status("inconclusive")
+    mayday.post("/api/services/shop/pause")
+    shop.edit("conf/app.conf", "workers = 2", "workers = 4")
+    mayday.await_patrols(10)
+    assert mayday.answer(incident, "dismiss").status_code == 202
+    mayday.await_status("dismissed")

@@ -1,5 +1,6 @@
 import errno
 import socket
+import subprocess
 import sys
 
 import pytest
@@ -46,3 +47,10 @@ def test_a_child_that_cannot_start_is_quoted(tmp_path, refusal, starts):
     with pytest.raises(UsageError, match="the server could not start: no room; see "):
         until(lambda: supervisor.tend(starting=True), "it to give up")
     assert log.read_text().count("no room") == starts
+
+
+@pytest.mark.parametrize(("prefix", "stops"), [([], "True"), (["nohup"], "False")])
+def test_a_closed_terminal_stops_mayday_except_under_nohup(prefix, stops):
+    program = "import signal, worker.supervisor as s; print(signal.SIGHUP in s.stop_signals())"
+    command = ["env", "--default-signal=HUP", *prefix, sys.executable, "-c", program]
+    assert subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip() == stops

@@ -6,7 +6,7 @@ from sqlmodel import select
 
 from mayday.errors import UsageError
 from mayday.rules.watch import Standing
-from mayday.store import incidents, services, views
+from mayday.store import holds, incidents, services, views
 from mayday.store.tables import Alert, Sample, moment, now
 from tests.store.making import health, note, opened
 
@@ -44,7 +44,7 @@ def test_a_patrol_returns_the_standing(store):
     opened(store, "other")
     assert services.record_patrol(store, "shop", SOON, None) == Standing()
     incident = opened(store)
-    services.pause(store, "shop", "me")
+    holds.pause(store, "shop", "me", holds.FOREVER)
     with store.write() as session:
         session.add_all(Alert(key=str(n), service="shop", text="", firing=n > 0) for n in range(3))
     assert services.standing(store, "shop") == Standing(

@@ -155,6 +155,14 @@ def test_files_that_the_reload_refused_are_not_healthy_though_the_old_process_se
     assert (found.recorded, [check.symptom for check in found.health.failing]) == (False, ["reload"])
 
 
+def test_the_undo_of_another_incident_leaves_a_trial_alone(shop, site):
+    shop.break_config()
+    applied(site, undoing_everything(site))
+    tried = shop.files()
+    assert mayday("undo", "another", "--config", site.config_path, "--state", site.state_folder).returncode == 2
+    assert shop.files() == tried
+
+
 def test_undo_takes_a_committed_fix_back_with_no_server_and_a_person_is_asked_next_time(shop, site):
     shop.break_config()
     broken, fix = shop.files(), undoing_everything(site)

@@ -6,6 +6,8 @@ import subprocess
 import httpx2
 import pytest
 
+from mayday.store.holds import Hold
+from tests.support import processes
 from tests.support.api import events
 from tests.support.shop import SECRET
 from web.routes import api
@@ -115,3 +117,30 @@ def test_a_kept_fix_is_a_patch_that_git_applies_and_can_be_undone_once(shop, run
 
     subprocess.run(["git", "apply"], input=patch, cwd=shop.root, check=True)
     assert shop.read("conf/app.conf") == healed
+
+
+def test_a_resume_does_not_end_a_deploys_hold(room):
+    hold = Hold(room.store, "shop", "deploy", 600)
+    hold.renew()
+    assert room.post("/api/services/shop/resume").json() == {"paused": True}
+    assert room.services()["shop"]["paused"]
+    hold.release()
+    assert not room.services()["shop"]["paused"]
+
+
+def test_a_service_with_a_name_in_any_script_has_its_downloads(shop, run_mayday):
+    mayday = run_mayday(shop.settings(name="магазин"))
+    shop.break_config()
+    path = f"/api/incidents/{mayday.await_status('resolved')['id']}"
+    for download in ("patch", "history"):
+        assert "%D0%BC%D0%B0%D0%B3" in mayday.http.get(f"{path}/{download}").headers["Content-Disposition"]
+
+
+def test_an_undo_from_the_terminal_is_on_the_record(shop, run_mayday, tmp_path):
+    mayday = run_mayday(shop.settings())
+    shop.break_config()
+    incident = mayday.await_status("resolved")
+    mayday.post("/api/services/shop/pause")
+    done = processes.mayday("undo", incident["id"], "--config", tmp_path / "mayday.toml", "--state", tmp_path / "state")
+    assert done.returncode == 0, done.stderr
+    assert [event["data"] for event in events(mayday.incident(), "undone")] == [{"stuck": None}]

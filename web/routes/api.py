@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, Query, Response
+from fastapi import APIRouter, Depends, HTTPException, Query, Response
 from pydantic import BaseModel, Field
 
 from activities.signals import incident_workflow
@@ -46,8 +46,17 @@ async def pause(name: str, room: InRoom, body: Pause | None = None) -> dict[str,
 
 @router.post("/services/{name}/resume", status_code=202)
 async def resume(name: str, room: InRoom) -> dict[str, Any]:
-    await actions.resume(room, name)
-    return {"paused": False}
+    return {"paused": bool(await actions.resume(room, name))}
+
+
+@router.post("/services/{name}/retire", status_code=202)
+def retire(name: str, room: InRoom) -> dict[str, bool]:
+    """For a machine that is gone for good, which would otherwise keep /healthz failing."""
+    if not name.isprintable() or services.get(room.store, name) is None:
+        raise HTTPException(404, "there is no such service")
+    if not services.retire(room.store, name):
+        raise HTTPException(409, "a worker still patrols it; take it out of that worker's mayday.toml")
+    return {"retired": True}
 
 
 @router.get("/incidents")

@@ -77,7 +77,8 @@ async def pause(name: str, room: InRoom, form: Signed) -> dict[str, Any]:
 @router.post("/services/{name}/resume")
 @one_line
 async def resume(name: str, room: InRoom) -> dict[str, Any]:
-    await actions.resume(room, name)
+    if holders := await actions.resume(room, name):
+        return {"text": f"{name} stays paused until this ends: {', '.join(holders)}."}
     return {"text": f"Mayday may heal {name} again."}
 
 

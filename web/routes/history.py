@@ -2,6 +2,7 @@
 
 from fastapi import APIRouter, Depends, HTTPException, Response
 
+from web.actions import as_file
 from web.context import FoundIncident, InRoom, require_token
 from workflows.histories import NoHistory, TemporalAway, history_json
 
@@ -16,5 +17,4 @@ async def history(incident: FoundIncident, room: InRoom) -> Response:
         raise HTTPException(404, str(error)) from None
     except TemporalAway as error:
         raise HTTPException(503, str(error)) from None
-    disposition = f'attachment; filename="{incident.id}.json"'
-    return Response(text, media_type="application/json", headers={"Content-Disposition": disposition})
+    return as_file(Response(text, media_type="application/json"), f"{incident.id}.json")

@@ -102,3 +102,18 @@ def test_mayday_check_exits_by_what_is_not_advisory(shop, terminal, tmp_path):
     assert said.code == 0 and [line.split()[0] for line in said.text.splitlines()] == ["pass", "warn", "skip"]
     shop.outage()
     assert terminal("check").code == 1
+
+
+@pytest.mark.parametrize(
+    ("headers", "framable"),
+    [
+        ({}, True),
+        ({"X-Frame-Options": "DENY"}, False),
+        ({"x-frame-options": "SameOrigin"}, False),
+        ({"Content-Security-Policy": "default-src *; frame-ancestors 'self'"}, False),
+        ({"Content-Security-Policy": "frame-ancestors *", "X-Frame-Options": "DENY"}, True),
+    ],
+)
+def test_a_page_that_forbids_a_frame_is_noted_whether_it_passes_or_not(checked, serve, headers, framable):
+    site = serve({"/": (200, "", headers), "/broken": (500, "", headers)})
+    assert [checked(url=site.url + path)().framable for path in ("", "/broken")] == [framable] * 2

@@ -74,7 +74,7 @@ def test_sigterm_reaches_the_command_and_ends_the_pause(record, deploying):
 def test_a_persons_pause_outlasts_the_command(record, length, person_first):
     store, _ = record
     hold, end = Hold(store, "shop", "deploy", 600), now() + length
-    steps = [lambda: services.pause(store, "shop", "on-call", (end - now()).total_seconds()), hold.renew]
+    steps = [lambda: holds.pause(store, "shop", "on-call", end), hold.renew]
     for step in [*(steps if person_first else steps[::-1]), hold.renew, hold.release]:
         step()
     assert row(store).paused_by == "on-call" and abs(row(store).paused_until - end) < timedelta(seconds=30)
@@ -94,7 +94,7 @@ def test_of_two_deploys_the_last_to_end_lifts_the_pause(record, first_out):
 
 def test_a_resume_ends_a_persons_pause_but_not_a_deploys(record, terminal):
     store, _ = record
-    holds.pause(store, "shop", "on-call", services.FOREVER)
+    holds.pause(store, "shop", "on-call", holds.FOREVER)
     hold = Hold(store, "shop", "deploy", 600)
     hold.renew()
     assert "stays paused until this ends: deploy" in terminal("resume").text
