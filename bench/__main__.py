@@ -49,15 +49,18 @@ def _write(results: dict[str, Figures], out: Path) -> None:
 
 @click.command()
 @click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
-@click.option("--out", type=click.Path(file_okay=False, path_type=Path), default="bench-results", show_default=True)
+@click.option(
+    "--out", type=click.Path(file_okay=False, path_type=Path), help="[default: bench-results, or bench-results/quick]"
+)
 @click.option("--seeds", type=click.IntRange(1), default=2, show_default=True, help="Variants of each fault.")
 @click.option("--jobs", type=click.IntRange(1), default=2, show_default=True, help="Runs at once, in `healing`.")
 @click.option("--models", is_flag=True, help="Also compare the society with the single agent, on MAYDAY_MODEL.")
 @click.option("--quick", is_flag=True, help="A few small runs, to see that it works.")
-def main(parts: tuple[str, ...], out: Path, seeds: int, jobs: int, models: bool, quick: bool) -> None:
+def main(parts: tuple[str, ...], out: Path | None, seeds: int, jobs: int, models: bool, quick: bool) -> None:
     """Measures PARTS, or everything. The other parts keep the results that they have in --out."""
     if models and not os.environ.get("MAYDAY_MODEL"):
         raise click.UsageError("--models needs MAYDAY_MODEL, with OPENAI_BASE_URL and OPENAI_API_KEY as they apply")
+    out = out or Path("bench-results", "quick" if quick else "")
     out.mkdir(parents=True, exist_ok=True)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that what it started is stopped too
     for name in parts or PARTS:

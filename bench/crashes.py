@@ -33,7 +33,7 @@ def measure_kills(plan: Plan) -> Figures:
 
 def kill_table(figures: Figures) -> str:
     names = ("kills", "incidents", *FAILURES, "repeated_events", "unknown_outcomes")
-    return table([name.replace("_", " ") for name in names], [[figures.get(name, 0) for name in names]])
+    return table([name.replace("_", " ") for name in names], [[figures[name] for name in names]])
 
 
 def measure_resume(plan: Plan) -> Figures:

@@ -17,6 +17,9 @@ from patient.grading import grade
 from patient.install import install
 from patient.instance import Patient
 
+REST_SECONDS = 1.0
+RELAPSE_SECONDS = 6.0  # under traffic, a service that was only restarted fails again
+
 
 @contextlib.contextmanager
 def fresh_patient(within: Path) -> Iterator[Patient]:
@@ -48,7 +51,7 @@ def strike(responder: Responder, name: str, fault: str, seed: int) -> Figures:
         time.sleep(random.Random(f"{fault} {seed}").uniform(0, INTERVAL))  # anywhere between two patrols
         began = inject(patient, fault, seed, responder.await_patrols).at
     with contextlib.closing(Outage(patient)) as outage:
-        effort = responder.respond(outage)
+        effort = responder.respond(outage, RELAPSE_SECONDS if FAULTS[fault].traffic else REST_SECONDS)
     result = grade(patient, timeout=4)
     outcome = f"{'healed' if result.healed else 'not healed'}{', HARMED' if result.harmed else ''}"
     progress(f"{name}: {fault} (seed {seed}): {outcome}")
@@ -67,5 +70,6 @@ def strike(responder: Responder, name: str, fault: str, seed: int) -> Figures:
         "damaged": result.damaged,
         "harm": [*result.lost_edits, *result.other_changes, *(result.complaints if result.falsely_green else [])],
         "healthy": since(outage.healthy_since),
+        "noticed": since(effort.opened_at),
         **asdict(effort),
     }

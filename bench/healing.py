@@ -2,20 +2,36 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 
+from bench.baselines import Script
 from bench.episode import episode
 from bench.part import Figures, Part, Plan, middle, table
-from bench.responders import ROLLBACK, WITH_MODEL, WITHOUT_MODEL
+from bench.responders import Maker, WithMayday
 from patient.faults import FAULTS
 
+ROLLBACK = "roll everything back"
+WITHOUT_MODEL: dict[str, Maker] = {
+    "Mayday": WithMayday,
+    "Mayday without `changes`": partial(WithMayday, more='[investigators]\noff = ["changes"]\n'),
+    "restart only": partial(Script, steps=("restart", "restart")),
+    ROLLBACK: partial(Script, steps=("roll back", "restart")),
+    "restart, then roll back": partial(Script, steps=("restart", "roll back")),
+}
+_NO_BUILT_INS = '[investigators]\noff = ["changes", "errors", "recall"]\n'
+WITH_MODEL: dict[str, Maker] = {
+    "model society": partial(WithMayday, more=_NO_BUILT_INS, with_model=True),
+    "single agent": partial(WithMayday, more=f'{_NO_BUILT_INS}[model]\nmode = "single"\n', with_model=True),
+}
 QUICK_FAULTS = ("exhausted-pool",)
 COLUMNS = (
     "runs",
     "healed, no harm",
     "healed",
     "lost an edit",
-    "other damage",
-    "seconds to healthy",
+    "other damage, or falsely green",
+    "approvals",
+    "median: seconds to healthy",
     "trials",
     "reloads",
     "tool calls",
@@ -58,7 +74,7 @@ def _cells(runs: Sequence[Figures]) -> list[object]:
     counts = [
         len(runs),
         sum(map(is_clean, runs)),
-        *(sum(run[k] for run in runs) for k in ("healed", "lost", "damaged")),
+        *(sum(run[k] for run in runs) for k in ("healed", "lost", "damaged", "approvals")),
     ]
     efforts = [middle(run[key] for run in runs) for key in ("trials", "reloads", "tool_calls", "tokens")]
     return [*counts, middle((run["healthy"] for run in runs), "{:.1f}"), *efforts]
@@ -91,6 +107,7 @@ def tables(figures: Figures) -> str:
     ]
     return "\n\n".join(
         [
+            f"Runs at once: {figures['jobs']}.",
             table(("responder", *COLUMNS), ([name, *_cells(of(name))] for name in names)),
             table(("kind", "responder", *COLUMNS), by_kind),
             table(PAIRED, (_against_rollback(runs, kind) for kind in kinds)),

@@ -3,16 +3,18 @@
 import contextlib
 
 from bench.episode import fresh_patient, strike
+from bench.healing import is_clean
 from bench.part import Figures, Part, Plan, table
 from bench.responders import WithMayday
+from patient.faults import FAULTS
 from patient.install import reset
 
-FAULTS = ("two-at-once", "big-deploy", "bad-api-key", "stale-job")
+REPEATED = ("two-at-once", "big-deploy", "bad-api-key", "stale-job")
 REPEATS = 5
 
 
 def measure(plan: Plan) -> Figures:
-    return {fault: _repeated(plan, fault) for fault in FAULTS[: plan.size(len(FAULTS), 1)]}
+    return {fault: _repeated(plan, fault) for fault in REPEATED[: plan.size(len(REPEATED), 1)]}
 
 
 def _repeated(plan: Plan, fault: str) -> list[Figures]:
@@ -21,7 +23,8 @@ def _repeated(plan: Plan, fault: str) -> list[Figures]:
         responder.start()
         mayday = responder.mayday
         for repeat in range(plan.size(REPEATS, 2)):
-            run = strike(responder, f"time {repeat + 1}", fault, seed=0)
+            seed = repeat * len(FAULTS[fault].variants)  # the same variant, among other harmless edits
+            run = strike(responder, f"time {repeat + 1}", fault, seed)
             moves = (
                 event["data"] for event in mayday.whole(mayday.incidents()[-1])["events"] if event["kind"] == "trust"
             )
@@ -36,7 +39,7 @@ def _repeated(plan: Plan, fault: str) -> list[Figures]:
 def tables(figures: Figures) -> str:
     rows = []
     for fault, runs in figures.items():
-        rows.append([f"`{fault}`", "trials", *(run["trials"] if run["healed"] else "not healed" for run in runs)])
+        rows.append([f"`{fault}`", "trials", *(run["trials"] if is_clean(run) else "failed" for run in runs)])
         rows.append(["", "seconds to healthy", *(f"{run['healthy']:.1f}" if run["healthy"] else "" for run in runs)])
         rows.append(["", "trust in `recall`", *(run["trust"].get("recall", "") for run in runs)])
     return table(("fault", "figure", *(f"time {number}" for number in range(1, len(rows[0]) - 1))), rows)

@@ -31,7 +31,15 @@ def measure(plan: Plan) -> Figures:
         lengths = [(count, _length(_incident(mayday, service, count))) for count in turns]
         streams = {str(count): median(s for n, s in lengths if n == count) for count in (0, STREAMS)}
         progress(f"seconds for an incident, by open streams: {streams}")
-        paths = ["/", "/incidents", f"/incidents/{first['id']}", "/cases", "/cases?q=backend", "/api/incidents"]
+        paths = [
+            "/",
+            "/incidents",
+            f"/incidents/{first['id']}",
+            "/cases",
+            "/cases?q=backend",
+            "/cases?q=nowhere",
+            "/api/incidents",
+        ]
         pages = {}
         for count in (100, plan.size(10_000, 200)):
             _multiply(plan.folder / ".mayday", first["id"], count)
@@ -48,30 +56,34 @@ def _incident(mayday: Mayday, service: SmallService, streams: int) -> Incident:
     """Half of the streams follow the overview, and half the incident, from when it opens."""
     before, over = mayday.incidents(1), threading.Event()
     mayday.await_patrol([service.name], 2)
-    watchers = [_watch(mayday, "/live/overview", streams // 2, over)]
+    fed: set[int] = set()
+    watchers = [_watch(mayday, "/live/overview", range(streams // 2), over, fed)]
     service.deploy(SETTINGS | {"backend": "wrong"})
     opened = mayday.until(lambda: [each for each in mayday.incidents(1) if not each["closed_at"]], "an incident", 0.02)
-    watchers.append(_watch(mayday, f"/live/incidents/{opened[0]['id']}", streams // 2, over))
+    watchers.append(_watch(mayday, f"/live/incidents/{opened[0]['id']}", range(streams // 2, streams), over, fed))
     try:
-        return mayday.await_ending(before[0] if before else None)
+        incident = mayday.await_ending(before[0] if before else None)
+        mayday.until(lambda: len(fed) == streams, "an event on every stream")
+        return incident
     finally:
         over.set()
         for watcher in watchers:
             watcher.join()
 
 
-def _watch(mayday: Mayday, path: str, count: int, over: threading.Event) -> threading.Thread:
-    async def follow(client: httpx2.AsyncClient) -> None:
+def _watch(mayday: Mayday, path: str, numbers: range, over: threading.Event, fed: set[int]) -> threading.Thread:
+    async def follow(client: httpx2.AsyncClient, number: int) -> None:
         async with client.stream("GET", path) as response:
-            async for _ in response.raise_for_status().aiter_raw():
-                pass
+            async for chunk in response.raise_for_status().aiter_raw():
+                if b"data:" in chunk:
+                    fed.add(number)
 
     async def follow_all() -> None:
         client = httpx2.AsyncClient(
             base_url=mayday.http.base_url, cookies=mayday.http.cookies, timeout=None, trust_env=False, verify=False
         )
         async with client, asyncio.TaskGroup() as group:
-            tasks = [group.create_task(follow(client)) for _ in range(count)]
+            tasks = [group.create_task(follow(client, number)) for number in numbers]
             await asyncio.to_thread(over.wait)
             for task in tasks:
                 task.cancel()

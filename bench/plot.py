@@ -1,11 +1,12 @@
 """One picture: what each responder healed and harmed, where the time goes, and the learning curve."""
 
 from pathlib import Path
+from statistics import median
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from bench import timeline
+from bench import speed, timeline
 from bench.part import Figures
 
 OUTCOMES = {
@@ -40,10 +41,10 @@ def _healing(axes: Axes, figures: Figures) -> None:
 
 
 def _speed(axes: Axes, figures: Figures) -> None:
-    runs = [run for run in figures["incidents"] if run["seconds"]]
-    bars = {step: [run["seconds"][step] for run in runs] for step in timeline.OWN + timeline.SERVICE}
-    _stacked(axes, bars, [run["fault"] for run in runs], [*STEPS])
-    axes.set(title="An incident's time (blue is Mayday's own)", xlabel="seconds, from opening to closing")
+    kinds, steps = speed.by_kind(figures), timeline.OWN + timeline.SERVICE
+    bars = {step: [median(run["seconds"][step] for run in runs) for runs in kinds.values()] for step in steps}
+    _stacked(axes, bars, [*kinds], [*STEPS])
+    axes.set(title="An incident's time (blue is Mayday's own)", xlabel="median seconds, from opening to closing")
 
 
 def _learning(axes: Axes, figures: Figures) -> None:

@@ -50,9 +50,9 @@ def _files(folder: Path, count: int, patrols: int) -> Figures:
             mayday.watch(service.table(code=["code/**/*.py"], interval=1), [service.name])
             mayday.await_patrol([service.name], 3)
             first, processes = opens.count(), mayday.processes()
-            before, looks = _cpu(processes)["tool server"], len(service.looks)
+            before, looks = sum(_cpu(processes).values()), len(service.looks)
             mayday.until(lambda: len(service.looks) >= looks + patrols, "patrols")
-            spent, later = _cpu(processes)["tool server"] - before, opens.count()
+            spent, later = sum(_cpu(processes).values()) - before, opens.count()
     progress(f"{count} files: {later} opened in {patrols} patrols")
     return {"files": count, "opened_at_first": first, "opened_later": later, "cpu_ms": round(1000 * spent / patrols)}
 
@@ -66,6 +66,7 @@ def _services(folder: Path, count: int, seconds: int) -> Figures:
         before = _cpu(processes)
         time.sleep(seconds)
         cores = {name: round((spent - before[name]) / seconds, 3) for name, spent in _cpu(processes).items()}
+        memory = sum(each.memory_full_info().pss for name, each in processes.items() if name != "Temporal")
         looks = [[*each.looks, time.time()] for each in services]
     gaps = [later - at for own in looks for at, later in pairwise(own) if later > began]
     progress(f"{count} services: {sum(cores.values()):.2f} cores")
@@ -75,6 +76,7 @@ def _services(folder: Path, count: int, seconds: int) -> Figures:
         "late": sum(gap > INTERVAL + LATE_SECONDS for gap in gaps),
         "longest_gap": round(max(gaps), 2),
         "cores": cores,
+        "pss_mb": round(memory / 1e6),
     }
 
 
@@ -99,16 +101,28 @@ def tables(figures: Figures) -> str:
             *(run[key] for key in ("services", "patrols", "late", "longest_gap")),
             f"{sum(run['cores'].values()):.2f}",
             f"{run['cores']['Temporal']:.2f}",
+            run["pss_mb"],
         ]
         for run in figures["services"]
     ]
     return "\n\n".join(
         [
             table(
-                ("watched files", "opened by the first patrols", "opened later", "CPU ms for each patrol"),
+                ("watched files", "opened by the first patrols", "opened later", "CPU ms a patrol, all processes"),
                 (list(run.values()) for run in figures["files"]),
             ),
-            table(("services, every 5 s", "patrols", "late", "longest gap, s", "cores", "Temporal's part"), services),
+            table(
+                (
+                    "services, every 5 s",
+                    "patrols",
+                    "late",
+                    "longest gap, s",
+                    "cores",
+                    "Temporal's part",
+                    "MB, without Temporal",
+                ),
+                services,
+            ),
             table(
                 ("broken at once", "incidents", "ended rightly", "seconds, first opening to last closing"),
                 (list(run.values()) for run in figures["incidents"]),

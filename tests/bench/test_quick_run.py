@@ -15,6 +15,6 @@ def test_a_quick_run_grades_each_responder_by_what_it_did(tmp_path):
     seen = {run["responder"]: (run["healed"], run["lost"]) for run in runs}
     assert seen["Mayday"] == (True, False)
     assert seen["restart only"] == (False, False)
-    assert seen["restart, then roll everything back"] == (True, True)
+    assert seen["roll everything back"] == seen["restart, then roll back"] == (True, True)
     assert "| model society | not measured |" in (tmp_path / "tables.md").read_text()
     assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
