@@ -13,7 +13,8 @@ OUTCOMES = {
     "healed, no harm": "#2b8a5e",
     "healed, lost an edit": "#e9b949",
     "not healed, no harm": "#c5cad1",
-    "other harm": "#c8452f",
+    "not healed, lost an edit": "#d98a3d",
+    "other damage": "#c8452f",
 }
 STEPS = ("#1d4f91", "#3f7fd0", "#8db8ee", "#c5cad1", "#e4e7eb", "#e9b949")
 
@@ -28,9 +29,9 @@ def _stacked(axes: Axes, bars: dict[str, list[float]], names: list[str], colours
 
 def _healing(axes: Axes, figures: Figures) -> None:
     def outcome(run: Figures) -> str:
-        if run["healed"] and not run["damaged"]:
-            return "healed, lost an edit" if run["lost"] else "healed, no harm"
-        return "other harm" if run["harmed"] else "not healed, no harm"
+        if run["damaged"]:
+            return "other damage"
+        return f"{'healed' if run['healed'] else 'not healed'}, {'lost an edit' if run['lost'] else 'no harm'}"
 
     runs = figures["runs"]
     names = list(dict.fromkeys(run["responder"] for run in runs))
