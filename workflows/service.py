@@ -14,7 +14,8 @@ from workflows.presets import AT_ONCE, UNBOUNDED, WORKFLOW_TASK
 
 # Long, because each beat is a write to Temporal for each service. A worker that starts does not wait for it.
 WATCH_HEARTBEAT = timedelta(seconds=20)
-LONGEST_HISTORY = 500
+# Short, because a worker must replay it within one workflow task, even on a starved machine.
+LONGEST_HISTORY = 150
 
 
 @workflow.defn(name="service")

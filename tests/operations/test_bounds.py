@@ -76,8 +76,10 @@ def test_patrols_write_no_history_and_the_service_s_workflow_starts_afresh_when_
     first, _ = now()
 
     def prodded():
-        for _ in range(20):
-            mayday.wait_for(handle.signal(PATROL_NOW))
+        # One at a time: Temporal refuses to continue as new while another signal is waiting.
+        before = now()
+        mayday.wait_for(handle.signal(PATROL_NOW))
+        until(lambda: (seen := now())[0] != before[0] or seen[1] > before[1] + 3, "the signal to be handled")
         run, length = now()
         assert length < 2 * LONGEST_HISTORY
         return run != first
