@@ -5,10 +5,12 @@ from functools import partial
 
 from mayday.rules.assessment import Assessment
 from mayday.rules.fix import Fix
+from mayday.rules.gate import Gate
 from mayday.rules.hypothesis import Hypothesis, Lead
 from mayday.rules.judge import FAINT
 from mayday.rules.revival import revivals
 from mayday.rules.search import Piece, Search
+from mayday.rules.widening import WIDENED, widened
 from workflows.case import Case
 from workflows.shadow import Shadow
 from workflows.trials import run_trial
@@ -111,14 +113,25 @@ class Adjudicator:
             probe = partial(self._probe, hypothesis, on_copy)
             search = Search(pieces, probe, lambda: self.case.trials_left)
             if cure := await (search.whole() if hypothesis.is_known_cure else search.run(thorough)):
-                seen = await self._verifier.assess(hypothesis, cure)
-                if seen.result in self.case.ruled_out:
-                    return None
-                unproven = self.case.tried[seen.result].verdict != "proven" and (on_copy or self.case.may_control)
-                if unproven and not await self._trial(hypothesis, cure, seen, on_copy, final=True):
-                    return None
-                return await self._verifier.commit_proven(hypothesis, cure)
+                kept = await self._prove_and_commit(hypothesis, cure, on_copy)
+                return kept or await self._widen(hypothesis, cure, pieces, on_copy)
         return None
+
+    async def _prove_and_commit(self, hypothesis: Hypothesis, fix: Fix, on_copy: bool, *gates: Gate) -> Cure:
+        seen = await self._verifier.assess(hypothesis, fix)
+        if seen.result in self.case.ruled_out:
+            return None
+        unproven = self.case.tried[seen.result].verdict != "proven" and (on_copy or self.case.may_control)
+        if unproven and not await self._trial(hypothesis, fix, seen, on_copy, final=True):
+            return None
+        return await self._verifier.commit_proven(hypothesis, fix, *gates)
+
+    async def _widen(self, hypothesis: Hypothesis, cure: Fix, pieces: list[Piece], on_copy: bool) -> Cure:
+        seen = await self._verifier.assess(hypothesis, cure)
+        wider = widened(cure, pieces) if seen.result in self.case.rolled_back else None
+        if wider is None or not await self._probe(hypothesis, on_copy, wider, final=True):
+            return None
+        return await self._prove_and_commit(hypothesis, wider, on_copy, WIDENED)
 
     async def _probe(self, hypothesis: Hypothesis, on_copy: bool, fix: Fix, final: bool) -> bool:
         seen = await self._verifier.assess(hypothesis, fix)

@@ -41,6 +41,7 @@ class Case:
     attempts: list[Attempt] = field(default_factory=list)
     tried: dict[str, Attempt] = field(default_factory=dict)  # by the fix's result, on the files as they are now
     ruled_out: set[str] = field(default_factory=set)  # results that were rejected, rolled back or only suggested
+    rolled_back: set[str] = field(default_factory=set)  # those of them that failed their soak
     rejections: int = 0
     staked: list[Hypothesis] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # for the next brief

@@ -71,5 +71,6 @@ async def _soaked(case: Case, step: Step, seen: Assessment, controlled: bool) ->
         raise Moved("the files changed during the soak")
     failed = case.tried[seen.result].model_copy(update={"verdict": "refuted", "reason": f"it did not hold: {reason}"})
     case.attempts.append(failed)
+    case.rolled_back.add(seen.result)
     case.ruled_out.add(seen.result)
     return False

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from activities.gate import Proposal, assess, show_diff
 from mayday.rules.assessment import Assessment
 from mayday.rules.fix import Fix
+from mayday.rules.gate import Gate, strictest
 from mayday.rules.hypothesis import Hypothesis
 from workflows import waiting
 from workflows.case import Case
@@ -44,9 +45,10 @@ class Verifier:
             return await self._ask_first(proposal, seen)
         return proposal if await commit(self.case, proposal, seen) else None
 
-    async def commit_proven(self, hypothesis: Hypothesis, fix: Fix) -> Cure:
+    async def commit_proven(self, hypothesis: Hypothesis, fix: Fix, *gates: Gate) -> Cure:
         case, proposal = self.case, self.proposal(hypothesis, fix)
         seen, grant = await reviewed(case, proposal, await self.assess(hypothesis, fix)), None
+        seen = seen.model_copy(update={"gate": strictest([seen.gate, *gates])})
         if seen.gate.level == "never":
             return await self._suggest(proposal, seen)
         if seen.gate.level != "auto":

@@ -126,4 +126,5 @@ async def _begin_anew(case: Case, hint: str) -> None:
     case.spent, case.rejections = Spent(), 0
     case.tried.clear()
     case.ruled_out.clear()
+    case.rolled_back.clear()
     case.notes += [f"A person's hint: {hint}"] if hint else []

@@ -44,7 +44,7 @@ def test_a_dismissed_failure_opens_no_incident_until_the_service_has_been_health
     mayday.await_status("inconclusive", number=2)
 
 
-def test_a_fix_that_does_not_hold_is_rolled_back_and_no_larger_one_takes_its_place(shop, run_mayday):
+def test_a_fix_that_does_not_hold_is_rolled_back_and_takes_no_unrelated_edit_with_it(shop, run_mayday):
     mayday = run_mayday(shop.settings(policy={"soak": "1h"}))
     shop.edit("conf/app.conf", "workers = 2", "workers = 4")
     shop.break_config()
