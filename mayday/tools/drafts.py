@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from mayday.rules.diff import hunks
 from mayday.rules.fix import ROW, Change, Draft, Edit, Fix, Part, RestoreLines, RunAction, SetMode, SetRow
+from mayday.rules.secrets import HANDLE
 from mayday.tools import render
 from mayday.tools.files import Entry, Snapshot
 from mayday.tools.messages import Drafted
@@ -74,11 +75,18 @@ def _edits(site: Site, path: str, entry: Entry, draft: Draft) -> list[Edit]:
     return [Edit(path=path, base=entry.digest, start=a, end=b, text="".join(after[c:d])) for a, b, c, d in found]
 
 
+def _inside_handle(whole: str, start: int, end: int) -> bool:
+    """A handle's characters are not the file's. An edit to a piece of it would be written over the secret."""
+    handle = HANDLE.match(whole, max(whole.rfind("[", max(start - 100, 0), start + 1), 0))
+    return handle is not None and end <= handle.end() and handle.span() != (start, end)
+
+
 def _place(whole: str, old: str, line: int | None, path: str) -> int:
     places: list[int] = []
     at = whole.find(old)
     while at >= 0 and len(places) < 5000:
-        places.append(at)
+        if not _inside_handle(whole, at, at + len(old)):
+            places.append(at)
         at = whole.find(old, at + 1)
     if len(places) > 1 and line:
         start = len("".join(f"{text}\n" for text in whole.split("\n")[: line - 1]))
