@@ -1,6 +1,6 @@
-"""Records the histories that test_recorded.py replays: `python -m tests.replay.record [FOLDER]`.
+"""Records the histories that test_recorded.py replays: `python -m tests.replay.record FOLDER [SCENE ...]`.
 
-It replaces the folder's histories. Those of a released version must go on replaying, so give a new folder then.
+It replaces the folder's histories. Those of a released version must go on replaying, so always give a new folder.
 """
 
 import asyncio
@@ -30,6 +30,10 @@ def as_json(history, folder):
     events = clean_message(History(events=history.events), folder).events
     listed = WorkflowHistory(history.workflow_id, events).to_json_dict()["events"]
     return '{"events":[\n' + ",\n".join(json.dumps(event, separators=(",", ":")) for event in listed) + "\n]}\n"
+
+
+def continues_as_new(history):
+    return history.events[-1].HasField("workflow_execution_continued_as_new_event_attributes")
 
 
 def at_rest(rig, incident):
@@ -68,14 +72,14 @@ def play(name, folder):
         return at_rest(rigs[0], incident), rigs[0].wait_for(others(rigs[0].temporal, shop.name))
 
 
-def record(target):
+def record(target, scenes):
     kept = {}
     with studio() as folder:
-        for name in SCENES:
+        for name in scenes:
             print(f"recording {name}", flush=True)
             kept[f"incident-{name}"], met = play(name, folder)
             for history in met:  # of each other type the longest, which takes the most turns
-                kind = workflow_type(history)
+                kind = workflow_type(history) + ("-continued" if continues_as_new(history) else "")
                 kept[kind] = max(kept.get(kind, history), history, key=lambda each: len(each.events))
     texts = {name: as_json(history, folder) for name, history in kept.items()}
     for name, text in texts.items():
@@ -92,4 +96,4 @@ def record(target):
 
 
 if __name__ == "__main__":
-    record(Path(sys.argv[1]) if sys.argv[1:] else HISTORIES)
+    record(Path(sys.argv[1]), sys.argv[2:] or SCENES)

@@ -3,10 +3,10 @@
 import pytest
 from temporalio.api.history.v1 import History
 
-from tests.replay.record import HISTORIES
+from tests.replay.record import HISTORIES, continues_as_new
 from tests.replay.recording import traces
 from tests.replay.scenes import SCENES
-from worker import history_file
+from worker import history_file, registry
 from worker.replay import replay, workflow_type
 from workflows.histories import has_ended
 
@@ -28,7 +28,8 @@ async def test_a_recorded_history_replays_and_shows_nothing_of_its_machine(path)
 def test_every_ending_and_the_workflows_around_an_incident_are_recorded():
     histories = {path.stem: history_file.read(path) for path in FILES}
     assert {f"incident-{name}" for name in SCENES} <= histories.keys()
-    assert {"incident", "service", "trial", "investigation", "undo"} <= set(map(workflow_type, histories.values()))
+    assert set(map(workflow_type, histories.values())) == registry.workflows_by_name().keys()
+    assert continues_as_new(histories["service-continued"])
     ends = [history.events[-1].workflow_execution_completed_event_attributes for history in histories.values()]
     results = {payload.data for end in ends for payload in end.result.payloads}
     assert {b'"resolved"', b'"recovered"', b'"dismissed"', b'"reported"'} <= results
