@@ -50,7 +50,7 @@ async def invite(ref: Ref, ruling: str) -> None:
         )
 
 
-@activity.defn
+@activity.defn(name="argue")
 async def argue(plea: Plea) -> None:
     entry, incident = await stored(rulings.get, plea.ruling), await stored(incidents.get, plea.ref.incident)
     if entry is None or incident is None:

@@ -49,11 +49,11 @@ async def _hold(brief: Brief, with_models: bool) -> Auction:
     )
 
 
-@activity.defn
+@activity.defn(name="hold_auction")
 async def hold_auction(brief: Brief) -> Auction:
     return await _hold(brief, with_models=host().config.current.model.when == "always")
 
 
-@activity.defn
+@activity.defn(name="call_in_models")
 async def call_in_models(brief: Brief) -> Auction:
     return await _hold(brief, with_models=True)

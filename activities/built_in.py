@@ -76,7 +76,7 @@ async def note_hypothesis(
     )
 
 
-@activity.defn
+@activity.defn(name="investigate")
 async def investigate(assignment: Assignment) -> Findings:
     name, ref = assignment.investigator, assignment.ref
     most = ceiling(ref.service)

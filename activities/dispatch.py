@@ -60,7 +60,7 @@ class Seen(Value):
     paused: bool = False
 
 
-@activity.defn
+@activity.defn(name="dispatch")
 async def dispatch(order: Dispatch) -> Dispatched:
     ref = order.ref
     survey = await tool(Survey, "survey", ref.service, issued=time.time())
@@ -125,7 +125,7 @@ async def _is_known(brief: Brief) -> bool:
     return False
 
 
-@activity.defn
+@activity.defn(name="look")
 async def look(order: Look) -> Seen:
     """A fresh look, for an incident that is waiting."""
     survey = await tool(Survey, "survey", order.ref.service, issued=time.time())

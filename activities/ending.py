@@ -17,7 +17,7 @@ class Dismissal(Value):
     answered: bool = False  # a person has read what was stuck, and closes it all the same
 
 
-@activity.defn
+@activity.defn(name="dismiss")
 async def dismiss(order: Dismissal) -> None:
     ref = order.ref
     incident = await stored(incidents.get, ref.incident)
@@ -33,12 +33,12 @@ async def dismiss(order: Dismissal) -> None:
         announce(ref.incident, text)
 
 
-@activity.defn
+@activity.defn(name="retry_reverts")
 async def retry_reverts(ref: Ref) -> Undone:
     return await tool(Undone, "acknowledge", ref.service, give_up=False)
 
 
-@activity.defn
+@activity.defn(name="undo_commit")
 async def undo_commit(ref: Ref) -> Undone:
     done = await tool(Undone, "undo", ref.service, incident=ref.incident, unfinished=False)
     if done.lines or done.stuck:

@@ -35,7 +35,7 @@ class Heard(Value):
     reason: str = ""
 
 
-@activity.defn
+@activity.defn(name="assess")
 async def assess(proposal: Proposal) -> Assessment:
     ref, config = proposal.ref, host().config.current
     seen = await tool(Scrutinised, "preview", ref.service, fix=proposal.fix)
@@ -64,13 +64,13 @@ async def assess(proposal: Proposal) -> Assessment:
     )
 
 
-@activity.defn
+@activity.defn(name="show_diff")
 async def show_diff(proposal: Proposal) -> str:
     """For a suggestion, which is never applied."""
     return (await tool(Preview, "preview", proposal.ref.service, fix=proposal.fix)).diff[:20_000]
 
 
-@activity.defn
+@activity.defn(name="request_approval")
 async def request_approval(request: Request) -> str | None:
     """The approval's id, or None if the fix no longer applies."""
     proposal = request.proposal
@@ -91,7 +91,7 @@ async def request_approval(request: Request) -> str | None:
     return approval
 
 
-@activity.defn
+@activity.defn(name="hear_decision")
 async def hear_decision(approval_id: str) -> Heard:
     approval = await stored(approvals.hear, approval_id)
     return Heard(state=approval.state, reason=approval.reason) if approval else Heard(state="withdrawn")

@@ -37,7 +37,7 @@ async def _opinion(dispute: Dispute) -> Opinion | None:
     return opinion and opinion.model_copy(update={"reason": clip(" ".join(opinion.reason.split()), 400)})
 
 
-@activity.defn
+@activity.defn(name="judge_dispute")
 async def judge_dispute(dispute: Dispute) -> Judgement:
     ruling = judge.rule(dispute.ranked, dispute.dismissed, await _opinion(dispute) if dispute.with_model else None)
     named = {at: f"{each.investigator}: {each.fix.summary}" for at, each in enumerate(dispute.ranked) if each.fix}

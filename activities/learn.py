@@ -19,7 +19,7 @@ class Lesson(Value):
     failed: tuple[str, ...] = ()
 
 
-@activity.defn
+@activity.defn(name="learn")
 async def learn(lesson: Lesson) -> None:
     ref, cure = lesson.ref, lesson.cure
     await stored(learning.settle, ref.incident, step_key("trust"), list(lesson.stakes))

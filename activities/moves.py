@@ -124,7 +124,7 @@ async def _answer(move: Move, transcript: Transcript, call: ToolCall) -> Answer:
     return await _argue(seat, transcript, given)
 
 
-@activity.defn
+@activity.defn(name="make_move")
 async def make_move(move: Move) -> Made:
     seat, here = move.seat, place(move.seat.phase, move.turn, move.index)
     transcript = await transcript_of(seat)
@@ -136,7 +136,7 @@ async def make_move(move: Move) -> Made:
     return Made(faulty=answer.faulty, outcome=answer.outcome)
 
 
-@activity.defn
+@activity.defn(name="refit")
 async def refit(late: Late) -> Findings:
     """A model that worked on beside a trial may have drafted its fix against the files as that trial had them."""
 

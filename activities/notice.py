@@ -38,7 +38,7 @@ class Delivery(Value):
     posted_at: float
 
 
-@activity.defn
+@activity.defn(name="post_notice")
 async def post_notice(happening: Happening) -> None:
     """Each target has a workflow of its own for each incident, which keeps its notices in order."""
     incident, event = happening.ref.incident, happening.event
@@ -70,7 +70,7 @@ async def _post(delivery: Delivery) -> None:
     )
 
 
-@activity.defn
+@activity.defn(name="deliver_notice")
 async def deliver_notice(delivery: Delivery) -> None:
     """Fails, to be retried, for as long as that can help."""
     message = await stored(notices.unsent, delivery.incident, delivery.notice, delivery.target)

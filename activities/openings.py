@@ -133,7 +133,7 @@ async def _opening(sitting: Sitting, contract: Contract) -> Opening:
     return Opening(text=prompts.defend([*heard, *seen.values()]), exhibits=tuple(seen), rivals=rivals)
 
 
-@activity.defn
+@activity.defn(name="open_phase")
 async def open_phase(sitting: Sitting) -> Opened:
     seat, ref = sitting.seat, sitting.seat.ref
     if sitting.brief:

@@ -57,7 +57,7 @@ def _limits() -> Limits | None:
     return Limits.model_validate(settings, from_attributes=True) if settings.enabled else None
 
 
-@activity.defn
+@activity.defn(name="propose_turn")
 async def propose_turn(turn: Turn) -> Told:
     """Asked again, it reads the verdict."""
     info, limits = activity.info(), _limits()
@@ -78,14 +78,14 @@ async def propose_turn(turn: Turn) -> Told:
     return Told(verdict=seat.verdict, reason=seat.reason, after_dependency=seat.was_behind)
 
 
-@activity.defn
+@activity.defn(name="release_turn")
 async def release_turn(order: Release) -> None:
     turn = order.turn
     if await stored(floor.release, activity.info().task_queue, turn.ref.incident, turn.id, order.used):
         await _convene()
 
 
-@activity.defn
+@activity.defn(name="sit")
 async def sit(parliament: str) -> bool:
     """True while some incident has yet to hear a last word on its claim."""
     limits = _limits()

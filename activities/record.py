@@ -19,7 +19,7 @@ class Answer(Value):
     closed: bool = False
 
 
-@activity.defn
+@activity.defn(name="record")
 async def record(entry: Entry) -> None:
     # The text is part of the key: a workflow task that is run again may take another turn at the same step.
     key = step_key(short_hash(entry.note.kind, entry.note.text))
@@ -27,7 +27,7 @@ async def record(entry: Entry) -> None:
         announce(entry.ref.incident, entry.note.text)
 
 
-@activity.defn
+@activity.defn(name="hear_answer")
 async def hear_answer(ref: Ref) -> Answer:
     incident = await stored(incidents.get, ref.incident)
     if incident is None or incident.closed_at:
@@ -35,11 +35,11 @@ async def hear_answer(ref: Ref) -> Answer:
     return Answer(choice=incident.answer, hint=incident.hint)
 
 
-@activity.defn
+@activity.defn(name="begin_life")
 async def begin_life(ref: Ref) -> None:
     await stored(incidents.begin_life, ref.incident, step_key("life"))
 
 
-@activity.defn
+@activity.defn(name="is_paused")
 async def is_paused(ref: Ref) -> bool:
     return (await stored(services.standing, ref.service)).paused

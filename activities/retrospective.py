@@ -11,7 +11,7 @@ from mayday.tools.client import ToolRefused, ToolsUnreachable
 LOOKS_BACK = 7 * 86400
 
 
-@activity.defn
+@activity.defn(name="write_retrospective")
 async def write_retrospective(ref: Ref) -> None:
     incident = await stored(incidents.get, ref.incident)
     health = await stored(record.opening_health, ref.incident)

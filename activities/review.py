@@ -52,7 +52,7 @@ class Rebuttal(BaseModel):
     back: int = Field(0, ge=0, le=30, description="For snapshot_diff: which healthy state, from 0 for the latest.")
 
 
-@activity.defn
+@activity.defn(name="review")
 async def review(hearing: Hearing) -> Assessment:
     proposal, seen = hearing.proposal, hearing.seen
     ref, fix = proposal.ref, proposal.fix.summary

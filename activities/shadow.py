@@ -19,12 +19,12 @@ class Comparison(Value):
     trial: int | None = None  # the trial whose control this is
 
 
-@activity.defn
+@activity.defn(name="shadow_parts")
 async def shadow_parts(proposal: Proposal) -> Shadowing:
     return await tool(Shadowing, "shadowing", proposal.ref.service, fix=proposal.fix)
 
 
-@activity.defn
+@activity.defn(name="shadow_control")
 async def shadow_control(order: Comparison) -> Health | None:
     """The checks of an unchanged copy, if it fails as the live service does. Any other copy can prove nothing."""
     done = await tool(Rehearsal, "rehearse", order.ref.service, fix=Fix())
@@ -44,7 +44,7 @@ async def shadow_control(order: Comparison) -> Health | None:
     return health if alike else None
 
 
-@activity.defn
+@activity.defn(name="shadow_trial")
 async def shadow_trial(step: Step) -> Rehearsal:
     done = await tool(Rehearsal, "rehearse", step.ref.service, fix=step.proposal.fix)
     applied = await note_applied(step, done.applied)

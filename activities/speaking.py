@@ -52,7 +52,7 @@ def _prompt(turn: Turn, transcript: Transcript, contract: Contract, own: Spend, 
     return Prompt(messages, tuple(SPECS[name] for name in closing))
 
 
-@activity.defn
+@activity.defn(name="ask_model")
 async def ask_model(turn: Turn) -> Said:
     seat, here = turn.seat, place(turn.seat.phase, turn.number)
     transcript = await transcript_of(seat)

@@ -47,7 +47,7 @@ class Held(Value):
     in_place: bool = True
 
 
-@activity.defn
+@activity.defn(name="apply")
 async def apply(step: Step) -> Applied:
     ref, fix, issued = step.ref, step.proposal.fix, time.time()
     order = Order(
@@ -86,12 +86,12 @@ async def note_applied(step: Step, applied: Applied) -> Applied:
     return applied.model_copy(update={"diff": ""})  # it is on record, and too large for a history
 
 
-@activity.defn
+@activity.defn(name="check")
 async def check(step: Step) -> Observed:
     return await _checked(step, "passing")
 
 
-@activity.defn
+@activity.defn(name="check_once")
 async def check_once(step: Step) -> Observed:
     """After a reload or an action that failed: there is nothing to wait for, but the checks are evidence."""
     return await _checked(step, "once")
@@ -108,7 +108,7 @@ async def note_checked(step: Step, seen: Observed) -> None:
     await note(step.ref, "checked", "adjudicator", text, trial=step.trial, health=seen.health, seconds=seen.seconds)
 
 
-@activity.defn
+@activity.defn(name="revert")
 async def revert(step: Step) -> Reverted:
     done = await tool(Reverted, "revert", step.ref.service, op=step.op)
     if done.wrote:
@@ -118,7 +118,7 @@ async def revert(step: Step) -> Reverted:
     return done
 
 
-@activity.defn
+@activity.defn(name="control")
 async def control(step: Step) -> Health:
     """Waits out `settle`: a service that is only slow to start must not pass for one that fails again."""
     seen = await tool(Observed, "observe", step.ref.service, until="settled")
@@ -127,12 +127,12 @@ async def control(step: Step) -> Health:
     return seen.health
 
 
-@activity.defn
+@activity.defn(name="soak")
 async def soak(step: Step) -> Held:
     return await _hold(step.ref.service, host().service(step.ref.service).policy.soak, step.op)
 
 
-@activity.defn
+@activity.defn(name="watch_recovery")
 async def watch_recovery(ref: Ref) -> Held:
     flaps = await stored(incidents.recent_recoveries, ref.service)
     return await _hold(ref.service, recovery_seconds(host().service(ref.service).policy.soak, flaps), None)
@@ -154,7 +154,7 @@ async def _hold(service: str, seconds: float, op: str | None) -> Held:
         await asyncio.sleep(max(0, min(pause, began + seconds - now)))
 
 
-@activity.defn
+@activity.defn(name="keep")
 async def keep(step: Step) -> bool:
     kept = await tool(Kept, "keep", step.ref.service, op=step.op)
     if kept.kept:

@@ -33,7 +33,7 @@ class Sighting(Value):
     told: Told = Told()
 
 
-@activity.defn
+@activity.defn(name="watch")
 async def watch(order: Watch) -> Sighting:
     name, tended = order.service, 0.0
     host().watches[name] = me = object()
