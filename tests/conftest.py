@@ -32,7 +32,7 @@ def pytest_runtest_makereport():
     if (
         report.skipped
         and os.environ.get("FAIL_ON_SKIP")
-        and not re.search("wards|may not mount", str(report.longrepr[2]))
+        and not re.search("wards|may not mount|no git history", str(report.longrepr[2]))
     ):
         report.outcome, report.longrepr = "failed", f"CI allows no skip: {report.longrepr[2]}"
     return report

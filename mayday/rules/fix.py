@@ -1,8 +1,9 @@
 """A fix is data. Each part names the content that it expects (`base`), and holds no secret."""
 
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
+from pydantic_core import to_json
 
 from mayday.rules.value import Value, short_hash
 
@@ -11,6 +12,8 @@ ROW = "row:"  # a settings row is addressed like a file, with this before its ke
 
 class Edit(Value):
     """Replaces lines [start, end), counted from 0, with new text. Without a base, it creates the file."""
+
+    identified_by: ClassVar = ("path", "base", "start", "end", "text")
 
     kind: Literal["edit"] = "edit"
     path: str
@@ -22,6 +25,8 @@ class Edit(Value):
 
 class RestoreLines(Value):
     """Replaces lines [start, end) with lines of a healthy version, by reference."""
+
+    identified_by: ClassVar = ("path", "base", "start", "end", "source", "source_start", "source_end")
 
     kind: Literal["restore-lines"] = "restore-lines"
     path: str
@@ -36,6 +41,8 @@ class RestoreLines(Value):
 class Restore(Value):
     """Puts a whole file, link or row back to a healthy version. Without a source, it removes it."""
 
+    identified_by: ClassVar = ("path", "base", "source")
+
     kind: Literal["restore"] = "restore"
     path: str
     base: str | None
@@ -43,6 +50,8 @@ class Restore(Value):
 
 
 class SetMode(Value):
+    identified_by: ClassVar = ("path", "base", "base_mode", "mode", "owner")
+
     kind: Literal["mode"] = "mode"
     path: str
     base: str
@@ -52,6 +61,8 @@ class SetMode(Value):
 
 
 class SetRow(Value):
+    identified_by: ClassVar = ("path", "base", "value")
+
     kind: Literal["row"] = "row"
     path: str
     base: str | None
@@ -59,6 +70,8 @@ class SetRow(Value):
 
 
 class RunAction(Value):
+    identified_by: ClassVar = ("name",)
+
     kind: Literal["action"] = "action"
     name: str
 
@@ -68,7 +81,8 @@ Part = Annotated[Change | RunAction, Field(discriminator="kind")]
 
 
 def part_id(part: Part) -> str:
-    return short_hash(part.model_dump_json())
+    """Only the fields in `identified_by` count, so a field that is added later voids no waiting approval."""
+    return short_hash(to_json({name: getattr(part, name) for name in ("kind", *part.identified_by)}).decode())
 
 
 def describe(part: Part) -> str:

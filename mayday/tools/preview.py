@@ -4,13 +4,12 @@ import fnmatch
 import re
 import time
 
-from mayday.rules import secrets
+from mayday.rules import digests, secrets
 from mayday.rules.addresses import addresses
 from mayday.rules.diff import Lines, enclosing
 from mayday.rules.fix import ROW, Change, Edit, Fix, RestoreLines, RunAction, SetMode, SetRow
 from mayday.rules.gate import Gate, PartFacts, gate_for_history, gate_for_part, strictest
 from mayday.rules.globs import first_match
-from mayday.rules.value import short_hash
 from mayday.tools import render, scrutiny
 from mayday.tools.files import Entry, Snapshot
 from mayday.tools.journal import Write
@@ -46,9 +45,9 @@ def examine(site: Site, fix: Fix, now: Snapshot, writes: list[Write]) -> Preview
     ]
     gates = [gate_for_part(each, policy.levels) for each in facts]
     # By command, not by name: a reload and an action that run the same thing are the same fix.
-    commands = [repr(action.command) for action in site.service.action if action.name in fix.actions]
-    commands += [] if fix.parts else [repr(site.service.reload)]
-    effect = short_hash(*commands, *sorted(repr((f.path, f.removed, f.added)) for f in facts if f.area != "action"))
+    actions = [action.command for action in site.service.action if action.name in fix.actions]
+    commands = actions if fix.parts else [site.service.reload]
+    effect = digests.effect(commands, ((f.path, f.removed, f.added) for f in facts if f.area != "action"))
     whole = gates or [gate_for_part(PartFacts(area="action"), policy.levels)]
     return Preview(
         diff=render.diff(site, fix, writes),
@@ -56,7 +55,7 @@ def examine(site: Site, fix: Fix, now: Snapshot, writes: list[Write]) -> Preview
         part_gates=tuple(gates),
         gate=strictest([*whole, _history_gate(site, effect)]),
         effect=effect,
-        result=short_hash(*commands, *sorted(repr((write.path, write.after and write.after[:4])) for write in writes)),
+        result=digests.result(commands, afters),
         reloads=fix.reloads and site.service.reload is not None,
     )
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from mayday.rules.digests import state_text
 from mayday.rules.fix import ROW
 from mayday.tools.blobs import Blobs
 from mayday.tools.files import Files, Snapshot
@@ -54,8 +55,8 @@ class Tracker:
                 found |= {path: entry for path, entry in self.latest.items() if path.startswith(ROW)}
             changed = differing(self.latest, found)
             if changed or not self._digest:
-                steady = sorted((path, entry[:4]) for path, entry in found.items() if not self._self_written(path))
-                self._digest = self._blobs.digest(repr(steady).encode())
+                steady = {path: entry for path, entry in found.items() if not self._self_written(path)}
+                self._digest = self._blobs.digest(state_text(steady).encode())
                 if not ours:
                     self._note([path for path in changed if not self._self_written(path)])
             self.latest, self._looked = found, True
