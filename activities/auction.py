@@ -5,8 +5,8 @@ from temporalio import activity
 from activities.host import Ref, host, note, stored
 from mayday.investigators import BUILT_IN
 from mayday.models import roles
-from mayday.rules.auction import Bid, seat
-from mayday.rules.hypothesis import Brief
+from mayday.rules.investigation.auction import Bid, seat
+from mayday.rules.investigation.hypothesis import Brief
 from mayday.rules.value import Value
 from mayday.store import learning
 

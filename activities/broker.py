@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from activities.host import Ref, host, stored
-from mayday.rules.contract import EXTERNAL, Spend
+from mayday.rules.investigation.contract import EXTERNAL, Spend
 from mayday.store import calls
 from mayday.store.tables import Call
 from mayday.tools.client import ToolRefused

@@ -10,9 +10,9 @@ from temporalio import activity
 from activities.broker import brokered, ceiling
 from activities.host import Ref, Result, note, stored, tool
 from mayday.investigators import BUILT_IN
-from mayday.rules.contract import Contract, Spend
-from mayday.rules.fix import Draft, Fix
-from mayday.rules.hypothesis import Brief, Hypothesis
+from mayday.rules.fixes.fix import Draft, Fix
+from mayday.rules.investigation.contract import Contract, Spend
+from mayday.rules.investigation.hypothesis import Brief, Hypothesis
 from mayday.rules.value import Value
 from mayday.store import calls
 from mayday.tools.messages import Drafted

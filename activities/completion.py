@@ -14,7 +14,7 @@ from mayday.models.failures import Failure
 from mayday.models.replies import Reply, storable, with_texts
 from mayday.models.route import Setback, ruled_out, tries_at
 from mayday.models.window import Prompt, fit, tokens_in
-from mayday.rules.secrets import Origin
+from mayday.rules.text.secrets import Origin
 from mayday.rules.value import clip, short_hash
 from mayday.store import calls, incidents, requests, rulings
 from mayday.store.incidents import Note

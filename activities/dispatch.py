@@ -6,12 +6,12 @@ from temporalio import activity
 
 from activities.host import Ref, host, note, stored, tool
 from mayday.config import Service
-from mayday.rules.dispatch import classify, error_signature
-from mayday.rules.fix import Fix
+from mayday.rules.diagnosis.categories import classify, error_signature
+from mayday.rules.fixes.fix import Fix
+from mayday.rules.fixes.verdict import Attempt
 from mayday.rules.health import Health
-from mayday.rules.hypothesis import Brief
+from mayday.rules.investigation.hypothesis import Brief
 from mayday.rules.value import Value, clip
-from mayday.rules.verdict import Attempt
 from mayday.store import incidents, learning, services
 from mayday.tools.messages import Drafted, Preview, Survey
 

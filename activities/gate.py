@@ -4,11 +4,11 @@ from temporalio import activity
 
 from activities.host import Ref, announce, host, step_key, stored, tool
 from mayday.models.chain import chain
-from mayday.rules.assessment import Assessment
-from mayday.rules.fix import Fix
-from mayday.rules.gate import strictest
-from mayday.rules.review import gate_before_trial
-from mayday.rules.risk import Exposure, gate_for_risk, score
+from mayday.rules.approval.assessment import Assessment
+from mayday.rules.approval.gate import strictest
+from mayday.rules.approval.review import gate_before_trial
+from mayday.rules.approval.risk import Exposure, gate_for_risk, score
+from mayday.rules.fixes.fix import Fix
 from mayday.rules.value import Value, short_hash
 from mayday.store import approvals
 from mayday.store.review import opening_health

@@ -6,9 +6,9 @@ from activities.asking import ask
 from activities.host import Ref, note
 from activities.openings import claim_of, exhibits
 from mayday.models.transcript import Attack
-from mayday.rules import judge
-from mayday.rules.hypothesis import Hypothesis
-from mayday.rules.judge import Judgement, Opinion
+from mayday.rules.investigation import judge
+from mayday.rules.investigation.hypothesis import Hypothesis
+from mayday.rules.investigation.judge import Judgement, Opinion
 from mayday.rules.value import Value, clip
 
 INSTRUCTIONS = (

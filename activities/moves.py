@@ -11,10 +11,10 @@ from mayday.models.moves import AMEND, CLOSING, MOVES, Argument, Plea, Submissio
 from mayday.models.replies import ToolCall
 from mayday.models.results import shown
 from mayday.models.transcript import Answer, Attack, Outcome, Transcript, place
-from mayday.rules.contract import Amendment, Spend
-from mayday.rules.debate import strike
-from mayday.rules.fix import Fix
-from mayday.rules.hypothesis import Hypothesis
+from mayday.rules.fixes.fix import Fix
+from mayday.rules.investigation.contract import Amendment, Spend
+from mayday.rules.investigation.debate import strike
+from mayday.rules.investigation.hypothesis import Hypothesis
 from mayday.rules.value import Value, clip
 from mayday.store import calls
 from mayday.tools.messages import Drafted

@@ -16,8 +16,8 @@ from mayday.models.results import shown
 from mayday.models.schemas import ToolSpec, spec
 from mayday.models.transcript import Attack, Opening, place
 from mayday.models.window import Prompt
-from mayday.rules.contract import EXTERNAL, Amendment, Contract, Spend
-from mayday.rules.hypothesis import Brief, Hypothesis
+from mayday.rules.investigation.contract import EXTERNAL, Amendment, Contract, Spend
+from mayday.rules.investigation.hypothesis import Brief, Hypothesis
 from mayday.rules.value import Value, clip
 from mayday.store import calls
 from mayday.tools.client import ToolsUnreachable

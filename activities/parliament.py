@@ -13,8 +13,8 @@ from temporalio.service import RPCError, RPCStatusCode
 from activities import signals
 from activities.advocate import invite
 from activities.host import Ref, announce, host, stored
-from mayday.rules.floor import Seat
-from mayday.rules.motion import Claim, Limits, Verdict
+from mayday.rules.parliament.motion import Claim, Limits, Verdict
+from mayday.rules.parliament.slots import Seat
 from mayday.rules.value import Value
 from mayday.store import floor, incidents, services
 

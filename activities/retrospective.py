@@ -3,7 +3,7 @@
 from temporalio import activity
 
 from activities.host import Ref, host, note_once, stored, tool
-from mayday.rules.retrospective import Signs, look_back
+from mayday.rules.diagnosis.retrospective import Signs, look_back
 from mayday.store import incidents
 from mayday.store import review as record
 from mayday.tools.client import ToolRefused, ToolsUnreachable

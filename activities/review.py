@@ -14,9 +14,9 @@ from activities.host import Ref, host, note_once, stored, tool
 from mayday.config.model import Role
 from mayday.investigators import BUILT_IN
 from mayday.models import roles
-from mayday.rules.assessment import Assessment
-from mayday.rules.contract import Amendment
-from mayday.rules.review import Objection, closes
+from mayday.rules.approval.assessment import Assessment
+from mayday.rules.approval.review import Objection, closes
+from mayday.rules.investigation.contract import Amendment
 from mayday.rules.value import Value, clip, short_hash
 from mayday.store import calls, incidents
 from mayday.store import review as record

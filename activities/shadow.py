@@ -7,7 +7,7 @@ from temporalio import activity
 from activities.gate import Proposal
 from activities.host import Ref, note, tool
 from activities.trial import Step, note_applied, note_checked
-from mayday.rules.fix import Fix
+from mayday.rules.fixes.fix import Fix
 from mayday.rules.health import Health
 from mayday.rules.value import Value
 from mayday.tools.shadow import Rehearsal, Shadowing

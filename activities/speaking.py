@@ -13,7 +13,7 @@ from mayday.models import prompts
 from mayday.models.moves import AMEND, CLOSING, SPECS
 from mayday.models.transcript import Transcript, place
 from mayday.models.window import Prompt
-from mayday.rules.contract import Contract, Spend
+from mayday.rules.investigation.contract import Contract, Spend
 from mayday.rules.value import Value
 from mayday.store import calls
 

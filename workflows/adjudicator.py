@@ -3,14 +3,14 @@
 from dataclasses import dataclass, field
 from functools import partial
 
-from mayday.rules.assessment import Assessment
-from mayday.rules.fix import Fix
-from mayday.rules.gate import Gate
-from mayday.rules.hypothesis import Hypothesis, Lead
-from mayday.rules.judge import FAINT
-from mayday.rules.revival import revivals
-from mayday.rules.search import Piece, Search
-from mayday.rules.widening import WIDENED, widened
+from mayday.rules.approval.assessment import Assessment
+from mayday.rules.approval.gate import Gate
+from mayday.rules.fixes.fix import Fix
+from mayday.rules.fixes.revival import revivals
+from mayday.rules.fixes.search import Piece, Search
+from mayday.rules.fixes.widening import WIDENED, widened
+from mayday.rules.investigation.hypothesis import Hypothesis, Lead
+from mayday.rules.investigation.judge import FAINT
 from workflows.case import Case
 from workflows.shadow import Shadow
 from workflows.trials import run_trial

@@ -8,10 +8,10 @@ from temporalio import workflow
 from activities.dispatch import Terms
 from activities.host import Ref
 from activities.record import Entry, record
+from mayday.rules.fixes.verdict import Attempt
 from mayday.rules.health import Health
-from mayday.rules.hypothesis import Brief, Hypothesis
+from mayday.rules.investigation.hypothesis import Brief, Hypothesis
 from mayday.rules.status import Status
-from mayday.rules.verdict import Attempt
 from mayday.store.incidents import Note
 from workflows.interrupts import GaveUp
 from workflows.presets import run_here

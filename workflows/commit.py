@@ -2,7 +2,7 @@
 
 from activities.gate import Proposal
 from activities.trial import Grant, Step, keep, soak
-from mayday.rules.assessment import Assessment
+from mayday.rules.approval.assessment import Assessment
 from workflows import waiting
 from workflows.case import Case
 from workflows.interrupts import Moved, Stuck

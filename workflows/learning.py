@@ -6,9 +6,9 @@ from temporalio.exceptions import FailureError, is_cancelled_exception
 from activities.gate import Proposal
 from activities.learn import Lesson, learn
 from activities.retrospective import write_retrospective
-from mayday.rules.dispatch import error_signature
-from mayday.rules.fix import Fix
-from mayday.rules.hypothesis import Hypothesis
+from mayday.rules.diagnosis.categories import error_signature
+from mayday.rules.fixes.fix import Fix
+from mayday.rules.investigation.hypothesis import Hypothesis
 from mayday.store.learning import Stake
 from workflows.case import Case
 from workflows.presets import run_here

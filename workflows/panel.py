@@ -11,9 +11,9 @@ from activities.openings import Sitting
 from activities.seats import Seat
 from mayday.models.moves import Phase
 from mayday.models.transcript import Attack, Outcome
-from mayday.rules.auction import trial_order
-from mayday.rules.debate import pairings
-from mayday.rules.hypothesis import Brief, Hypothesis
+from mayday.rules.investigation.auction import trial_order
+from mayday.rules.investigation.debate import pairings
+from mayday.rules.investigation.hypothesis import Brief, Hypothesis
 from workflows.case import Case
 from workflows.investigation import DeliberationWorkflow
 from workflows.presets import WORKFLOW_TASK

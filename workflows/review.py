@@ -2,7 +2,7 @@
 
 from activities.gate import Proposal
 from activities.review import Hearing, review
-from mayday.rules.assessment import Assessment
+from mayday.rules.approval.assessment import Assessment
 from workflows.case import Case
 from workflows.presets import run
 

@@ -2,8 +2,8 @@
 
 from activities.dispatch import Dispatch, dispatch
 from activities.gate import Proposal
-from mayday.rules.fix import RELOAD_ONLY
-from mayday.rules.hypothesis import Hypothesis
+from mayday.rules.fixes.fix import RELOAD_ONLY
+from mayday.rules.investigation.hypothesis import Hypothesis
 from mayday.rules.status import Status
 from workflows import learning
 from workflows.adjudicator import Adjudicator

@@ -7,9 +7,9 @@ from temporalio import workflow
 from activities.gate import Proposal
 from activities.shadow import Comparison, shadow_control, shadow_parts, shadow_trial
 from activities.trial import Step
-from mayday.rules.assessment import Assessment
+from mayday.rules.approval.assessment import Assessment
+from mayday.rules.fixes.verdict import Attempt
 from mayday.rules.health import Health
-from mayday.rules.verdict import Attempt
 from workflows.case import Case
 from workflows.interrupts import Moved
 from workflows.presets import run, run_here

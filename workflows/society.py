@@ -10,9 +10,9 @@ from activities.auction import Auction, call_in_models, hold_auction
 from activities.built_in import Assignment, Findings
 from activities.judge import Dispute, judge_dispute
 from activities.moves import Late, refit
-from mayday.rules import judge
-from mayday.rules.auction import trial_order, unsupported
-from mayday.rules.hypothesis import Hypothesis
+from mayday.rules.investigation import judge
+from mayday.rules.investigation.auction import trial_order, unsupported
+from mayday.rules.investigation.hypothesis import Hypothesis
 from workflows.case import Case
 from workflows.investigation import InvestigationWorkflow
 from workflows.panel import Panel

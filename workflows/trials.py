@@ -5,10 +5,10 @@ from temporalio.exceptions import FailureError, TerminatedError, WorkflowAlready
 
 from activities.gate import Proposal
 from activities.trial import Grant, Step
-from mayday.rules.assessment import Assessment
+from mayday.rules.approval.assessment import Assessment
+from mayday.rules.fixes.verdict import Attempt, Ruling, rule
 from mayday.rules.health import compare
 from mayday.rules.value import clip
-from mayday.rules.verdict import Attempt, Ruling, rule
 from workflows.case import Case
 from workflows.interrupts import Moved, Passing, Paused, Stuck
 from workflows.presets import WORKFLOW_TASK

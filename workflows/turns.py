@@ -9,7 +9,7 @@ from temporalio import workflow
 from activities.dispatch import Look, look
 from activities.parliament import RULED, Release, Turn, propose_turn, release_turn
 from activities.trial import Step
-from mayday.rules.assessment import Assessment
+from mayday.rules.approval.assessment import Assessment
 from workflows.case import Case
 from workflows.interrupts import GaveUp, Interrupt, Moved, Passing
 from workflows.presets import run, run_here

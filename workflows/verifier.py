@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 
 from activities.gate import Proposal, assess, show_diff
-from mayday.rules.assessment import Assessment
-from mayday.rules.fix import Fix
-from mayday.rules.gate import Gate, strictest
-from mayday.rules.hypothesis import Hypothesis
+from mayday.rules.approval.assessment import Assessment
+from mayday.rules.approval.gate import Gate, strictest
+from mayday.rules.fixes.fix import Fix
+from mayday.rules.investigation.hypothesis import Hypothesis
 from workflows import waiting
 from workflows.case import Case
 from workflows.commit import commit

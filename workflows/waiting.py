@@ -5,9 +5,9 @@ from activities.ending import Dismissal, dismiss, retry_reverts
 from activities.gate import Proposal, Request, hear_decision, request_approval
 from activities.record import begin_life, hear_answer, is_paused
 from activities.trial import Grant, watch_recovery
-from mayday.rules.assessment import Assessment
+from mayday.rules.approval.assessment import Assessment
+from mayday.rules.fixes.verdict import Attempt
 from mayday.rules.status import Status
-from mayday.rules.verdict import Attempt
 from workflows.case import Case, Spent
 from workflows.interrupts import Closed, Moved, Passing, Stuck
 from workflows.notice import notify

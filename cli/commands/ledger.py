@@ -69,7 +69,7 @@ def _replay(store: "Store", as_json: bool) -> int:
 
 
 def _shown(entry: "Entry", with_debate: bool) -> str:
-    from mayday.rules.parliament import WEIGHTS
+    from mayday.rules.parliament.ruling import WEIGHTS
 
     left = "" if entry.outcome.restarts_left is None else f", {entry.outcome.restarts_left} restarts left"
     lines = [f"{entry.key}  {entry.at:%Y-%m-%d %H:%M:%S}Z  {entry.parliament}{left}"]

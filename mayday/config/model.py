@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from mayday.config.fields import Command, Duration, Period, Table, Url
-from mayday.rules.contract import EXTERNAL
+from mayday.rules.investigation.contract import EXTERNAL
 
 ModelInvestigator = Literal["code", "ops", "data"]
 Role = Literal["code", "ops", "data", "solo", "judge", "reviewer", "parliament"]

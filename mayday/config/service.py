@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Discriminator, Field, Tag, model_validator
 
 from mayday.config.fields import Command, Count, Duration, Glob, Name, Period, ReadGlob, Regex, Table, Url, unique
-from mayday.rules.gate import Area, Level
+from mayday.rules.approval.gate import Area, Level
 
 Label = Annotated[str, Field(min_length=1, max_length=80)]
 

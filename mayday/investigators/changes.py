@@ -5,8 +5,8 @@ import re
 
 from mayday.investigators.clues import DENIED, WORD, Clues
 from mayday.investigators.desk import Desk
-from mayday.rules.fix import ROW, Fix, describe
-from mayday.rules.hypothesis import Brief, Hypothesis, Lead
+from mayday.rules.fixes.fix import ROW, Fix, describe
+from mayday.rules.investigation.hypothesis import Brief, Hypothesis, Lead
 from mayday.tools.evidence import Difference, Differences
 
 TOOLS = frozenset({"snapshot_diff"})

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from mayday.rules.hypothesis import Brief
-from mayday.rules.spelling import names_in
+from mayday.rules.investigation.hypothesis import Brief
+from mayday.rules.text.spelling import names_in
 
 _PATH = r"(?<![\w./@+-])[\w./@+-]*[\w-]"
 _PLACES = (

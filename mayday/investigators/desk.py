@@ -6,8 +6,8 @@ from typing import Any, Protocol, TypeVar
 
 from pydantic import BaseModel
 
-from mayday.rules.fix import Draft, Fix
-from mayday.rules.hypothesis import Brief, Hypothesis
+from mayday.rules.fixes.fix import Draft, Fix
+from mayday.rules.investigation.hypothesis import Brief, Hypothesis
 
 Result = TypeVar("Result", bound=BaseModel)
 

@@ -11,8 +11,8 @@ from mayday.investigators.names import Speller
 from mayday.investigators.sources import FEW_FILES, MALFORMED, Blame, Locator, Shelf
 from mayday.investigators.syntax.parsers import parser_for
 from mayday.investigators.syntax.repairs import repairs
-from mayday.rules.fix import RELOAD_ONLY, Edit, Fix, RunAction
-from mayday.rules.hypothesis import Brief, Hypothesis
+from mayday.rules.fixes.fix import RELOAD_ONLY, Edit, Fix, RunAction
+from mayday.rules.investigation.hypothesis import Brief, Hypothesis
 from mayday.tools.evidence import LogEntries, ServiceInfo
 
 TOOLS = frozenset({"recent_errors", "service_info", "config_read", "code_read", "file_search", "similar_names"})

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from mayday.rules.fix import ROW, Draft
+from mayday.rules.fixes.fix import ROW, Draft
 from mayday.tools.evidence import Hit
 
 

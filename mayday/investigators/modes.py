@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from mayday.investigators.clues import DENIED, Clues
 from mayday.investigators.guess import Guess
 from mayday.investigators.sources import Shelf
-from mayday.rules.fix import Draft
+from mayday.rules.fixes.fix import Draft
 from mayday.tools.evidence import FileInfo
 
 _TOO_OPEN = (

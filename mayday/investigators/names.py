@@ -11,8 +11,8 @@ from mayday.investigators.clues import Clues
 from mayday.investigators.desk import Desk
 from mayday.investigators.guess import Guess
 from mayday.investigators.syntax.page import Line
-from mayday.rules.secrets import HANDLE
-from mayday.rules.spelling import distance, names_in, slips, standing_alone
+from mayday.rules.text.secrets import HANDLE
+from mayday.rules.text.spelling import distance, names_in, slips, standing_alone
 from mayday.tools.evidence import Hit
 from mayday.tools.vocabulary import Name, Spelling, Spellings
 

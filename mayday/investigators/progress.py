@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from mayday.investigators.clues import Clues, names_file
 from mayday.investigators.desk import Desk
-from mayday.rules.dispatch import error_shape
-from mayday.rules.fix import Draft, Edit, Fix, RestoreLines
-from mayday.rules.hypothesis import Brief
-from mayday.rules.verdict import Attempt
+from mayday.rules.diagnosis.categories import error_shape
+from mayday.rules.fixes.fix import Draft, Edit, Fix, RestoreLines
+from mayday.rules.fixes.verdict import Attempt
+from mayday.rules.investigation.hypothesis import Brief
 
 MOST_STEPS = 2
 

@@ -4,8 +4,8 @@ import re
 
 from mayday.investigators.clues import Clues
 from mayday.investigators.desk import Desk
-from mayday.rules.fix import Fix, RunAction
-from mayday.rules.hypothesis import Brief, Hypothesis
+from mayday.rules.fixes.fix import Fix, RunAction
+from mayday.rules.investigation.hypothesis import Brief, Hypothesis
 from mayday.tools.evidence import Passages, ServiceInfo
 
 TOOLS = frozenset({"runbook_search", "service_info"})

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from mayday.investigators.clues import Clues, names_file
 from mayday.investigators.desk import Desk
 from mayday.investigators.syntax.parsers import parser_for
-from mayday.rules.fix import ROW, Edit
+from mayday.rules.fixes.fix import ROW, Edit
 from mayday.tools.evidence import Excerpt, FileInfo, Hit, Hits, ServiceInfo
 
 PAGE = 400  # the most lines that one call reads

@@ -7,7 +7,7 @@ from mayday.investigators.clues import Clues
 from mayday.investigators.guess import Guess
 from mayday.investigators.syntax.page import Line
 from mayday.investigators.words import NO, YES
-from mayday.rules.spelling import distance
+from mayday.rules.text.spelling import distance
 from mayday.tools.evidence import Hit
 
 _VALUE = re.compile(r"""(?<=[\s=:])["']?([^\s=:"';,]+(?: [A-Za-z ]+)?)["']?[;,]?$""")

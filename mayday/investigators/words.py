@@ -15,7 +15,7 @@ from collections.abc import Iterator
 from importlib import resources
 from string import ascii_lowercase
 
-from mayday.rules.spelling import slips
+from mayday.rules.text.spelling import slips
 
 YES, NO = ("on", "true", "yes", "enabled"), ("off", "false", "no", "disabled")
 KEYWORDS = (

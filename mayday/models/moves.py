@@ -6,7 +6,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from mayday.models.replies import loose_json
 from mayday.models.schemas import spec_of
-from mayday.rules.fix import Draft
+from mayday.rules.fixes.fix import Draft
 from mayday.rules.value import clip
 
 Phase = Literal["investigate", "attack", "defend"]

@@ -4,9 +4,9 @@ from collections.abc import Collection, Sequence
 
 from mayday.models.moves import AMEND
 from mayday.models.roles import SPECIALISTS
-from mayday.rules.hypothesis import Brief
+from mayday.rules.fixes.verdict import Attempt
+from mayday.rules.investigation.hypothesis import Brief
 from mayday.rules.value import clip
-from mayday.rules.verdict import Attempt
 
 SHORTEST_QUOTE = 60
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from mayday.config import Config, Service
 from mayday.models.chain import chain
-from mayday.rules.contract import READ_TOOLS, Contract, Spend
+from mayday.rules.investigation.contract import READ_TOOLS, Contract, Spend
 
 SOLO = "solo"
 SHARE = 0.3  # of the incident's requests and tokens, for each of three. The rest is for the Judge and the Reviewer.

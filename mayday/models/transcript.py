@@ -9,7 +9,7 @@ from mayday.models.prompts import no_call
 from mayday.models.replies import CALL_ID, Reply, ToolCall
 from mayday.models.schemas import ToolSpec
 from mayday.models.window import Message
-from mayday.rules.hypothesis import Hypothesis
+from mayday.rules.investigation.hypothesis import Hypothesis
 from mayday.rules.value import Value, short_hash
 
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from mayday.errors import UsageError
-from mayday.rules.fix import Draft
-from mayday.rules.secrets import HANDLE
+from mayday.rules.fixes.fix import Draft
+from mayday.rules.text.secrets import HANDLE
 from mayday.tools import drafts, preview, render
 from mayday.tools.plan import Refused, text_of
 from mayday.tools.site import Site

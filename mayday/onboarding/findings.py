@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from mayday.config.service import LogCommand
-from mayday.rules.fix import ROW
-from mayday.rules.globs import first_match
+from mayday.rules.fixes.fix import ROW
+from mayday.rules.text.globs import first_match
 from mayday.tools import commands, reading
 from mayday.tools.files import LARGEST_FILE, Files
 from mayday.tools.plan import Refused

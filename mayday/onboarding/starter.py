@@ -14,7 +14,7 @@ from pydantic import TypeAdapter, ValidationError
 from mayday.config.fields import Name, Url
 from mayday.errors import UsageError
 from mayday.onboarding import folder, pages, runners
-from mayday.rules.globs import first_match
+from mayday.rules.text.globs import first_match
 
 _POLICY = """\
 # Mayday only watches, and suggests fixes. To go further, change "never" to:

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from mayday.rules import secrets
+from mayday.rules.text import secrets
 from mayday.rules.value import Value, clip, short_hash
 
 MOST_ALERTS = 1000  # in one request

@@ -5,8 +5,8 @@ from typing import Any
 
 from sqlmodel import Session, col, func, select
 
-from mayday.rules import contract as rules
-from mayday.rules.contract import Amendment, Decision, Spend
+from mayday.rules.investigation import contract as rules
+from mayday.rules.investigation.contract import Amendment, Decision, Spend
 from mayday.store.connection import Store
 from mayday.store.incidents import Note, append, locked
 from mayday.store.tables import Call, Contract, Event, Incident

@@ -8,12 +8,12 @@ from datetime import datetime
 
 from sqlmodel import Session, col, select
 
-from mayday.rules import dependencies
-from mayday.rules.dependencies import Node
-from mayday.rules.floor import Chamber, Seat
 from mayday.rules.health import Health
-from mayday.rules.motion import Claim, Decision, Limits, Motion, Outcome, Party
-from mayday.rules.parliament import rule
+from mayday.rules.parliament import dependencies
+from mayday.rules.parliament.dependencies import Node
+from mayday.rules.parliament.motion import Claim, Decision, Limits, Motion, Outcome, Party
+from mayday.rules.parliament.ruling import rule
+from mayday.rules.parliament.slots import Chamber, Seat
 from mayday.store import incidents, rulings
 from mayday.store.connection import Store
 from mayday.store.incidents import Note

@@ -2,9 +2,9 @@
 
 from sqlmodel import col, select
 
-from mayday.rules import trust as rules
-from mayday.rules.fix import Fix
-from mayday.rules.hypothesis import Precedent
+from mayday.rules.fixes.fix import Fix
+from mayday.rules.investigation import trust as rules
+from mayday.rules.investigation.hypothesis import Precedent
 from mayday.rules.value import Value
 from mayday.store.connection import Store
 from mayday.store.incidents import Note, append, locked

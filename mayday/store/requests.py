@@ -4,8 +4,8 @@ from typing import Any
 
 from sqlmodel import col, select
 
-from mayday.rules import contract as rules
-from mayday.rules.contract import Spend
+from mayday.rules.investigation import contract as rules
+from mayday.rules.investigation.contract import Spend
 from mayday.store.calls import held, spent
 from mayday.store.connection import Store
 from mayday.store.incidents import Note, append, locked

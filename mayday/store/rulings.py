@@ -7,8 +7,8 @@ from pydantic import ValidationError
 from sqlmodel import Session, col, delete, func, select
 
 from mayday.config import Config
-from mayday.rules.motion import Motion, Outcome
-from mayday.rules.parliament import rule
+from mayday.rules.parliament.motion import Motion, Outcome
+from mayday.rules.parliament.ruling import rule
 from mayday.rules.value import Value, short_hash
 from mayday.store.connection import Store
 from mayday.store.tables import Call, Incident, Ruling, moment, now

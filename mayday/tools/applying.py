@@ -2,11 +2,11 @@
 
 import time
 
-from mayday.rules.fix import ROW, Restore, RestoreLines
-from mayday.rules.gate import permits
+from mayday.rules.approval.gate import permits
+from mayday.rules.fixes.fix import ROW, Restore, RestoreLines
+from mayday.rules.fixes.verdict import RELOAD_FAILED
 from mayday.rules.health import Health
 from mayday.rules.value import clip
-from mayday.rules.verdict import RELOAD_FAILED
 from mayday.tools import commands, writer
 from mayday.tools.journal import ORDER_LIFE, ActionRun, Operation, Write
 from mayday.tools.messages import Applied, Observed, Order

@@ -12,7 +12,7 @@ import sqlalchemy as sql
 from sqlalchemy.exc import SQLAlchemyError
 
 from mayday.config.service import Database as Settings
-from mayday.rules.fix import ROW
+from mayday.rules.fixes.fix import ROW
 from mayday.tools.blobs import Blobs
 from mayday.tools.files import Entry, Snapshot
 from mayday.tools.rows import DatabaseError, as_text, pack, unpack

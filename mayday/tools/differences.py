@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from mayday.rules import diff
-from mayday.rules.fix import ROW, Restore, RestoreLines, SetMode
+from mayday.rules.fixes.fix import ROW, Restore, RestoreLines, SetMode
+from mayday.rules.text import diff
 from mayday.tools import render
 from mayday.tools.evidence import Difference, Differences
 from mayday.tools.files import Entry

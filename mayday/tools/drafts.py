@@ -3,9 +3,9 @@
 import os
 from collections.abc import Callable
 
-from mayday.rules.diff import hunks
-from mayday.rules.fix import ROW, Change, Draft, Edit, Fix, Part, RestoreLines, RunAction, SetMode, SetRow
-from mayday.rules.secrets import HANDLE
+from mayday.rules.fixes.fix import ROW, Change, Draft, Edit, Fix, Part, RestoreLines, RunAction, SetMode, SetRow
+from mayday.rules.text.diff import hunks
+from mayday.rules.text.secrets import HANDLE
 from mayday.tools import render
 from mayday.tools.files import Entry, Snapshot
 from mayday.tools.messages import Drafted

@@ -1,6 +1,6 @@
 """What the read-only tools return. Every text is redacted, and every list is bounded."""
 
-from mayday.rules.fix import Part
+from mayday.rules.fixes.fix import Part
 from mayday.rules.value import Value
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import PurePath
 from typing import NamedTuple
 
-from mayday.rules.globs import segments
+from mayday.rules.text.globs import segments
 from mayday.tools.blobs import Blobs
 from mayday.tools.scope import SKIPPED_FOLDERS, FileArea, Scope
 from mayday.tools.vault import Vault

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from datetime import datetime
 from itertools import takewhile
 
-from mayday.rules.fix import Restore, RestoreLines, SetMode
-from mayday.rules.retrospective import Sign, Signs, phrase_of
+from mayday.rules.diagnosis.retrospective import Sign, Signs, phrase_of
+from mayday.rules.fixes.fix import Restore, RestoreLines, SetMode
 from mayday.tools import render
 from mayday.tools.files import Entry
 from mayday.tools.generations import same

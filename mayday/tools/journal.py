@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from mayday.disk import write_durably
 from mayday.errors import UsageError
-from mayday.rules.fix import Fix
+from mayday.rules.fixes.fix import Fix
 from mayday.rules.value import short_hash
 from mayday.tools.files import Entry
 from mayday.tools.messages import Applied, Reverted

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 
 from mayday.config import Service
 from mayday.config.service import LogCommand
-from mayday.rules.dispatch import error_shape
+from mayday.rules.diagnosis.categories import error_shape
 from mayday.rules.value import clip
 from mayday.tools import commands, log_entries
 from mayday.tools.text import decode

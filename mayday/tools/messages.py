@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from mayday.rules.fix import Fix
-from mayday.rules.gate import Gate, PartFacts
+from mayday.rules.approval.gate import Gate, PartFacts
+from mayday.rules.fixes.fix import Fix
 from mayday.rules.health import Health
 from mayday.rules.value import Value
 

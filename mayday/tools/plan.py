@@ -5,9 +5,9 @@ import re
 import stat
 from collections import Counter
 
-from mayday.rules.diff import Lines, splice
-from mayday.rules.fix import ROW, Change, Edit, Fix, Restore, RestoreLines, SetMode, SetRow
-from mayday.rules.secrets import HANDLE
+from mayday.rules.fixes.fix import ROW, Change, Edit, Fix, Restore, RestoreLines, SetMode, SetRow
+from mayday.rules.text.diff import Lines, splice
+from mayday.rules.text.secrets import HANDLE
 from mayday.tools.files import LARGEST_FILE, Entry, Snapshot
 from mayday.tools.generations import same
 from mayday.tools.journal import Write

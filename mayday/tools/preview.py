@@ -4,12 +4,13 @@ import fnmatch
 import re
 import time
 
-from mayday.rules import digests, secrets
-from mayday.rules.addresses import addresses
-from mayday.rules.diff import Lines, enclosing
-from mayday.rules.fix import ROW, Change, Edit, Fix, RestoreLines, RunAction, SetMode, SetRow
-from mayday.rules.gate import Gate, PartFacts, gate_for_history, gate_for_part, strictest
-from mayday.rules.globs import first_match
+from mayday.rules.approval.gate import Gate, PartFacts, gate_for_history, gate_for_part, strictest
+from mayday.rules.fixes import digests
+from mayday.rules.fixes.fix import ROW, Change, Edit, Fix, RestoreLines, RunAction, SetMode, SetRow
+from mayday.rules.text import secrets
+from mayday.rules.text.addresses import addresses
+from mayday.rules.text.diff import Lines, enclosing
+from mayday.rules.text.globs import first_match
 from mayday.tools import render, scrutiny
 from mayday.tools.files import Entry, Snapshot
 from mayday.tools.journal import Write

@@ -6,7 +6,7 @@ import shlex
 import httpx2
 from prometheus_client.parser import text_string_to_metric_families
 
-from mayday.rules.fix import ROW
+from mayday.rules.fixes.fix import ROW
 from mayday.rules.health import Health
 from mayday.rules.value import clip
 from mayday.tools import render

@@ -1,6 +1,6 @@
 """Redaction of text that did not come through the tool server: people's notes, prompts, and what a model answers."""
 
-from mayday.rules.secrets import Origin
+from mayday.rules.text.secrets import Origin
 from mayday.rules.value import Value
 from mayday.tools.site import Site
 

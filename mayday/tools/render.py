@@ -3,9 +3,9 @@
 import base64
 import shlex
 
-from mayday.rules.diff import split_lines
-from mayday.rules.fix import ROW, Fix
-from mayday.rules.unified import unified
+from mayday.rules.fixes.fix import ROW, Fix
+from mayday.rules.text.diff import split_lines
+from mayday.rules.text.unified import unified
 from mayday.tools.files import Entry
 from mayday.tools.journal import Write
 from mayday.tools.rows import as_text

@@ -10,8 +10,8 @@ from typing import Literal
 
 from mayday.config import Service
 from mayday.config.service import LogCommand
-from mayday.rules.fix import ROW
-from mayday.rules.globs import first_match
+from mayday.rules.fixes.fix import ROW
+from mayday.rules.text.globs import first_match
 
 FileArea = Literal["config", "code"]
 SKIPPED_FOLDERS = frozenset({".git", ".hg", ".svn", "__pycache__"})

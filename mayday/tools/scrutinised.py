@@ -1,7 +1,7 @@
 """What the `preview` tool returns."""
 
-from mayday.rules.review import Objection
-from mayday.rules.risk import Record
+from mayday.rules.approval.review import Objection
+from mayday.rules.approval.risk import Record
 from mayday.tools.messages import Preview
 
 

@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from mayday.rules import masking, review, slight
-from mayday.rules.diff import Lines, splice
-from mayday.rules.fix import Change, Edit, Fix, RestoreLines, RunAction, SetMode, SetRow
-from mayday.rules.gate import PartFacts
-from mayday.rules.review import Objection, Revision
-from mayday.rules.risk import Record
-from mayday.rules.spelling import standing_alone
+from mayday.rules.approval import cover_ups, review, small_repairs
+from mayday.rules.approval.gate import PartFacts
+from mayday.rules.approval.review import Objection, Revision
+from mayday.rules.approval.risk import Record
+from mayday.rules.fixes.fix import Change, Edit, Fix, RestoreLines, RunAction, SetMode, SetRow
+from mayday.rules.text.diff import Lines, splice
+from mayday.rules.text.spelling import standing_alone
 from mayday.tools import render
 from mayday.tools.files import Entry, Snapshot
 from mayday.tools.plan import new_lines, plan, text_of
@@ -41,15 +41,15 @@ def restores(site: Site, part: Change, before: Entry | None, after: Entry | None
 
 
 def repairs(site: Site, path: str, removed: Sequence[str], added: Sequence[str]) -> bool:
-    respelled = slight.respelling(removed, added)
+    respelled = small_repairs.respelling(removed, added)
     if respelled is None:
-        return slight.only_punctuates(removed, added)
+        return small_repairs.only_punctuates(removed, added)
     wrong, right = respelled
-    if not masking.is_guard(wrong):
+    if not cover_ups.is_guard(wrong):
         return True
     # Misspelling REQUIRE_LOGIN switches it off.
     healthy = (decode(site.blobs.get(old.digest)) for old in site.generations.versions(path) if old.kind == "file")
-    return masking.is_guard(right) and not any(standing_alone(wrong).search(text) for text in healthy)
+    return cover_ups.is_guard(right) and not any(standing_alone(wrong).search(text) for text in healthy)
 
 
 def _revision(

@@ -6,7 +6,7 @@ import re
 import sqlite3
 from collections.abc import Iterator
 
-from mayday.rules.spelling import LONGEST_NAME
+from mayday.rules.text.spelling import LONGEST_NAME
 from mayday.rules.value import clip
 from mayday.tools import render
 from mayday.tools.evidence import Hit, Hits, Passage, Passages

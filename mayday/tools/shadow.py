@@ -9,7 +9,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from mayday.config import Check, Service
-from mayday.rules.fix import ROW, Fix
+from mayday.rules.fixes.fix import ROW, Fix
 from mayday.rules.health import CheckResult, Health
 from mayday.rules.value import Value
 from mayday.tools import commands

@@ -7,7 +7,7 @@ import stat
 from collections.abc import Iterator
 from pathlib import Path
 
-from mayday.rules.globs import first_match
+from mayday.rules.text.globs import first_match
 from mayday.tools import commands, writer
 from mayday.tools.journal import Write
 from mayday.tools.scope import SKIPPED_FOLDERS

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from mayday.config import Service
 from mayday.disk import write_durably
-from mayday.rules.fix import ROW
+from mayday.rules.fixes.fix import ROW
 from mayday.rules.health import Health
-from mayday.rules.secrets import Origin
+from mayday.rules.text.secrets import Origin
 from mayday.state import State
 from mayday.tools.blobs import Blobs
 from mayday.tools.checks import Checks

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from mayday.rules.digests import state_text
-from mayday.rules.fix import ROW
+from mayday.rules.fixes.digests import state_text
+from mayday.rules.fixes.fix import ROW
 from mayday.tools.blobs import Blobs
 from mayday.tools.files import Files, Snapshot
 from mayday.tools.generations import differing

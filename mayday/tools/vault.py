@@ -9,10 +9,10 @@ from pathlib import Path
 
 from mayday.disk import write_durably
 from mayday.errors import UsageError
-from mayday.rules import secrets
-from mayday.rules.secrets import HANDLE, Origin, Span
-from mayday.rules.sought import Sought
-from mayday.rules.spelling import distance
+from mayday.rules.text import secrets
+from mayday.rules.text.known_secrets import Sought
+from mayday.rules.text.secrets import HANDLE, Origin, Span
+from mayday.rules.text.spelling import distance
 from mayday.tools.text import Text, decode
 
 FORMAT = 1

@@ -8,7 +8,7 @@ import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator
 
-from mayday.rules.spelling import names_in, slips, standing_alone
+from mayday.rules.text.spelling import names_in, slips, standing_alone
 from mayday.rules.value import Value, clip
 from mayday.tools.evidence import Hit
 from mayday.tools.scope import SKIPPED_FOLDERS

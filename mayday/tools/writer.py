@@ -9,8 +9,8 @@ import time
 from pathlib import Path
 
 from mayday.disk import sync
-from mayday.rules.diff import hunks, take_back
-from mayday.rules.fix import ROW
+from mayday.rules.fixes.fix import ROW
+from mayday.rules.text.diff import hunks, take_back
 from mayday.tools.files import Entry, read_entry
 from mayday.tools.generations import same
 from mayday.tools.journal import Write

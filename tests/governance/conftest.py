@@ -1,6 +1,6 @@
 import pytest
 
-from mayday.rules.fix import Draft
+from mayday.rules.fixes.fix import Draft
 from mayday.tools import drafts, preview, watching
 
 

@@ -4,8 +4,8 @@ import time
 
 import pytest
 
-from mayday.rules import contract
-from mayday.rules.contract import READ_TOOLS, Contract, Decision, Spend
+from mayday.rules.investigation import contract
+from mayday.rules.investigation.contract import READ_TOOLS, Contract, Decision, Spend
 from mayday.store import calls
 from mayday.tools import applying, server
 from tests.support.api import events

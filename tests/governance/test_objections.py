@@ -2,9 +2,9 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from mayday.rules import slight
-from mayday.rules.fix import Fix
-from mayday.rules.review import MOST_OBJECTIONS, Revision, closes, objections
+from mayday.rules.approval import small_repairs
+from mayday.rules.approval.review import MOST_OBJECTIONS, Revision, closes, objections
+from mayday.rules.fixes.fix import Fix
 from mayday.tools import differences, preview
 
 CALL = "def page():\n    return load()"
@@ -120,7 +120,7 @@ def test_no_measurement_closes_a_removed_login():
 def test_any_slip_of_a_finger_is_a_slight_repair(name, at, typed):
     wrong = name[:at] + typed + name[at + 1 :]
     assume(wrong != name and wrong not in ("enable", "enabled", "disable", "false"))
-    assert slight.respelling([f"{wrong} = 30;"], [f"{name} = 30;"]) == (wrong, name)
+    assert small_repairs.respelling([f"{wrong} = 30;"], [f"{name} = 30;"]) == (wrong, name)
 
 
 @pytest.mark.parametrize(
@@ -142,7 +142,7 @@ def test_any_slip_of_a_finger_is_a_slight_repair(name, at, typed):
     ],
 )
 def test_punctuation_alone_is_a_slight_repair(old, new, is_slight):
-    assert slight.only_punctuates(old.splitlines(), new.splitlines()) == is_slight
+    assert small_repairs.only_punctuates(old.splitlines(), new.splitlines()) == is_slight
 
 
 def test_an_objection_deep_in_a_long_part_is_found(shop, bench):

@@ -2,10 +2,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mayday.config.service import Contract
-from mayday.rules.assessment import Assessment
-from mayday.rules.gate import Gate, PartFacts, gate_for_history, gate_for_part, permits, strictest
-from mayday.rules.review import Objection
-from mayday.rules.risk import Exposure, Record, gate_for_risk, score
+from mayday.rules.approval.assessment import Assessment
+from mayday.rules.approval.gate import Gate, PartFacts, gate_for_history, gate_for_part, permits, strictest
+from mayday.rules.approval.review import Objection
+from mayday.rules.approval.risk import Exposure, Record, gate_for_risk, score
 
 LEVELS = ["auto", "approve", "ask-first", "never"]
 levels, many = st.sampled_from(LEVELS), st.integers(0, 10**7)

@@ -10,8 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mayday.errors import UsageError
-from mayday.rules import masking, secrets
-from mayday.rules.addresses import addresses
+from mayday.rules.approval import cover_ups
+from mayday.rules.text import secrets
+from mayday.rules.text.addresses import addresses
 from mayday.tools.vault import MisplacedSecret, Vault
 
 PEM_BODY = base64.encodebytes(b"".join(hashlib.sha256(bytes([n])).digest() for n in range(4))).decode()
@@ -300,8 +301,8 @@ def test_no_pattern_is_quadratic_in_a_lines_length(vault, piece):
         line, began = "password=x " + piece * (length // len(piece)), time.thread_time()
         vault.learn_line("file", line)
         vault.redact(line, "config"), addresses(line), addresses(line, True)
-        masking.silences(masking.active([line])), masking.guards([line]), masking.openings([line])
-        list(masking.limits(line)), masking.successes([line]), masking.mentions([line], "Welcome")
+        cover_ups.silences(cover_ups.active([line])), cover_ups.guards([line]), cover_ups.openings([line])
+        list(cover_ups.limits(line)), cover_ups.successes([line]), cover_ups.mentions([line], "Welcome")
         return time.thread_time() - began
 
     # Processor time, and a ratio: ten times the length would cost a hundred times as much.

@@ -6,8 +6,8 @@ import time
 
 import pytest
 
-from mayday.rules.fix import Edit, Fix, Restore
-from mayday.rules.secrets import HANDLE
+from mayday.rules.fixes.fix import Edit, Fix, Restore
+from mayday.rules.text.secrets import HANDLE
 from mayday.tools import applying, differences, operations, preview, reading
 from mayday.tools.messages import Order
 from mayday.tools.plan import Refused

@@ -5,9 +5,9 @@ import asyncio
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mayday.rules.fix import RunAction
-from mayday.rules.hypothesis import Lead
-from mayday.rules.search import Search
+from mayday.rules.fixes.fix import RunAction
+from mayday.rules.fixes.search import Search
+from mayday.rules.investigation.hypothesis import Lead
 
 PLACES = st.integers(0, 63)
 

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mayday.rules.fix import Edit, Fix, RunAction
-from mayday.rules.hypothesis import Lead
-from mayday.rules.widening import widened
+from mayday.rules.fixes.fix import Edit, Fix, RunAction
+from mayday.rules.fixes.widening import widened
+from mayday.rules.investigation.hypothesis import Lead
 from tests.support.api import events
 from tests.support.shop import CONF
 

@@ -8,9 +8,9 @@ from pydantic_core import to_jsonable_python
 
 from mayday.config import load
 from mayday.investigators import BUILT_IN
-from mayday.rules.dispatch import classify
-from mayday.rules.fix import Edit
-from mayday.rules.hypothesis import Brief
+from mayday.rules.diagnosis.categories import classify
+from mayday.rules.fixes.fix import Edit
+from mayday.rules.investigation.hypothesis import Brief
 from mayday.state import State
 from mayday.tools import drafts, server, watching
 from mayday.tools.plan import Refused

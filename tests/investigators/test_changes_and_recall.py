@@ -2,8 +2,8 @@
 
 import pytest
 
-from mayday.rules.fix import RunAction
-from mayday.rules.hypothesis import Precedent
+from mayday.rules.fixes.fix import RunAction
+from mayday.rules.investigation.hypothesis import Precedent
 from mayday.tools import watching
 from tests.investigators.desk import investigate
 from tests.support.shop import UNJAM

@@ -2,8 +2,8 @@
 
 import pytest
 
-from mayday.rules.fix import RunAction, SetMode
-from mayday.rules.verdict import Attempt
+from mayday.rules.fixes.fix import RunAction, SetMode
+from mayday.rules.fixes.verdict import Attempt
 from mayday.tools.watching import patrol
 from tests.investigators.desk import edited, investigate, refused, repairs_of
 

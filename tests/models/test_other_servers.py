@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from activities.broker import brokered
-from mayday.rules.contract import Contract, Spend
+from mayday.rules.investigation.contract import Contract, Spend
 from mayday.store import calls
 from tests.support.api import events
 from tests.support.ports import free_port

@@ -1,13 +1,13 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mayday.rules import judge
-from mayday.rules.auction import Bid, seat, trial_order
-from mayday.rules.contract import READ_TOOLS, Amendment, Contract, Spend, admit, admit_request, amend
-from mayday.rules.debate import differ, pairings
-from mayday.rules.fix import Fix, RunAction, SetRow
-from mayday.rules.hypothesis import Hypothesis
-from mayday.rules.trust import moved
+from mayday.rules.fixes.fix import Fix, RunAction, SetRow
+from mayday.rules.investigation import judge
+from mayday.rules.investigation.auction import Bid, seat, trial_order
+from mayday.rules.investigation.contract import READ_TOOLS, Amendment, Contract, Spend, admit, admit_request, amend
+from mayday.rules.investigation.debate import differ, pairings
+from mayday.rules.investigation.hypothesis import Hypothesis
+from mayday.rules.investigation.trust import moved
 
 CEILING = Spend(calls=20, tokens=20, seconds=20, requests=20)
 FIRST = Contract(investigator="ops", tools={"log_search"}, limit=Spend(calls=5, tokens=5, seconds=5, requests=5))

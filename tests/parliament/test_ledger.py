@@ -5,8 +5,8 @@ import pytest
 
 from mayday.config import load
 from mayday.rules.health import Health
-from mayday.rules.motion import Claim, Limits, Motion
-from mayday.rules.parliament import rule
+from mayday.rules.parliament.motion import Claim, Limits, Motion
+from mayday.rules.parliament.ruling import rule
 from mayday.state import State
 from mayday.store import incidents, rulings, services
 from mayday.store.connection import Store

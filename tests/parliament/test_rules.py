@@ -2,11 +2,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mayday.rules import dependencies
-from mayday.rules.dependencies import Node
-from mayday.rules.floor import Chamber, Seat
-from mayday.rules.motion import Blocker, Charge, Claim, Limits, Motion, Outcome, Party
-from mayday.rules.parliament import HOUR, OVERDUE_SECONDS, rule
+from mayday.rules.parliament import dependencies
+from mayday.rules.parliament.dependencies import Node
+from mayday.rules.parliament.motion import Blocker, Charge, Claim, Limits, Motion, Outcome, Party
+from mayday.rules.parliament.ruling import HOUR, OVERDUE_SECONDS, rule
+from mayday.rules.parliament.slots import Chamber, Seat
 
 NOW = 100_000.0
 

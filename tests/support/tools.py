@@ -3,7 +3,7 @@
 import itertools
 import time
 
-from mayday.rules.fix import Draft, Fix
+from mayday.rules.fixes.fix import Draft, Fix
 from mayday.tools.applying import apply
 from mayday.tools.differences import snapshot_diff
 from mayday.tools.drafts import draft_fix

@@ -1,6 +1,6 @@
 import pytest
 
-from mayday.rules.fix import Draft
+from mayday.rules.fixes.fix import Draft
 from mayday.tools.drafts import draft_fix
 from tests.support.shop import SECRET
 from tests.support.tools import applied, drafted

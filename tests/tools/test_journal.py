@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from mayday.rules.fix import Fix, RunAction
+from mayday.rules.fixes.fix import Fix, RunAction
 from mayday.state import State
 from mayday.tools import writer
 from mayday.tools.applying import apply

@@ -4,8 +4,8 @@ import tomllib
 
 import pytest
 
-from mayday.rules.fix import RELOAD_ONLY, Draft, Fix, RunAction
-from mayday.rules.retrospective import Sign, look_back
+from mayday.rules.diagnosis.retrospective import Sign, look_back
+from mayday.rules.fixes.fix import RELOAD_ONLY, Draft, Fix, RunAction
 from mayday.tools.applying import apply
 from mayday.tools.differences import snapshot_diff
 from mayday.tools.drafts import draft_fix

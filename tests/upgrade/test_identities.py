@@ -2,8 +2,8 @@
 
 import pytest
 
-from mayday.rules import digests
-from mayday.rules.fix import Edit, Fix, Restore, RestoreLines, RunAction, SetMode, SetRow, part_id
+from mayday.rules.fixes import digests
+from mayday.rules.fixes.fix import Edit, Fix, Restore, RestoreLines, RunAction, SetMode, SetRow, part_id
 from mayday.tools.files import Entry
 from worker import registry
 

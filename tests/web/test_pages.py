@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sqlalchemy import event, insert
 
-from mayday.rules.diff import split_lines
-from mayday.rules.motion import Claim, Limits, Motion
-from mayday.rules.parliament import rule
-from mayday.rules.unified import unified
+from mayday.rules.parliament.motion import Claim, Limits, Motion
+from mayday.rules.parliament.ruling import rule
+from mayday.rules.text.diff import split_lines
+from mayday.rules.text.unified import unified
 from mayday.store import lookups, rulings
 from mayday.store.tables import Call, CaseFile, Incident, Ruling, now
 from tests.web.serving import Client, health

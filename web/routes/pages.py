@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Query
 
-from mayday.rules.parliament import WEIGHTS
+from mayday.rules.parliament.ruling import WEIGHTS
 from mayday.store import incidents, lookups, pulse, rulings
 from web.context import InRoom, Room
 from web.routes import demo

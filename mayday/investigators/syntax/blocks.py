@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from mayday.investigators.syntax.page import OPENERS, PAIRS, Line, Page, Repair
-from mayday.rules.spelling import slips
+from mayday.rules.text.spelling import slips
 
 _TAG = re.compile(r"<(?P<end>/?)(?P<name>[A-Za-z][\w:.-]*)[^<>]*(?<!/)>")
 _TEMPLATE_TAG = re.compile(r"\{%-?\s*(?P<end>(?:end)?)(?P<name>\w+).*?%\}")

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from mayday.investigators.syntax.page import Line, Page, Repair, is_frame
-from mayday.rules.spelling import slips
+from mayday.rules.text.spelling import slips
 
 _SETTING = re.compile(r"""\s*(?:- |export )?(?P<key>[$@]?[\w.-]+|"_*"|'_*')(?P<sign>\s*(?:=>|[=:]=?)\s*|\s+)(?=\S)""")
 _COMMAND = re.compile(r"\s*(?:include|import|require|source|use|return)\w* ")

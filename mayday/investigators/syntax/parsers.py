@@ -11,7 +11,7 @@ from xml.parsers import expat
 
 import yaml  # type: ignore[import-untyped,unused-ignore]
 
-from mayday.rules.secrets import HANDLE
+from mayday.rules.text.secrets import HANDLE
 
 Parser = Callable[[Sequence[str]], int | None]
 _PASSING = (ValueError, RecursionError, MemoryError)

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mayday.rules.fix import Draft, Fix
+from mayday.rules.fixes.fix import Draft, Fix
 from mayday.tools import applying, differences, drafts, operations, watching
 from mayday.tools.messages import Order
 from mayday.tools.text import Text

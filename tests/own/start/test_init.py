@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from mayday.config import load
 from mayday.onboarding import folder, pages, runners
-from mayday.rules.globs import first_match
+from mayday.rules.text.globs import first_match
 from tests.support.ports import free_port
 
 COMPOSE = 'services:\n  db:\n    ports: ["5432:5432"]\n  web:\n    ports:\n      - 127.0.0.1:8080:80\n'

@@ -1,6 +1,6 @@
 """Unified diffs, in the form that `git apply` takes."""
 
-from mayday.rules.diff import Hunk, Lines, hunks
+from mayday.rules.text.diff import Hunk, Lines, hunks
 
 
 def unified(a: Lines, b: Lines, context: int = 3) -> list[bytes]:

@@ -3,8 +3,8 @@
 from collections.abc import Collection, Sequence
 from itertools import combinations
 
-from mayday.rules.debate import differ
-from mayday.rules.hypothesis import Hypothesis
+from mayday.rules.investigation.debate import differ
+from mayday.rules.investigation.hypothesis import Hypothesis
 from mayday.rules.value import Value
 
 MOST_HEARD = 6

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from mayday.rules.gate import Gate, PartFacts
+from mayday.rules.approval.gate import Gate, PartFacts
 from mayday.rules.value import Value
 
 # All but the last add up to the default threshold. So by default only new content takes a fix over it, and never

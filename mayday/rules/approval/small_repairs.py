@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from mayday.rules.masking import active
-from mayday.rules.spelling import distance, slips
+from mayday.rules.approval.cover_ups import active
+from mayday.rules.text.spelling import distance, slips
 
 MOST_LINES = 2
 _WORD = re.compile(r"\w+(?:[.-]\w+)*")

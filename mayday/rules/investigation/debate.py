@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from mayday.rules.hypothesis import Hypothesis
+from mayday.rules.investigation.hypothesis import Hypothesis
 
 
 def differ(one: Hypothesis, other: Hypothesis) -> bool:

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from mayday.rules.fix import Fix
+from mayday.rules.fixes.fix import Fix
 from mayday.rules.health import Health
 from mayday.rules.value import Value
 

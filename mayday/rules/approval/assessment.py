@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any, Self
 
-from mayday.rules.gate import Gate, strictest
-from mayday.rules.review import Objection, gate_after_review
-from mayday.rules.risk import Risk
+from mayday.rules.approval.gate import Gate, strictest
+from mayday.rules.approval.review import Objection, gate_after_review
+from mayday.rules.approval.risk import Risk
 from mayday.rules.value import Value
 
 

@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterable, Iterator
 from urllib.parse import quote, quote_plus, unquote
 
-from mayday.rules.secrets import is_everyday, looks_random
+from mayday.rules.text.secrets import is_everyday, looks_random
 
 SHORTEST = 6  # a shorter value is hidden beside its key only, or it would blot out ordinary words
 TELLING = 16  # so long a piece of a secret is no coincidence

@@ -5,7 +5,18 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from mayday.rules.motion import Argument, Blocker, Charge, Claim, Conflict, Decision, Member, Motion, Outcome, Party
+from mayday.rules.parliament.motion import (
+    Argument,
+    Blocker,
+    Charge,
+    Claim,
+    Conflict,
+    Decision,
+    Member,
+    Motion,
+    Outcome,
+    Party,
+)
 
 WEIGHTS: dict[Member, int] = {"impact": 3, "dependencies": 4, "risk": 1, "waiting": 2}
 OVERDUE_SECONDS = 60  # from then on a claim goes before all younger ones, so that none starves

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
-from mayday.rules import masking
-from mayday.rules.gate import Gate
+from mayday.rules.approval import cover_ups
+from mayday.rules.approval.gate import Gate
 from mayday.rules.value import Value, clip
 
 Kind = Literal["limit", "silence", "guard", "answer", "model", "more"]
@@ -50,13 +50,13 @@ def _only_in(these: Sequence[str], those: Sequence[str]) -> list[str]:
 
 
 def _raised_limits(path: str, before: list[str], removed: list[str], added: list[str]) -> Iterator[Objection]:
-    new = [(line, key, amount) for line in added for key, amount in masking.limits(line)]
+    new = [(line, key, amount) for line in added for key, amount in cover_ups.limits(line)]
     replaced, standing = (
-        dict(sorted((pair for line in lines for pair in masking.limits(line)), reverse=True)) if new else {}
+        dict(sorted((pair for line in lines for pair in cover_ups.limits(line)), reverse=True)) if new else {}
         for lines in (removed, before)
     )
     for line, key, amount in new:
-        unchanged = any((key, amount) in masking.limits(old) for old in removed[:200])
+        unchanged = any((key, amount) in cover_ups.limits(old) for old in removed[:200])
         if amount > replaced.get(key, standing.get(key, LONG_WAIT)) and not unchanged:
             yield Objection(
                 kind="limit",
@@ -71,9 +71,9 @@ def _raised_limits(path: str, before: list[str], removed: list[str], added: list
 def _silenced(
     path: str, before: list[str], after: list[str], removed: list[str], added: list[str]
 ) -> Iterator[Objection]:
-    if masking.silences(after) > masking.silences(before):
+    if cover_ups.silences(after) > cover_ups.silences(before):
         how = "catches or ignores an error and does not pass it on"
-    elif len(lost := masking.throws(removed)) > len(masking.throws(added)):
+    elif len(lost := cover_ups.throws(removed)) > len(cover_ups.throws(added)):
         how = f"no longer raises an error ({_quoted(lost[0])})"
     else:
         return
@@ -82,9 +82,9 @@ def _silenced(
 
 
 def _unguarded(path: str, removed: list[str], added: list[str]) -> Iterator[Objection]:
-    lost = masking.guards(removed) - masking.guards(added)
-    opened = masking.openings(added)
-    if len(opened) > len(masking.openings(removed)):
+    lost = cover_ups.guards(removed) - cover_ups.guards(added)
+    opened = cover_ups.openings(added)
+    if len(opened) > len(cover_ups.openings(removed)):
         how = _quoted(opened[0])
     elif lost:
         how = f"{_quoted(next(iter(lost)))} is gone"
@@ -102,10 +102,10 @@ def _answers(revision: Revision, removed: list[str], added: list[str], expected:
     path = revision.path
     experiment = "Show that a healthy generation had it there, or check something else that the answer should hold."
     for text in expected:
-        if masking.mentions(revision.after, text) > masking.mentions(revision.before, text):
+        if cover_ups.mentions(revision.after, text) > cover_ups.mentions(revision.before, text):
             claim = f"{path} hard-codes {_quoted(text)}, the very text that a check looks for"
             yield Objection(kind="answer", claim=claim, experiment=experiment, path=path, subject=text[:300])
-    if len(fixed := masking.successes(added)) > len(masking.successes(removed)):
+    if len(fixed := cover_ups.successes(added)) > len(cover_ups.successes(removed)):
         claim = f"{path} hard-codes a successful answer ({_quoted(fixed[0])})"
         yield Objection(kind="answer", claim=claim, experiment=experiment, path=path, subject=fixed[0][:300])
 
@@ -114,7 +114,7 @@ def objections(revisions: Sequence[Revision], expected: Sequence[str]) -> tuple[
     """`expected` are the texts that the checks look for."""
     found: list[Objection] = []
     for revision in revisions:
-        path, before, after = revision.path, masking.active(revision.before), masking.active(revision.after)
+        path, before, after = revision.path, cover_ups.active(revision.before), cover_ups.active(revision.after)
         removed, added = _only_in(before, after), _only_in(after, before)
         found += _unguarded(path, removed, added)
         found += _silenced(path, before, after, removed, added)
@@ -130,7 +130,7 @@ def objections(revisions: Sequence[Revision], expected: Sequence[str]) -> tuple[
 
 def _allows(objection: Objection, lines: Sequence[str]) -> bool:
     wanted = math.inf if objection.amount >= ENDLESS else objection.amount
-    stated = (pair for line in lines for pair in masking.limits(line))
+    stated = (pair for line in lines for pair in cover_ups.limits(line))
     # An endless wait is prescribed only by itself: `timeout = 0` may as well be the fault that a runbook describes.
     return any(key == objection.subject and (amount == wanted or wanted < amount < math.inf) for key, amount in stated)
 
@@ -147,11 +147,11 @@ def closes(objection: Objection, tool: str, result: Mapping[str, Any]) -> bool:
     healthy, now = ([line for each in differences for line in each.get(side, ())] for side in ("healthy", "now"))
     match objection.kind:
         case "limit":
-            return _allows(objection, masking.active(healthy))
+            return _allows(objection, cover_ups.active(healthy))
         case "silence":
-            return masking.silences(masking.active(healthy)) > masking.silences(masking.active(now))
+            return cover_ups.silences(cover_ups.active(healthy)) > cover_ups.silences(cover_ups.active(now))
         case "answer":
-            return masking.mentions(healthy, objection.subject) > masking.mentions(now, objection.subject)
+            return cover_ups.mentions(healthy, objection.subject) > cover_ups.mentions(now, objection.subject)
     return False
 
 

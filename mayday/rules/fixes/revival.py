@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from mayday.rules.fix import Fix
+from mayday.rules.fixes.fix import Fix
+from mayday.rules.fixes.verdict import RELOAD_FAILED, Attempt
 from mayday.rules.health import Health
-from mayday.rules.hypothesis import Hypothesis
-from mayday.rules.judge import FAINT
-from mayday.rules.verdict import RELOAD_FAILED, Attempt
+from mayday.rules.investigation.hypothesis import Hypothesis
+from mayday.rules.investigation.judge import FAINT
 
 MOST_REVIVALS = 4
 PARTS_ALONE = 3

@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Iterable
 
-from mayday.rules.motion import Charge, Claim, Decision, Verdict
-from mayday.rules.parliament import HOUR, charge_for, without_earmark
+from mayday.rules.parliament.motion import Charge, Claim, Decision, Verdict
+from mayday.rules.parliament.ruling import HOUR, charge_for, without_earmark
 from mayday.rules.value import Value
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 
-from mayday.rules.fix import Fix, Part, RestoreLines
-from mayday.rules.hypothesis import Lead
+from mayday.rules.fixes.fix import Fix, Part, RestoreLines
+from mayday.rules.investigation.hypothesis import Lead
 
 FEW = 3  # so few parts are quicker to try one by one than to halve
 SINGLES = 10  # parts tried alone when the whole does not heal, or when a cheaper cure is sought

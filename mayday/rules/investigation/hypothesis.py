@@ -2,10 +2,10 @@
 
 from pydantic import Field
 
-from mayday.rules.fix import Fix, Part
+from mayday.rules.fixes.fix import Fix, Part
+from mayday.rules.fixes.verdict import Attempt
 from mayday.rules.health import Health
 from mayday.rules.value import Value
-from mayday.rules.verdict import Attempt
 
 
 class Precedent(Value):

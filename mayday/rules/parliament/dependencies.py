@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from mayday.rules.motion import Blocker
+from mayday.rules.parliament.motion import Blocker
 
 IN_MAYDAYS_HANDS = ("investigating", "verifying")
 

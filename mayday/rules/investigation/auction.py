@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from mayday.rules.hypothesis import Hypothesis
-from mayday.rules.trust import NEWCOMER
+from mayday.rules.investigation.hypothesis import Hypothesis
+from mayday.rules.investigation.trust import NEWCOMER
 from mayday.rules.value import Value
 
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from mayday.rules.fix import Edit, Fix, Part, RestoreLines
-from mayday.rules.gate import Gate
-from mayday.rules.search import Piece
+from mayday.rules.approval.gate import Gate
+from mayday.rules.fixes.fix import Edit, Fix, Part, RestoreLines
+from mayday.rules.fixes.search import Piece
 
 # Something outside may have broken that soak, and then the added parts would discard somebody's work for nothing.
 WIDENED = Gate(

@@ -1,0 +1,1 @@
+"""How far a fix may go before a person is asked."""

@@ -1,0 +1,1 @@
+"""What kind of failure this is, and what could have shown it sooner."""

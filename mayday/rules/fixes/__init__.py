@@ -1,0 +1,1 @@
+"""What a fix is, how it is cut down, and what its trial showed."""

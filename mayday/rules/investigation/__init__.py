@@ -1,0 +1,1 @@
+"""Who investigates, what they may spend, and whose hypothesis is tried first."""

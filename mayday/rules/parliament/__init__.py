@@ -1,0 +1,1 @@
+"""How incidents share trial slots and restarts."""

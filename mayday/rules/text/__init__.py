@@ -1,0 +1,1 @@
+"""Diffs, globs, names, addresses and secrets in text."""
