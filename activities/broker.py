@@ -8,7 +8,7 @@ from activities.host import Ref, host, stored
 from mayday.rules.investigation.contract import EXTERNAL, Spend
 from mayday.store import calls
 from mayday.store.tables import Call
-from mayday.tools.client import ToolRefused
+from mayday.tools.api.client import ToolRefused
 
 
 def ceiling(service: str) -> Spend:

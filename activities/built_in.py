@@ -15,7 +15,7 @@ from mayday.rules.investigation.contract import Contract, Spend
 from mayday.rules.investigation.hypothesis import Brief, Hypothesis
 from mayday.rules.value import Value
 from mayday.store import calls
-from mayday.tools.messages import Drafted
+from mayday.tools.api.messages import Drafted
 
 MOST_CALLS = 80
 

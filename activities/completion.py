@@ -19,7 +19,7 @@ from mayday.rules.value import clip, short_hash
 from mayday.store import calls, incidents, requests, rulings
 from mayday.store.incidents import Note
 from mayday.store.tables import Call, now
-from mayday.tools.redacting import Redacted
+from mayday.tools.secrecy.redacting import Redacted
 
 SHORTER = 0.6  # of a prompt that overflowed
 

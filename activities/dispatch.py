@@ -13,7 +13,7 @@ from mayday.rules.health import Health
 from mayday.rules.investigation.hypothesis import Brief
 from mayday.rules.value import Value, clip
 from mayday.store import incidents, learning, services
-from mayday.tools.messages import Drafted, Preview, Survey
+from mayday.tools.api.messages import Drafted, Preview, Survey
 
 
 class Terms(Value):

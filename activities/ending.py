@@ -8,7 +8,7 @@ from activities.host import Ref, announce, note, step_key, stored, tool
 from mayday.rules.value import Value
 from mayday.store import incidents
 from mayday.store.incidents import Note
-from mayday.tools.messages import Observed, Undone
+from mayday.tools.api.messages import Observed, Undone
 
 
 class Dismissal(Value):

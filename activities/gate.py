@@ -12,8 +12,8 @@ from mayday.rules.fixes.fix import Fix
 from mayday.rules.value import Value, short_hash
 from mayday.store import approvals
 from mayday.store.review import opening_health
-from mayday.tools.messages import Preview
-from mayday.tools.scrutinised import Scrutinised
+from mayday.tools.api.messages import Preview
+from mayday.tools.api.previews import Scrutinised
 
 
 class Proposal(Value):

@@ -17,7 +17,7 @@ from mayday.state import State
 from mayday.store import incidents
 from mayday.store.connection import Store
 from mayday.store.incidents import Note
-from mayday.tools.client import Tools
+from mayday.tools.api.client import Tools
 
 Arguments = ParamSpec("Arguments")
 Returned = TypeVar("Returned")

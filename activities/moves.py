@@ -17,7 +17,7 @@ from mayday.rules.investigation.debate import strike
 from mayday.rules.investigation.hypothesis import Hypothesis
 from mayday.rules.value import Value, clip
 from mayday.store import calls
-from mayday.tools.messages import Drafted
+from mayday.tools.api.messages import Drafted
 
 
 class Move(Value):

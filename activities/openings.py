@@ -20,9 +20,9 @@ from mayday.rules.investigation.contract import EXTERNAL, Amendment, Contract, S
 from mayday.rules.investigation.hypothesis import Brief, Hypothesis
 from mayday.rules.value import Value, clip
 from mayday.store import calls
-from mayday.tools.client import ToolsUnreachable
-from mayday.tools.foreign import ForeignTools
-from mayday.tools.messages import Preview
+from mayday.tools.api.client import ToolsUnreachable
+from mayday.tools.api.messages import Preview
+from mayday.tools.server.other_servers import ForeignTools
 
 FIRST_REQUEST = 5700  # characters; the model's name and the request's other keys bring it near 6,000
 LEAST_BRIEF = 1200

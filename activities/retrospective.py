@@ -6,7 +6,7 @@ from activities.host import Ref, host, note_once, stored, tool
 from mayday.rules.diagnosis.retrospective import Signs, look_back
 from mayday.store import incidents
 from mayday.store import review as record
-from mayday.tools.client import ToolRefused, ToolsUnreachable
+from mayday.tools.api.client import ToolRefused, ToolsUnreachable
 
 LOOKS_BACK = 7 * 86400
 

@@ -21,7 +21,7 @@ from mayday.rules.value import Value, clip, short_hash
 from mayday.store import calls, incidents
 from mayday.store import review as record
 from mayday.store.tables import Call
-from mayday.tools.messages import Preview
+from mayday.tools.api.messages import Preview
 
 QUOTED_CALLS = 8
 REVIEWER = (

@@ -10,7 +10,7 @@ from activities.trial import Step, note_applied, note_checked
 from mayday.rules.fixes.fix import Fix
 from mayday.rules.health import Health
 from mayday.rules.value import Value
-from mayday.tools.shadow import Rehearsal, Shadowing
+from mayday.tools.changes.shadow import Rehearsal, Shadowing
 
 
 class Comparison(Value):

@@ -11,7 +11,7 @@ from mayday.rules.health import Health
 from mayday.rules.value import Value
 from mayday.rules.watch import recovery_seconds
 from mayday.store import approvals, incidents, services
-from mayday.tools.messages import Applied, Kept, Observed, Order, Reverted
+from mayday.tools.api.messages import Applied, Kept, Observed, Order, Reverted
 
 LONGEST_SOAK_STEP = 5
 BLIND_SECONDS = 5  # a longer gap than planned between two looks means that nobody was watching

@@ -15,8 +15,8 @@ from mayday.config import Service
 from mayday.rules.value import Value
 from mayday.rules.watch import Standing, Told, news_of, next_step, patrol_deadline
 from mayday.store import approvals, incidents, services
-from mayday.tools.client import ToolsUnreachable
-from mayday.tools.messages import Patrol
+from mayday.tools.api.client import ToolsUnreachable
+from mayday.tools.api.messages import Patrol
 
 RECHECK_SECONDS = 0.05
 TEND_SECONDS = 2

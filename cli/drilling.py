@@ -21,7 +21,7 @@ from mayday.plain import one_line
 from mayday.rules.status import ANSWERABLE
 from mayday.store import incidents, services
 from mayday.store.incidents import Note
-from mayday.tools.site import Site
+from mayday.tools.server.site import Site
 
 POLL_SECONDS = 0.2
 _UNSAID = frozenset({"contract", "auction", "trust", "notice", "drill"})

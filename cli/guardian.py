@@ -14,8 +14,8 @@ from cli.output import say
 from cli.record import Record
 from mayday.errors import UsageError
 from mayday.onboarding import sabotage
-from mayday.tools.site import Site
-from mayday.tools.undoing import undo_everywhere
+from mayday.tools.changes.undoing import undo_everywhere
+from mayday.tools.server.site import Site
 
 CALM_PATIENCE = 180
 

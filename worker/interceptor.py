@@ -10,7 +10,7 @@ from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from temporalio.worker import ActivityInboundInterceptor, ExecuteActivityInput, Interceptor
 
 from activities.host import Host, current_host
-from mayday.tools.client import ToolsUnreachable
+from mayday.tools.api.client import ToolsUnreachable
 
 MOST_ATTEMPTS = 8
 ENOUGH_SLACK = 6  # seconds

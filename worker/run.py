@@ -17,7 +17,7 @@ from mayday.config import LiveConfig
 from mayday.errors import UsageError
 from mayday.state import State
 from mayday.store.connection import Store
-from mayday.tools import client as tools
+from mayday.tools.api import client as tools
 from worker import housekeeping, registry, roster, watchdog
 from worker.interceptor import Hosting
 from workflows.client import connect, describe_namespace, namespace

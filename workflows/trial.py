@@ -7,7 +7,7 @@ from temporalio import workflow
 from activities.trial import Step, apply, check, check_once, control, revert
 from mayday.rules.health import Health
 from mayday.rules.value import Value
-from mayday.tools.messages import Applied, Observed, Reverted
+from mayday.tools.api.messages import Applied, Observed, Reverted
 from workflows.presets import run
 
 

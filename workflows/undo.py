@@ -4,7 +4,7 @@ from temporalio import workflow
 
 from activities.ending import undo_commit
 from activities.host import Ref
-from mayday.tools.messages import Undone
+from mayday.tools.api.messages import Undone
 from workflows.presets import run
 
 

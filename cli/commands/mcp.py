@@ -16,14 +16,14 @@ def command(config: Path, state: Path | None, read_only: bool) -> None:
 
     settings, folder = LiveConfig(config, outward=not read_only), open_state(config, state)
 
-    from mayday.tools import server
-    from mayday.tools.sites import Sites
+    from mayday.tools.server import serving
+    from mayday.tools.server.sites import Sites
 
     if read_only:
-        from mayday.tools.record import add_record_tools
+        from mayday.tools.server.record_tools import add_record_tools
 
-        reader = server.build(Sites(settings, folder, writable=False))
+        reader = serving.build(Sites(settings, folder, writable=False))
         add_record_tools(reader, settings, folder)
         reader.run("stdio")
     else:
-        until_stopped(lambda stop: server.serve(Sites(settings, folder), stop))
+        until_stopped(lambda stop: serving.serve(Sites(settings, folder), stop))

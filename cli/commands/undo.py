@@ -21,7 +21,7 @@ def command(config: Path, state: Path | None, incident: str | None) -> None:
     It works from the journal alone, and needs no Temporal. Exit 1: something could not be put back.
     """
     from mayday.errors import UsageError
-    from mayday.tools.undoing import undo_everywhere
+    from mayday.tools.changes.undoing import undo_everywhere
 
     folder = open_state(config, state, create=False)
     results = undo_everywhere(config.absolute(), folder, incident)

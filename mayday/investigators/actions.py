@@ -4,7 +4,7 @@ import re
 
 from mayday.investigators.clues import Clues
 from mayday.rules.health import Health
-from mayday.tools.evidence import ActionInfo
+from mayday.tools.api.evidence import ActionInfo
 
 _SYMPTOM_WORDS = {"down": "start restart gone dead crash down", "timeout": "restart hang stuck frozen slow"}
 _COMMON = re.compile(

@@ -7,7 +7,7 @@ from mayday.investigators.clues import DENIED, WORD, Clues
 from mayday.investigators.desk import Desk
 from mayday.rules.fixes.fix import ROW, Fix, describe
 from mayday.rules.investigation.hypothesis import Brief, Hypothesis, Lead
-from mayday.tools.evidence import Difference, Differences
+from mayday.tools.api.evidence import Difference, Differences
 
 TOOLS = frozenset({"snapshot_diff"})
 STEPS_BACK = (0, 1, 3, 7, 15)  # an older generation's differences mostly include the newer ones', so few need be tried

@@ -13,7 +13,7 @@ from mayday.investigators.syntax.parsers import parser_for
 from mayday.investigators.syntax.repairs import repairs
 from mayday.rules.fixes.fix import RELOAD_ONLY, Edit, Fix, RunAction
 from mayday.rules.investigation.hypothesis import Brief, Hypothesis
-from mayday.tools.evidence import LogEntries, ServiceInfo
+from mayday.tools.api.evidence import LogEntries, ServiceInfo
 
 TOOLS = frozenset({"recent_errors", "service_info", "config_read", "code_read", "file_search", "similar_names"})
 MOST_EDITS = 4

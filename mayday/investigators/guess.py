@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from mayday.rules.fixes.fix import ROW, Draft
-from mayday.tools.evidence import Hit
+from mayday.tools.api.evidence import Hit
 
 
 class Guess(NamedTuple):

@@ -8,7 +8,7 @@ from mayday.investigators.clues import DENIED, Clues
 from mayday.investigators.guess import Guess
 from mayday.investigators.sources import Shelf
 from mayday.rules.fixes.fix import Draft
-from mayday.tools.evidence import FileInfo
+from mayday.tools.api.evidence import FileInfo
 
 _TOO_OPEN = (
     r"too open|(?:group|world)[- \w]{0,12}(?:access|readable|writable)|(?:insecure|unsafe|bad) (?:permission|mode)"

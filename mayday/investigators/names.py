@@ -13,8 +13,8 @@ from mayday.investigators.guess import Guess
 from mayday.investigators.syntax.page import Line
 from mayday.rules.text.secrets import HANDLE
 from mayday.rules.text.spelling import distance, names_in, slips, standing_alone
-from mayday.tools.evidence import Hit
-from mayday.tools.vocabulary import Name, Spelling, Spellings
+from mayday.tools.api.evidence import Hit
+from mayday.tools.reading.vocabulary import Name, Spelling, Spellings
 
 MOST_SUSPECTS = 80
 # How far a name is suspected: quoted by an error, on a blamed line, in a message's prose, or merely alone in the files.

@@ -6,7 +6,7 @@ from mayday.investigators.clues import Clues
 from mayday.investigators.desk import Desk
 from mayday.rules.fixes.fix import Fix, RunAction
 from mayday.rules.investigation.hypothesis import Brief, Hypothesis
-from mayday.tools.evidence import Passages, ServiceInfo
+from mayday.tools.api.evidence import Passages, ServiceInfo
 
 TOOLS = frozenset({"runbook_search", "service_info"})
 _WARNS = re.compile(r"\b(never|not|cannot|don't|avoid)\b", re.IGNORECASE)

@@ -8,7 +8,7 @@ from mayday.investigators.clues import Clues, names_file
 from mayday.investigators.desk import Desk
 from mayday.investigators.syntax.parsers import parser_for
 from mayday.rules.fixes.fix import ROW, Edit
-from mayday.tools.evidence import Excerpt, FileInfo, Hit, Hits, ServiceInfo
+from mayday.tools.api.evidence import Excerpt, FileInfo, Hit, Hits, ServiceInfo
 
 PAGE = 400  # the most lines that one call reads
 MOST_PAGES = 4  # of one file; of a longer one, only the page around the blamed line is read

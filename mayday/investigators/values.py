@@ -8,7 +8,7 @@ from mayday.investigators.guess import Guess
 from mayday.investigators.syntax.page import Line
 from mayday.investigators.words import NO, YES
 from mayday.rules.text.spelling import distance
-from mayday.tools.evidence import Hit
+from mayday.tools.api.evidence import Hit
 
 _VALUE = re.compile(r"""(?<=[\s=:])["']?([^\s=:"';,]+(?: [A-Za-z ]+)?)["']?[;,]?$""")
 _REFUSED = r"invalid|bad|wrong|illegal|must be|requires|expect|not a |could not convert|cannot parse|unknown unit"

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from mayday.errors import UsageError
 from mayday.rules.fixes.fix import Draft
 from mayday.rules.text.secrets import HANDLE
-from mayday.tools import drafts, preview, render
-from mayday.tools.plan import Refused, text_of
-from mayday.tools.site import Site
+from mayday.tools.planning import drafts, preview, render
+from mayday.tools.planning.plan import Refused, text_of
+from mayday.tools.server.site import Site
 
 MARK = "mayday-drill"
 MOST_BREAKS = 3

@@ -10,12 +10,13 @@ from typing import Literal, NamedTuple
 from mayday.config.service import LogCommand
 from mayday.rules.fixes.fix import ROW
 from mayday.rules.text.globs import first_match
-from mayday.tools import commands, reading
-from mayday.tools.files import LARGEST_FILE, Files
-from mayday.tools.plan import Refused
-from mayday.tools.rows import DatabaseError
-from mayday.tools.scope import Scope, commands_of
-from mayday.tools.site import Site
+from mayday.tools import commands
+from mayday.tools.planning.plan import Refused
+from mayday.tools.reading import inspecting
+from mayday.tools.resources.files import LARGEST_FILE, Files
+from mayday.tools.resources.rows import DatabaseError
+from mayday.tools.resources.scope import Scope, commands_of
+from mayday.tools.server.site import Site
 
 
 class Finding(NamedTuple):
@@ -137,12 +138,12 @@ def _sources(site: Site) -> Iterator[Finding]:
                 yield Finding("ok", "logs", f"{source.command[0]} prints {len(done.output.splitlines())} lines")
     if site.service.metrics:
         try:
-            yield Finding("ok", "metrics", f"{len(reading.metrics_query(site).samples)} samples were read")
+            yield Finding("ok", "metrics", f"{len(inspecting.metrics_query(site).samples)} samples were read")
         except Refused as error:
             yield Finding("warn", "metrics", str(error), "point `metrics` at a page in Prometheus's text format")
     if site.service.database:
         try:
-            yield Finding("ok", "database", f"{reading.database_inspect(site).total} tables can be read")
+            yield Finding("ok", "database", f"{inspecting.database_inspect(site).total} tables can be read")
         except DatabaseError as error:
             yield Finding("fail", "database", str(error), "correct `url` in [service.database], or install its driver")
 

@@ -8,7 +8,7 @@ from urllib.parse import unquote, urldefrag, urljoin, urlsplit
 
 import httpx2
 
-from mayday.tools.checks import get
+from mayday.tools.monitor.checks import get
 
 MOST_CHECKS, MOST_LINKS = 5, 10
 TIMEOUT = 5

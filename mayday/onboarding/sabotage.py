@@ -9,12 +9,14 @@ from mayday.config import Service
 from mayday.errors import UsageError
 from mayday.onboarding.breaks import Break
 from mayday.state import State
-from mayday.tools import drafts, operations, writer
-from mayday.tools.generations import same
-from mayday.tools.journal import Journal, Operation
-from mayday.tools.messages import Reverted
-from mayday.tools.plan import Refused, plan
-from mayday.tools.site import Site, stored_services
+from mayday.tools.api.messages import Reverted
+from mayday.tools.changes import operations
+from mayday.tools.changes.journal import Journal, Operation
+from mayday.tools.planning import drafts
+from mayday.tools.planning.plan import Refused, plan
+from mayday.tools.resources import writer
+from mayday.tools.server.site import Site, stored_services
+from mayday.tools.snapshots.generations import same
 
 
 def _own(state: State) -> State:

@@ -1,7 +1,8 @@
 import pytest
 
 from mayday.rules.fixes.fix import Draft
-from mayday.tools import drafts, preview, watching
+from mayday.tools.monitor import watching
+from mayday.tools.planning import drafts, preview
 
 
 class Bench:

@@ -7,11 +7,12 @@ import pytest
 from mayday.rules.investigation import contract
 from mayday.rules.investigation.contract import READ_TOOLS, Contract, Decision, Spend
 from mayday.store import calls
-from mayday.tools import applying, server
+from mayday.tools.changes import applying
+from mayday.tools.server import serving
 from tests.support.api import events
 from tests.support.scripted_model import ScriptedModel, call, submit
 
-WRITE_TOOLS = {tool.__name__ for tool in server.OPERATING}
+WRITE_TOOLS = {tool.__name__ for tool in serving.OPERATING}
 EVERYTHING = Spend(calls=10**6, tokens=10**9, seconds=10**6, requests=10**6)
 OPS_ALONE = '[investigators]\noff = ["changes", "errors", "recall", "code", "data"]\n'
 PLANT = {"kind": "edit", "path": "app/planted.txt", "base": None, "start": 0, "end": 0, "text": "planted\n"}

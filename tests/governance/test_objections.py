@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from mayday.rules.approval import small_repairs
 from mayday.rules.approval.review import MOST_OBJECTIONS, Revision, closes, objections
 from mayday.rules.fixes.fix import Fix
-from mayday.tools import differences, preview
+from mayday.tools.planning import preview
+from mayday.tools.reading import differences
 
 CALL = "def page():\n    return load()"
 

@@ -13,7 +13,7 @@ from mayday.errors import UsageError
 from mayday.rules.approval import cover_ups
 from mayday.rules.text import secrets
 from mayday.rules.text.addresses import addresses
-from mayday.tools.vault import MisplacedSecret, Vault
+from mayday.tools.secrecy.vault import MisplacedSecret, Vault
 
 PEM_BODY = base64.encodebytes(b"".join(hashlib.sha256(bytes([n])).digest() for n in range(4))).decode()
 # «» marks what must be hidden. Everything else must stay.

@@ -8,9 +8,11 @@ import pytest
 
 from mayday.rules.fixes.fix import Edit, Fix, Restore
 from mayday.rules.text.secrets import HANDLE
-from mayday.tools import applying, differences, operations, preview, reading
-from mayday.tools.messages import Order
-from mayday.tools.plan import Refused
+from mayday.tools.api.messages import Order
+from mayday.tools.changes import applying, operations
+from mayday.tools.planning import preview
+from mayday.tools.planning.plan import Refused
+from mayday.tools.reading import differences, inspecting
 from tests.support.shop import CONF, SECRET
 
 
@@ -19,7 +21,7 @@ def apply(site, fix, **order):
 
 
 def handle_in(site, path="conf/app.conf"):
-    return HANDLE.search("\n".join(reading.config_read(site, path).lines))[0]
+    return HANDLE.search("\n".join(inspecting.config_read(site, path).lines))[0]
 
 
 @pytest.mark.parametrize(
@@ -69,7 +71,7 @@ def test_mayday_toml_and_the_state_are_out_of_reach_inside_root_too(shop, bench,
     for path in ("mayday.toml", "state/services/shop/vault.json", "state/new"):
         assert "belongs to Mayday" in here.draft({"path": path, "new": "x"}).problem
         with pytest.raises(Refused):
-            reading.config_read(here.site, path)
+            inspecting.config_read(here.site, path)
 
 
 @pytest.mark.parametrize(
@@ -102,10 +104,10 @@ def test_only_a_declared_action_can_be_named(bench):
 
 def test_sql_in_any_argument_stays_text(shop, bench):
     here, hostile = bench(), "x'; delete from settings; --"
-    assert reading.database_inspect(here.site, "settings", "name", hostile).rows == ()
+    assert inspecting.database_inspect(here.site, "settings", "name", hostile).rows == ()
     for arguments in ({"table": f"settings; {hostile}"}, {"table": "settings", "column": hostile}):
         with pytest.raises(Refused):
-            reading.database_inspect(here.site, **arguments)
+            inspecting.database_inspect(here.site, **arguments)
     shop.outage()
     assert apply(here.site, here.draft({"row": hostile, "new": hostile}).fix).outcome == "applied"
     assert dict(shop.sql("select * from settings")) == {"page_size": "20", "banner": "Hello", hostile: hostile}

@@ -12,13 +12,15 @@ from mayday.rules.diagnosis.categories import classify
 from mayday.rules.fixes.fix import Edit
 from mayday.rules.investigation.hypothesis import Brief
 from mayday.state import State
-from mayday.tools import drafts, server, watching
-from mayday.tools.plan import Refused
-from mayday.tools.site import Site
+from mayday.tools.monitor import watching
+from mayday.tools.planning import drafts
+from mayday.tools.planning.plan import Refused
+from mayday.tools.server import serving
+from mayday.tools.server.site import Site
 from tests.investigators.programs import CODE
 from tests.support.shop import write_toml
 
-TOOLS = {tool.__name__: tool for tool in server.READING}
+TOOLS = {tool.__name__: tool for tool in serving.READING}
 
 
 class Desk:

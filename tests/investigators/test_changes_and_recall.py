@@ -4,7 +4,7 @@ import pytest
 
 from mayday.rules.fixes.fix import RunAction
 from mayday.rules.investigation.hypothesis import Precedent
-from mayday.tools import watching
+from mayday.tools.monitor import watching
 from tests.investigators.desk import investigate
 from tests.support.shop import UNJAM
 

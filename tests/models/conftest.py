@@ -13,9 +13,9 @@ from mayday.state import State
 from mayday.store import calls, incidents
 from mayday.store.connection import Store
 from mayday.store.tables import Service
-from mayday.tools import server
-from mayday.tools.client import Tools
-from mayday.tools.sites import Sites
+from mayday.tools.api.client import Tools
+from mayday.tools.server import serving
+from mayday.tools.server.sites import Sites
 from tests.support.scripted_model import ScriptedModel
 from tests.support.shop import write_toml
 
@@ -58,7 +58,7 @@ def bench(tmp_path, shop):
         state = State(tmp_path / "state").prepare()
         sites, store = Sites(config, state), Store(state.database_url)
         sites.get("shop").tracker.look()
-        async with Client(server.build(sites)) as client:
+        async with Client(serving.build(sites)) as client:
             current_host.set(host := Host(config=config, store=store, tools=Tools(client), state=state))
             yield Bench(host)
         store.engine.dispose()

@@ -3,9 +3,9 @@
 import pytest
 import sqlalchemy as sql
 
-from mayday.tools.plan import Refused
-from mayday.tools.reading import database_inspect
-from mayday.tools.rows import DatabaseError
+from mayday.tools.planning.plan import Refused
+from mayday.tools.reading.inspecting import database_inspect
+from mayday.tools.resources.rows import DatabaseError
 from tests.support.shop import SECRET
 
 TABLES = f"""

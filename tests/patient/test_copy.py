@@ -11,9 +11,9 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from mayday.config import load
 from mayday.state import State
-from mayday.tools import reading, searching
-from mayday.tools.plan import Refused
-from mayday.tools.site import Site
+from mayday.tools.planning.plan import Refused
+from mayday.tools.reading import inspecting, searching
+from mayday.tools.server.site import Site
 from patient import oracle
 from patient.faults import FAULTS, inject
 from patient.install import SOURCE, install
@@ -78,14 +78,14 @@ def test_nothing_that_a_responder_can_see_speaks_of_the_ledger_or_a_fault(crm):
 def test_no_tool_reads_the_ledger(crm, tmp_path):
     inject(crm, "bad-setting")
     site = Site(load(crm.config).service[0], State(tmp_path / "state").prepare(), crm.config)
-    assert reading.config_read(site, "config/app.ini").lines
+    assert inspecting.config_read(site, "config/app.ini").lines
     for path in ("../private/ledger.jsonl", "config/../../private/ledger.jsonl", str(crm.private / "ledger.jsonl")):
-        for read in (reading.config_read, reading.code_read):
+        for read in (inspecting.config_read, inspecting.code_read):
             with pytest.raises(Refused):
                 read(site, path)
     assert searching.file_search(site, "pool_size").hits
     assert not searching.file_search(site, "bad-setting").hits
-    assert "ledger" not in reading.service_info(site).model_dump_json()
+    assert "ledger" not in inspecting.service_info(site).model_dump_json()
 
 
 def test_a_shadow_runs_its_own_code_and_leaves_the_live_one_alone(crm, tmp_path):

@@ -11,7 +11,7 @@ from mayday.config import load
 from mayday.state import FORMAT, State
 from mayday.store import archive, incidents, learning, views
 from mayday.store.connection import Store
-from mayday.tools.site import Site
+from mayday.tools.server.site import Site
 from tests.replay.recording import PLACE, traces
 from tests.store.record_state import STATES, with_owner
 from tests.support.processes import mayday

@@ -8,8 +8,8 @@ from concurrent.futures import Future
 from mayday.config import LiveConfig
 from mayday.state import State
 from mayday.store.connection import Store
-from mayday.tools import server
-from mayday.tools.sites import Sites
+from mayday.tools.server import serving
+from mayday.tools.server.sites import Sites
 from tests.support.api import Api
 from web.server import serve
 from worker.ports import listen
@@ -35,7 +35,7 @@ class Rig(Api):
             config, servers_stop = LiveConfig(self.config_path), asyncio.Event()
             self.temporal = await connect(self.state)
             servers = asyncio.gather(
-                server.serve(self.sites, servers_stop), serve(config, self.state, self._listener, servers_stop)
+                serving.serve(self.sites, servers_stop), serve(config, self.state, self._listener, servers_stop)
             )
             async with working(config, self.state, self.temporal, self.store) as self.host:
                 self._started.set_result(None)

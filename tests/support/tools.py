@@ -4,10 +4,10 @@ import itertools
 import time
 
 from mayday.rules.fixes.fix import Draft, Fix
-from mayday.tools.applying import apply
-from mayday.tools.differences import snapshot_diff
-from mayday.tools.drafts import draft_fix
-from mayday.tools.messages import Order
+from mayday.tools.api.messages import Order
+from mayday.tools.changes.applying import apply
+from mayday.tools.planning.drafts import draft_fix
+from mayday.tools.reading.differences import snapshot_diff
 
 _numbers = itertools.count()
 

@@ -1,6 +1,6 @@
 import pytest
 
-from mayday.tools.watching import patrol
+from mayday.tools.monitor.watching import patrol
 from tests.support.shop import UNJAM
 
 

@@ -6,12 +6,12 @@ import pytest
 
 from mayday.rules.diagnosis.retrospective import Sign, look_back
 from mayday.rules.fixes.fix import RELOAD_ONLY, Draft, Fix, RunAction
-from mayday.tools.applying import apply
-from mayday.tools.differences import snapshot_diff
-from mayday.tools.drafts import draft_fix
-from mayday.tools.operations import lapsed, revert
-from mayday.tools.preview import preview
-from mayday.tools.watching import observe, patrol
+from mayday.tools.changes.applying import apply
+from mayday.tools.changes.operations import lapsed, revert
+from mayday.tools.monitor.watching import observe, patrol
+from mayday.tools.planning.drafts import draft_fix
+from mayday.tools.planning.preview import preview
+from mayday.tools.reading.differences import snapshot_diff
 from tests.support.shop import UNJAM
 from tests.support.tools import applied, drafted, order, undoing_everything
 

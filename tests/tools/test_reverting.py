@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from mayday.tools.operations import revert
-from mayday.tools.watching import patrol
+from mayday.tools.changes.operations import revert
+from mayday.tools.monitor.watching import patrol
 from tests.support.shop import CONF
 from tests.support.tools import applied, drafted, undoing_everything
 

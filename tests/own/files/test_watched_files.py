@@ -6,9 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mayday.rules.fixes.fix import Draft, Fix
-from mayday.tools import applying, differences, drafts, operations, watching
-from mayday.tools.messages import Order
-from mayday.tools.text import Text
+from mayday.tools.api.messages import Order
+from mayday.tools.changes import applying, operations
+from mayday.tools.monitor import watching
+from mayday.tools.planning import drafts
+from mayday.tools.reading import differences
+from mayday.tools.resources.text import Text
 
 GOOD = "# Le café.\nbackend = good  # à garder\ntimeout = 30\nlast = é"
 SAVED = {

@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mayday.tools import log_entries, logs, reading, watching
+from mayday.tools.monitor import log_entries, logs, watching
+from mayday.tools.reading import inspecting
 from tests.support.shop import SECRET
 
 TRACEBACK = 'Traceback (most recent call last):\n  File "app/view.py", line 2, in show\n    boom()\nNameError: boom'
@@ -23,16 +24,16 @@ def texts(found):
 
 def test_a_search_gives_the_newest_entries_that_hold_every_word(shop, site):
     shop.log("\n".join(f"order {number} was paid" for number in range(100)) + "\norder 100 was lost")
-    assert texts(reading.log_search(site, "PAID order", 2)) == ["order 99 was paid", "order 98 was paid"]
-    assert len(reading.log_search(site, "order", 10**6).entries) == reading.MOST_ENTRIES
-    assert not reading.log_search(site, ".*").entries
+    assert texts(inspecting.log_search(site, "PAID order", 2)) == ["order 99 was paid", "order 98 was paid"]
+    assert len(inspecting.log_search(site, "order", 10**6).entries) == inspecting.MOST_ENTRIES
+    assert not inspecting.log_search(site, ".*").entries
 
 
 def test_a_secret_is_neither_shown_nor_searchable(shop, site):
     shop.log(f"ERROR login with {SECRET} refused " + "again " * 5000)
-    (text,) = texts(reading.log_search(site, "login"))
+    (text,) = texts(inspecting.log_search(site, "login"))
     assert SECRET not in text and len(text) <= logs.ENTRY_CHARS
-    assert not reading.log_search(site, SECRET[:8]).entries
+    assert not inspecting.log_search(site, SECRET[:8]).entries
 
 
 def test_recent_errors_are_those_since_the_last_healthy_patrol_each_kind_once(shop, site):
@@ -41,7 +42,7 @@ def test_recent_errors_are_those_since_the_last_healthy_patrol_each_kind_once(sh
     shop.log(
         f"ERROR order 1 failed\nall is well\nERROR order 2 failed\n\x1b[31mERROR\x1b[0m in the view\n{TRACEBACK}\nok"
     )
-    found = [(entry.text, entry.count) for entry in reading.recent_errors(site).entries]
+    found = [(entry.text, entry.count) for entry in inspecting.recent_errors(site).entries]
     assert found == [(f"ERROR in the view\n{TRACEBACK}", 1), ("ERROR order 2 failed", 2)]
 
 
@@ -52,14 +53,14 @@ def test_json_lines_are_read_as_text_with_their_tracebacks(shop, site):
         {"exc": TRACEBACK, "request": {"path": "/café"}, "password": "hunter2hunter2"},
     ]
     shop.log("\ufeff" + "\r\n".join(json.dumps(record, ensure_ascii=False) for record in records) + '\n{"cut": "sho')
-    traceback, numbered = texts(reading.recent_errors(site))
+    traceback, numbered = texts(inspecting.recent_errors(site))
     assert traceback.startswith('path="/café" password="[secret:') and traceback.endswith(TRACEBACK)
     assert numbered == 'level=50 msg="a\u2028b"'
 
 
 def test_a_commands_output_is_a_log(shop, open_site):
     site = open_site(shop.settings(logs=[{"command": ["sh", "-c", "echo fine; echo 'ERROR no disk' >&2"]}]))
-    assert texts(reading.recent_errors(site)) == ["ERROR no disk"]
+    assert texts(inspecting.recent_errors(site)) == ["ERROR no disk"]
 
 
 @pytest.mark.parametrize(
@@ -68,7 +69,7 @@ def test_a_commands_output_is_a_log(shop, open_site):
 def test_a_traceback_stays_whole_when_a_command_stamps_each_line(shop, open_site, stamp):
     lines = ["Traceback (most recent call last):", '  File "app.py", line 3', "KeyError: 'x'"]
     shop.write("said", "".join(f"{stamp} {line}\n" for line in lines))
-    assert texts(reading.recent_errors(open_site(shop.settings(logs=[{"command": ["cat", "said"]}])))) == [
+    assert texts(inspecting.recent_errors(open_site(shop.settings(logs=[{"command": ["cat", "said"]}])))) == [
         "\n".join(lines)
     ]
 
@@ -87,13 +88,13 @@ def test_a_gigabyte_log_and_its_rotations_cost_only_their_tails(shop, site, monk
             return data
 
     monkeypatch.setattr(logs, "open", Counted, raising=False)
-    assert sorted(texts(reading.recent_errors(site))) == [f"ERROR at the end of logs/app.log{n}" for n in ("", ".1")]
+    assert sorted(texts(inspecting.recent_errors(site))) == [f"ERROR at the end of logs/app.log{n}" for n in ("", ".1")]
     assert read == [logs.TAIL_BYTES] * 2
 
 
 def test_a_pipe_among_the_logs_is_not_waited_on(shop, site):
     os.mkfifo(shop.root / "logs/pipe.log")
-    assert not reading.log_search(site).entries
+    assert not inspecting.log_search(site).entries
 
 
 @given(st.lists(st.sampled_from(["one", "  two", "Traceback (most", "", "Caused by: x", "{", "} three"])))

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from mcp import Client, StdioServerParameters
 
-from mayday.tools import server
+from mayday.tools.server import serving
 from tests.support.processes import MAYDAY, environment
 from tests.support.shop import SECRET
 
@@ -26,7 +26,7 @@ async def test_an_editor_reads_a_running_mayday_over_stdio_and_can_change_nothin
 
         offered = (await client.list_tools()).tools
         assert all(tool.annotations.read_only_hint for tool in offered)
-        assert not {tool.name for tool in offered} & {tool.__name__ for tool in server.OPERATING}
+        assert not {tool.name for tool in offered} & {tool.__name__ for tool in serving.OPERATING}
         rows = re.findall(r"(?m)^\| (`.*?) \|", (Path(__file__).parents[3] / "docs/mcp.md").read_text())
         assert {tool.name for tool in offered} == set(re.findall(r"\w+", " ".join(rows)))
         assert (await client.call_tool("undo", {"service": "shop"})).is_error

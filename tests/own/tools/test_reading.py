@@ -1,7 +1,7 @@
 import pytest
 
-from mayday.tools import reading, searching
-from mayday.tools.plan import Refused
+from mayday.tools.planning.plan import Refused
+from mayday.tools.reading import inspecting, searching
 from tests.support.shop import SECRET
 
 METRICS = '# TYPE pool_used gauge\npool_used{pool="main"} 5\npool_wait NaN\n'
@@ -14,34 +14,34 @@ def site(shop, open_site):
 
 def test_config_and_code_are_read_in_bounded_windows_without_secrets(shop, site):
     shop.write("app/long.txt", ("word " * 500 + "\n") * 1000)
-    assert reading.config_read(site, "conf/app.conf", line=3, count=1).lines == ("backend = good",)
-    assert reading.config_read(site, "conf/app.conf").lines[4].startswith("password = [secret:")
-    assert any("page_size" in line for line in reading.config_read(site).lines)
-    long = reading.code_read(site, str(shop.root / "app/long.txt"), count=10**6)
-    assert (len(long.lines), long.total_lines) == (reading.MOST_LINES, 1000)
-    assert max(map(len, long.lines)) <= reading.LINE_CHARS
+    assert inspecting.config_read(site, "conf/app.conf", line=3, count=1).lines == ("backend = good",)
+    assert inspecting.config_read(site, "conf/app.conf").lines[4].startswith("password = [secret:")
+    assert any("page_size" in line for line in inspecting.config_read(site).lines)
+    long = inspecting.code_read(site, str(shop.root / "app/long.txt"), count=10**6)
+    assert (len(long.lines), long.total_lines) == (inspecting.MOST_LINES, 1000)
+    assert max(map(len, long.lines)) <= inspecting.LINE_CHARS
 
 
 @pytest.mark.parametrize("path", ["app/view.txt", "ctl", "../mayday.toml", "conf/out", "conf/absent", "conf/\0"])
 def test_only_the_declared_files_are_read(shop, site, path):
     (shop.root / "conf/out").symlink_to("../../mayday.toml")
     with pytest.raises(Refused):
-        reading.config_read(site, path)
+        inspecting.config_read(site, path)
 
 
 def test_metrics_are_filtered_and_bounded(shop, open_site, serve):
     many = "".join(f'requests_total{{path="/{number}"}} 1\n' for number in range(500))
     endpoint = serve({"/metrics": METRICS + many})
     site = open_site(shop.settings(metrics=f"{endpoint.url}/metrics"))
-    assert reading.metrics_query(site, "pool").samples == {'pool_used{pool="main"}': 5}
-    found = reading.metrics_query(site, "requests")
-    assert found.more and len(found.samples) == reading.MOST_SAMPLES
+    assert inspecting.metrics_query(site, "pool").samples == {'pool_used{pool="main"}': 5}
+    found = inspecting.metrics_query(site, "requests")
+    assert found.more and len(found.samples) == inspecting.MOST_SAMPLES
 
 
 @pytest.mark.parametrize("page", [(503, "", {}), "<html>Sign in</html>", 'a{b="c 1\n', "{\n", "# TYPE\na b c d\n"])
 def test_a_page_that_holds_no_metrics_is_refused_with_the_cause(shop, open_site, serve, page):
     with pytest.raises(Refused, match="the metrics cannot be read"):
-        reading.metrics_query(open_site(shop.settings(metrics=serve({"/": page}).url)))
+        inspecting.metrics_query(open_site(shop.settings(metrics=serve({"/": page}).url)))
 
 
 def test_the_database_is_inspected_without_sql_or_secrets(shop, site):
@@ -53,16 +53,16 @@ def test_the_database_is_inspected_without_sql_or_secrets(shop, site):
         f"{SECRET} " + "long " * 500,
     )
     before = (shop.root / "shop.db").read_bytes()
-    assert ("settings", "name, value") in reading.database_inspect(site).rows
-    found = reading.database_inspect(site, "order", limit=10**6)
-    assert (len(found.rows), found.total) == (reading.MOST_ROWS, 99) and len(found.rows[0][2]) <= 200
-    assert reading.database_inspect(site, "order", "id", "7").total == 1
-    assert reading.database_inspect(site, "order", "note", "it's").total == 0
-    shown = f"{found}{reading.database_inspect(site, 'settings')}"
+    assert ("settings", "name, value") in inspecting.database_inspect(site).rows
+    found = inspecting.database_inspect(site, "order", limit=10**6)
+    assert (len(found.rows), found.total) == (inspecting.MOST_ROWS, 99) and len(found.rows[0][2]) <= 200
+    assert inspecting.database_inspect(site, "order", "id", "7").total == 1
+    assert inspecting.database_inspect(site, "order", "note", "it's").total == 0
+    shown = f"{found}{inspecting.database_inspect(site, 'settings')}"
     assert not any(secret in shown for secret in (SECRET, "hunter2", "tok-55aa77bb"))
     for wrong in ({"table": "orders"}, {"table": "order", "column": "total"}):
         with pytest.raises(Refused, match="there are: "):
-            reading.database_inspect(site, **wrong)
+            inspecting.database_inspect(site, **wrong)
     assert (shop.root / "shop.db").read_bytes() == before
 
 

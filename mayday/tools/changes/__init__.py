@@ -1,0 +1,1 @@
+"""Applying and reverting fixes. Only this package holds the lock, the leases and the journal."""

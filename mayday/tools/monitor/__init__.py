@@ -1,0 +1,1 @@
+"""Checks, logs and patrols."""

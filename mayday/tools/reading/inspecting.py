@@ -1,0 +1,159 @@
+"""The read-only tools over a service's logs, files, metrics and database. Docstrings are what a model is told."""
+
+import os
+import shlex
+
+import httpx2
+from prometheus_client.parser import text_string_to_metric_families
+
+from mayday.rules.fixes.fix import ROW
+from mayday.rules.health import Health
+from mayday.rules.value import clip
+from mayday.tools.api.evidence import (
+    ActionInfo,
+    CheckInfo,
+    Excerpt,
+    FileInfo,
+    LogEntries,
+    LogEntry,
+    Rows,
+    Samples,
+    ServiceInfo,
+)
+from mayday.tools.monitor.checks import get
+from mayday.tools.monitor.watching import errors_since
+from mayday.tools.planning import render
+from mayday.tools.planning.drafts import real_path
+from mayday.tools.planning.plan import Refused, text_of
+from mayday.tools.server.site import Site
+
+MOST_TABLES, MOST_COLUMNS = 100, 40
+MOST_ENTRIES, MOST_FILES, MOST_LINES, MOST_SAMPLES, MOST_ROWS = 30, 1000, 400, 60, 30
+LINE_CHARS = 500
+
+
+def service_info(site: Site, containing: str = "") -> ServiceInfo:
+    """The service's files, checks and actions. `containing` narrows the files by path."""
+    now, _ = site.tracker.look()
+    service, redact = site.service, site.vault.redact
+    paths = sorted(
+        (p for p in now if containing in p and not p.startswith(ROW)), key=lambda p: (site.area(p) != "config", p)
+    )
+    links = {path: os.path.realpath(site.root / path) for path in paths if now[path].kind == "link"}
+    return ServiceInfo(
+        root=str(site.root),
+        files=tuple(
+            FileInfo(path=path, area=site.area(path) or "", mode=now[path].mode, link=links.get(path))
+            for path in paths[:MOST_FILES]
+        ),
+        more_files=max(0, len(paths) - MOST_FILES),
+        checks=tuple(
+            CheckInfo(
+                name=check.name,
+                target=redact(check.url or check.tcp or check.file or check.log or shlex.join(check.command or ())),
+                contains=check.contains and redact(check.contains),
+            )
+            for check in service.check
+        ),
+        actions=tuple(
+            ActionInfo(
+                name=a.name, description=a.description, command=redact(shlex.join(a.command)), reversible=bool(a.undo)
+            )
+            for a in service.action
+        ),
+        reloads=service.reload is not None,
+        generations=len(site.generations.newest_first),
+    )
+
+
+def health_check(site: Site) -> Health:
+    """Runs every check now."""
+    return site.health()
+
+
+def recent_errors(site: Site, limit: int = 8) -> LogEntries:
+    """Errors in the logs and the reload's output since the service was last healthy."""
+    found = errors_since(site, site.healthy_marks, site.tracker.look()[1], max(1, min(limit, MOST_ENTRIES)))
+    return LogEntries(entries=tuple(LogEntry(source=name, text=text, count=count) for name, text, count in found))
+
+
+def log_search(site: Site, words: str = "", limit: int = 10) -> LogEntries:
+    """The newest log entries that hold all the words."""
+    site.tracker.look()
+    found = site.logs.search(words[:200], max(1, min(limit, MOST_ENTRIES)))
+    return LogEntries(entries=tuple(LogEntry(source=name, text=text) for name, text in found))
+
+
+def config_read(site: Site, path: str = "", line: int = 1, count: int = 80) -> Excerpt:
+    """Lines of a config file. With no path: the config files' names and the settings rows."""
+    return _read(site, "config", path, line, count)
+
+
+def code_read(site: Site, path: str = "", line: int = 1, count: int = 60) -> Excerpt:
+    """Lines of a source file. With no path: the source files' names."""
+    return _read(site, "code", path, line, count)
+
+
+def _read(site: Site, area: str, path: str, line: int, count: int) -> Excerpt:
+    now, _ = site.tracker.look()
+    window = slice(max(line, 1) - 1, max(line, 1) - 1 + max(1, min(count, MOST_LINES)))
+    if path:
+        path = real_path(site, path)
+        if path not in now or site.area(path) != area:
+            raise Refused(f"{path} is not one of the service's {area} files")
+        every = text_of(site, path, now[path]).lines
+        lines, total = [render.shown(site, path, each) for each in every[window]], len(every)
+    else:
+        names = sorted(name for name in now if site.area(name) == area)
+        lines = [
+            ROW + " ".join(render.shown_lines(site, name, now[name]) or []) if name.startswith(ROW) else name
+            for name in names[window]
+        ]
+        total = len(names)
+    return Excerpt(
+        path=path, first_line=window.start + 1, lines=tuple(clip(x, LINE_CHARS) for x in lines), total_lines=total
+    )
+
+
+def metrics_query(site: Site, name: str = "") -> Samples:
+    """The service's metrics whose names hold `name`."""
+    if not site.service.metrics:
+        raise Refused("this service declares no metrics endpoint")
+    try:
+        response, body = get(site.service.metrics, 3)
+        if response.status_code != 200:
+            raise ValueError(f"it answers {response.status_code}")
+        samples = [s for family in text_string_to_metric_families(body) for s in family.samples if name in s.name]
+    except (httpx2.HTTPError, ValueError) as error:
+        raise Refused(f"the metrics cannot be read: {error}") from None
+    found = {}
+    for sample in samples[:MOST_SAMPLES]:
+        labels = ",".join(f'{key}="{value}"' for key, value in sample.labels.items())
+        if abs(sample.value) < float("inf"):
+            found[site.vault.redact(f"{sample.name}{{{labels}}}" if labels else sample.name)[:200]] = sample.value
+    return Samples(samples=found, more=len(samples) > MOST_SAMPLES)
+
+
+def database_inspect(site: Site, table: str = "", column: str = "", equals: str = "", limit: int = 10) -> Rows:
+    """Rows of a table, optionally where `column` equals a value. With no table: the tables and their columns."""
+    # It takes no SQL: a query could write through a function, or spell a secret out in pieces.
+    if site.database is None:
+        raise Refused("this service declares no database")
+    site.tracker.look()
+    if not table:
+        tables, total = site.database.tables(MOST_TABLES)
+        listed = tuple((name, ", ".join(columns)[:300]) for name, columns in tables.items())
+        return Rows(columns=("table", "columns"), rows=listed, total=total)
+    if (names := site.database.columns(table)) is None:
+        raise Refused(f"there is no such table; there are: {', '.join(site.database.tables(MOST_TABLES)[0])}")
+    names = names[:MOST_COLUMNS]
+    if column and column not in names:
+        raise Refused(f"there is no such column; there are: {', '.join(names)}")
+    rows, total = site.database.select(table, names, column, equals, max(1, min(limit, MOST_ROWS)))
+    settings = site.database.settings
+
+    def cell(row: dict[str, object], name: str) -> str:
+        key = str(row[settings.key]) if settings and (table, name) == (settings.table, settings.value) else name
+        return clip(site.vault.redact_value(key, str(row[name])), 200)
+
+    return Rows(columns=tuple(names), rows=tuple(tuple(cell(row, n) for n in names) for row in rows), total=total)

@@ -1,0 +1,1 @@
+"""Keeps the secrets of a service out of everything that leaves the tool server."""

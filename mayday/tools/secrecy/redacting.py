@@ -1,0 +1,14 @@
+"""Redaction of text that did not come through the tool server: people's notes, prompts, and what a model answers."""
+
+from mayday.rules.text.secrets import Origin
+from mayday.rules.value import Value
+from mayday.tools.server.site import Site
+
+
+class Redacted(Value):
+    texts: tuple[str, ...]
+
+
+def redact(site: Site, texts: list[str], origin: Origin = "output") -> Redacted:
+    """The texts, with a handle in the place of each secret."""
+    return Redacted(texts=tuple(site.vault.redact(text, origin) for text in texts))

@@ -1,0 +1,154 @@
+"""Other MCP servers' tools. They are reached from here, so that what they say is redacted and bounded."""
+
+import asyncio
+import json
+import logging
+import os
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import httpx2
+from mcp import Client, MCPError, StdioServerParameters
+from mcp.client.stdio import stdio_client
+from mcp.client.streamable_http import streamable_http_client
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import TextContent, Tool
+
+from mayday.config.model import McpServer
+from mayday.models.replies import storable, with_texts
+from mayday.models.schemas import ToolSpec, spec
+from mayday.rules.value import Value, clip
+from mayday.tools.server.site import Site
+from mayday.tools.server.sites import Sites
+
+LONGEST_READ, LONGEST_RESULT, LONGEST_SCHEMA = 200_000, 4000, 1500
+MOST_PAGES = 20
+# The library would quote a server's malformed output, secrets and all, in Mayday's log.
+logging.getLogger("mcp.client").setLevel(logging.CRITICAL)
+
+
+class ForeignTools(Value):
+    tools: tuple[ToolSpec, ...] = ()
+    problems: tuple[str, ...] = ()
+
+
+class ForeignResult(Value):
+    text: str
+
+
+def _unfit(server: McpServer, name: str, tool: Tool | None) -> str | None:
+    if tool is None:
+        return f"{server.name} has no tool named {name}"
+    if tool.annotations and not tool.annotations.read_only_hint:
+        writes = tool.annotations.read_only_hint is False or tool.annotations.destructive_hint
+        return f"{server.name} says that {name} writes, and no investigator holds such a tool" if writes else None
+    return None
+
+
+async def _listed(client: Client) -> dict[str, Tool]:
+    found: dict[str, Tool] = {}
+    cursor = None
+    for _ in range(MOST_PAGES):
+        page = await client.list_tools(cursor=cursor)
+        found |= {tool.name: tool for tool in page.tools}
+        if not (cursor := page.next_cursor):
+            break
+    return found
+
+
+def _cause(error: BaseException) -> str:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return "it did not answer in time" if isinstance(error, TimeoutError) else str(error) or type(error).__name__
+
+
+def _clean(site: Site, text: str, limit: int) -> str:
+    if len(text) > LONGEST_READ:  # the word that was cut could be half a secret
+        text = text[:LONGEST_READ].rpartition(" ")[0] + " […]"
+    return clip(site.vault.redact(storable(text)), limit)
+
+
+@dataclass
+class Foreign:
+    sites: Sites
+
+    async def _site(self, service: str) -> tuple[Site, list[McpServer]]:
+        site = await asyncio.to_thread(self.sites.get, service)
+        servers = [server for server in self.sites.config.current.mcp if server.serves(service)]
+        for server in servers:
+            site.vault.learn_line("", server.url or " ".join(server.command or ()), "output")
+            for name, value in (server.headers | server.env).items():
+                site.vault.learn_line("", f"{name}: {value}")
+        return site, servers
+
+    @asynccontextmanager
+    async def _connected(self, site: Site, server: McpServer) -> AsyncIterator[Client]:
+        """Anew for each call, so that no process or connection is kept while nothing is wrong."""
+        folder = self.sites.config.path.parent
+        for word in server.command or ():
+            if (inside := site.scope.inside(os.path.realpath(folder / word))) and site.area(inside):
+                raise ToolError(f"{server.name} is not started, because a fix could change {inside}")
+        try:
+            async with asyncio.timeout(server.timeout), AsyncExitStack() as stack:
+                if server.command:
+                    program, *words = server.command
+                    start = StdioServerParameters(command=program, args=words, env=server.env, cwd=folder)
+                    stream: Any = stdio_client(start, stack.enter_context(open(os.devnull, "w")))  # noqa: SIM115
+                else:
+                    http = httpx2.AsyncClient(headers=server.headers, timeout=None, trust_env=False)
+                    stream = streamable_http_client(server.url or "", http_client=await stack.enter_async_context(http))
+                yield await stack.enter_async_context(Client(stream, validate_tool_results=False))
+        except (OSError, MCPError, httpx2.HTTPError, ValueError, RuntimeError, ExceptionGroup) as error:
+            raise ToolError(f"{server.name} failed: {_clean(site, _cause(error), 300)}") from None
+
+    async def _offered(self, site: Site, server: McpServer) -> ForeignTools:
+        try:
+            async with self._connected(site, server) as client:
+                listed = await _listed(client)
+        except ToolError as error:
+            return ForeignTools(problems=(str(error),))
+        tools, problems = [], []
+        for name in server.tools:
+            if problem := _unfit(server, name, listed.get(name)):
+                problems.append(problem)
+                continue
+            found = spec(
+                server.alias(name), _clean(site, listed[name].description or "", 300), listed[name].input_schema
+            )
+            parameters = with_texts(found.parameters, lambda text: _clean(site, text, 200))
+            if len(json.dumps(parameters)) > LONGEST_SCHEMA:
+                problems.append(f"the arguments of {found.name} take more than {LONGEST_SCHEMA} characters to describe")
+            else:
+                tools.append(found.model_copy(update={"parameters": parameters}))
+        return ForeignTools(tools=tuple(tools), problems=tuple(problems))
+
+    async def foreign_tools(self, service: str, names: list[str]) -> ForeignTools:
+        """The schemas of these tools of other servers, and why any is missing."""
+        site, servers = await self._site(service)
+        wanted = [server for server in servers if {*map(server.alias, server.tools)} & {*names}]
+        found = await asyncio.gather(*(self._offered(site, server) for server in wanted))
+        return ForeignTools(
+            tools=tuple(tool for each in found for tool in each.tools if tool.name in names),
+            problems=tuple(problem for each in found for problem in each.problems),
+        )
+
+    async def foreign_call(self, service: str, tool: str, arguments: dict[str, Any]) -> ForeignResult:
+        """Calls a tool that mayday.toml names. Handles in the arguments stay handles."""
+        site, servers = await self._site(service)
+        named = {server.alias(name): (server, name) for server in servers for name in server.tools}
+        if tool not in named:
+            raise ToolError(f"mayday.toml does not name {tool} for this service")
+        server, name = named[tool]
+        async with self._connected(site, server) as client:
+            problem = _unfit(server, name, (await _listed(client)).get(name))
+            result = None if problem else await client.call_tool(name, arguments)
+        if result is None:
+            raise ToolError(problem)
+        blocks = [block.text if isinstance(block, TextContent) else f"({block.type})" for block in result.content]
+        whole = "\n".join(blocks) or json.dumps(result.structured_content, ensure_ascii=False)
+        text = await asyncio.to_thread(_clean, site, whole, LONGEST_RESULT)
+        if result.is_error:
+            raise ToolError(text)
+        return ForeignResult(text=text)

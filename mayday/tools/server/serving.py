@@ -1,0 +1,134 @@
+"""The MCP server. Each tool is a plain function of a site; here it gets a `service` argument in the site's place."""
+
+import asyncio
+import functools
+import inspect
+import threading
+from collections.abc import Awaitable, Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from socket import AF_UNIX, socket
+from typing import Any
+
+import uvicorn
+from mcp.server.mcpserver import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.server.transport_security import TransportSecuritySettings
+from mcp.types import ToolAnnotations
+
+from mayday.errors import UsageError
+from mayday.tools.changes import applying, operations, shadow
+from mayday.tools.monitor import watching
+from mayday.tools.planning import drafts, preview
+from mayday.tools.planning.plan import Refused
+from mayday.tools.reading import differences, early_signs, inspecting, searching
+from mayday.tools.resources.rows import DatabaseError
+from mayday.tools.secrecy import redacting
+from mayday.tools.server.other_servers import Foreign
+from mayday.tools.server.sites import Sites
+
+Tool = Callable[..., Any]
+READING: tuple[Tool, ...] = (
+    inspecting.service_info,
+    inspecting.health_check,
+    inspecting.recent_errors,
+    inspecting.log_search,
+    inspecting.config_read,
+    inspecting.code_read,
+    inspecting.metrics_query,
+    inspecting.database_inspect,
+    searching.file_search,
+    searching.similar_names,
+    searching.runbook_search,
+    differences.snapshot_diff,
+)
+OPERATING: tuple[Tool, ...] = (
+    watching.patrol,
+    watching.survey,
+    watching.observe,
+    drafts.draft_fix,
+    drafts.rebase_fix,
+    preview.preview,
+    redacting.redact,
+    early_signs.hindsight,
+    shadow.shadowing,
+    shadow.rehearse,
+    applying.confirm,
+    applying.apply,
+    operations.revert,
+    operations.keep,
+    operations.release,
+    operations.acknowledge,
+    operations.undo,
+)
+LOCK_PATIENCE = 10  # its predecessor may still be reverting a trial
+STOP_PATIENCE = 7
+_pool = ThreadPoolExecutor(512, thread_name_prefix="tool")
+
+
+def _exposed(tool: Tool, sites: Sites) -> Callable[..., Awaitable[Any]]:
+    def run(service: str, arguments: dict[str, Any]) -> Any:
+        site = None
+        try:
+            site = sites.get(service)
+            return tool(site, **arguments)
+        except (Refused, DatabaseError) as error:
+            raise ToolError(site.vault.redact(str(error)) if site else str(error)) from None
+
+    async def call(service: str, **arguments: Any) -> Any:
+        # In a thread, which runs to its end even if the caller dies: a write is never abandoned halfway.
+        return await asyncio.get_running_loop().run_in_executor(_pool, run, service, arguments)
+
+    signature = inspect.signature(tool)
+    first, *rest = signature.parameters.values()
+    functools.update_wrapper(call, tool, ("__name__", "__doc__"))
+    vars(call).pop("__wrapped__")
+    vars(call)["__signature__"] = signature.replace(parameters=[first.replace(name="service", annotation=str), *rest])
+    return call
+
+
+def build(sites: Sites) -> MCPServer:
+    server = MCPServer("mayday", log_level="WARNING")
+    for tool in READING + (OPERATING if sites.writable else ()):
+        server.add_tool(_exposed(tool, sites), annotations=ToolAnnotations(read_only_hint=tool in READING))
+    if sites.writable:  # only the broker may reach other servers, so an editor that attaches is not offered them
+        foreign = Foreign(sites)
+        server.add_tool(foreign.foreign_tools)
+        server.add_tool(foreign.foreign_call)
+    return server
+
+
+@contextmanager
+def holding(sites: Sites, patience: float = LOCK_PATIENCE) -> Iterator[None]:
+    """The right to write to these services, with the duty to revert what is left unattended."""
+    lock = sites.state.lock("tools", patience)
+    if lock is None:
+        raise UsageError(f"another tool server is using {sites.state.folder}")
+    stop = threading.Event()
+    with lock:
+        sites.open_journals()
+        threading.Thread(target=sites.enforce_leases, args=[stop], daemon=True).start()
+        try:
+            yield
+        finally:
+            stop.set()
+            sites.end_trials(STOP_PATIENCE)
+
+
+async def serve(sites: Sites, stop: asyncio.Event) -> None:
+    """On a Unix socket in a folder that only this user can enter, because the tools can write."""
+    app = build(sites).streamable_http_app(
+        json_response=True,
+        stateless_http=True,
+        transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
+    )
+    config = uvicorn.Config(app, log_level="critical", timeout_graceful_shutdown=0.2, timeout_keep_alive=3600)  # type: ignore[arg-type]
+    server = uvicorn.Server(config)
+    with holding(sites), socket(AF_UNIX) as listener:
+        sites.state.socket.unlink(missing_ok=True)
+        listener.bind(str(sites.state.socket))
+        sites.state.socket.chmod(0o600)
+        serving = asyncio.create_task(server._serve([listener]))  # `serve` would take over the signal handlers
+        await asyncio.wait([serving, asyncio.create_task(stop.wait())], return_when=asyncio.FIRST_COMPLETED)
+        server.should_exit = True
+        await serving

@@ -1,0 +1,81 @@
+"""The services of one mayday.toml, kept in step with the file."""
+
+import logging
+import os
+import threading
+
+from mayday.config import LiveConfig, Service
+from mayday.state import State
+from mayday.tools.changes import operations
+from mayday.tools.changes.shadow_copy import clear_away
+from mayday.tools.planning.plan import Refused
+from mayday.tools.server.site import Site, stored_services
+
+LEASE_POLL_SECONDS = 0.25
+log = logging.getLogger("mayday")
+
+
+class Sites:
+    def __init__(self, config: LiveConfig, state: State, writable: bool = True) -> None:
+        self.config, self.state, self.writable = config, state, writable
+        self._sites: dict[str, Site] = {}
+        self._lock = threading.Lock()
+        self._reverting: set[str] = set()
+
+    def get(self, name: str) -> Site:
+        """A service that has left mayday.toml is still found, so that its trial can be reverted."""
+        wanted = self.config.current.service_named(name)
+        with self._lock:
+            site = self._sites.get(name)
+            if site is None:
+                site = self._sites[name] = Site(
+                    wanted or self._retired(name), self.state, self.config.path, self.writable
+                )
+        moved = wanted and (wanted != site.service or os.path.realpath(wanted.root) != str(site.root))
+        if wanted and moved and site.lock.acquire(blocking=False):
+            try:
+                site.configure(wanted)
+            finally:
+                site.lock.release()
+        if not self.writable:
+            site.generations.load()
+        return site
+
+    def _retired(self, name: str) -> Service:
+        if service := stored_services(self.state).get(name):
+            return service
+        known = ", ".join(service.name for service in self.config.current.service)
+        raise Refused(f"there is no service named {name!r}; there are: {known}")
+
+    def open_journals(self) -> None:
+        for name in stored_services(self.state):
+            clear_away(self.get(name))
+
+    def enforce_leases(self, stop: threading.Event) -> None:
+        """Runs until told to stop. Each revert has a thread, so that one slow reload holds up no other service."""
+        while True:
+            for name, site in list(self._sites.items()):
+                if name not in self._reverting and operations.lapsed(site):
+                    self._reverting.add(name)
+                    threading.Thread(target=self._revert_lapsed, args=[site], daemon=True).start()
+            if stop.wait(LEASE_POLL_SECONDS):
+                return
+
+    def _revert_lapsed(self, site: Site) -> None:
+        try:
+            for line in operations.enforce_leases(site).lines:
+                log.info("%s (nobody was attending to it)", line)
+        finally:
+            self._reverting.discard(site.service.name)
+
+    def end_trials(self, patience: float) -> None:
+        """On the way out. What does not finish in time is left to the journal."""
+        threads = []
+        for site in list(self._sites.values()):
+            site.closing = True
+            clear_away(site)
+            if site.journal.open():
+                threads.append(threading.Thread(target=self._revert_lapsed, args=[site], daemon=True))
+                threads[-1].start()
+        for thread in threads:
+            thread.join(patience / len(threads))

@@ -1,0 +1,1 @@
+"""Stored contents, healthy generations, and what has changed since."""
