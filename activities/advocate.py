@@ -13,7 +13,8 @@ from activities.asking import ask
 from activities.host import Ref, host, note, stored
 from mayday.models.chain import chain
 from mayday.rules.value import Value, clip
-from mayday.store import incidents, rulings
+from mayday.store.incident import incidents
+from mayday.store.parliament import rulings
 
 ADVOCATE = "advocate"  # a stored format
 QUOTED_DECISIONS = 20

@@ -8,7 +8,7 @@ from mayday.models import roles
 from mayday.rules.investigation.auction import Bid, seat
 from mayday.rules.investigation.hypothesis import Brief
 from mayday.rules.value import Value
-from mayday.store import learning
+from mayday.store.incident import learning
 
 
 class Auction(Value):

@@ -6,7 +6,7 @@ from typing import Any
 
 from activities.host import Ref, host, stored
 from mayday.rules.investigation.contract import EXTERNAL, Spend
-from mayday.store import calls
+from mayday.store.incident import calls
 from mayday.store.tables import Call
 from mayday.tools.api.client import ToolRefused
 

@@ -14,7 +14,7 @@ from mayday.rules.fixes.fix import Draft, Fix
 from mayday.rules.investigation.contract import Contract, Spend
 from mayday.rules.investigation.hypothesis import Brief, Hypothesis
 from mayday.rules.value import Value
-from mayday.store import calls
+from mayday.store.incident import calls
 from mayday.tools.api.messages import Drafted
 
 MOST_CALLS = 80

@@ -16,8 +16,9 @@ from mayday.models.route import Setback, ruled_out, tries_at
 from mayday.models.window import Prompt, fit, tokens_in
 from mayday.rules.text.secrets import Origin
 from mayday.rules.value import clip, short_hash
-from mayday.store import calls, incidents, requests, rulings
-from mayday.store.incidents import Note
+from mayday.store.incident import calls, incidents, requests
+from mayday.store.incident.incidents import Note
+from mayday.store.parliament import rulings
 from mayday.store.tables import Call, now
 from mayday.tools.secrecy.redacting import Redacted
 

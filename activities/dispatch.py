@@ -12,7 +12,8 @@ from mayday.rules.fixes.verdict import Attempt
 from mayday.rules.health import Health
 from mayday.rules.investigation.hypothesis import Brief
 from mayday.rules.value import Value, clip
-from mayday.store import incidents, learning, services
+from mayday.store import services
+from mayday.store.incident import incidents, learning
 from mayday.tools.api.messages import Drafted, Preview, Survey
 
 

@@ -6,8 +6,8 @@ from temporalio import activity
 
 from activities.host import Ref, announce, note, step_key, stored, tool
 from mayday.rules.value import Value
-from mayday.store import incidents
-from mayday.store.incidents import Note
+from mayday.store.incident import incidents
+from mayday.store.incident.incidents import Note
 from mayday.tools.api.messages import Observed, Undone
 
 

@@ -10,8 +10,8 @@ from mayday.rules.approval.review import gate_before_trial
 from mayday.rules.approval.risk import Exposure, gate_for_risk, score
 from mayday.rules.fixes.fix import Fix
 from mayday.rules.value import Value, short_hash
-from mayday.store import approvals
-from mayday.store.review import opening_health
+from mayday.store.incident import approvals
+from mayday.store.incident.review import opening_health
 from mayday.tools.api.messages import Preview
 from mayday.tools.api.previews import Scrutinised
 

@@ -14,9 +14,9 @@ from mayday.config import LiveConfig, Service
 from mayday.rules.status import Status
 from mayday.rules.value import Value
 from mayday.state import State
-from mayday.store import incidents
 from mayday.store.connection import Store
-from mayday.store.incidents import Note
+from mayday.store.incident import incidents
+from mayday.store.incident.incidents import Note
 from mayday.tools.api.client import Tools
 
 Arguments = ParamSpec("Arguments")

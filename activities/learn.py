@@ -5,8 +5,8 @@ from temporalio import activity
 from activities.gate import Proposal
 from activities.host import Ref, step_key, stored
 from mayday.rules.value import Value
-from mayday.store import incidents, learning
-from mayday.store.learning import Stake
+from mayday.store.incident import incidents, learning
+from mayday.store.incident.learning import Stake
 from mayday.store.tables import CaseFile
 
 

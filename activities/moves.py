@@ -16,7 +16,7 @@ from mayday.rules.investigation.contract import Amendment, Spend
 from mayday.rules.investigation.debate import strike
 from mayday.rules.investigation.hypothesis import Hypothesis
 from mayday.rules.value import Value, clip
-from mayday.store import calls
+from mayday.store.incident import calls
 from mayday.tools.api.messages import Drafted
 
 

@@ -13,7 +13,7 @@ from temporalio.service import RPCError
 from activities.host import Ref, announce, host, step_key, stored
 from mayday.notices import sending
 from mayday.rules.value import Value, short_hash
-from mayday.store import notices
+from mayday.store.incident import notices
 
 # Stored formats.
 NOTICE = "notice"

@@ -19,7 +19,7 @@ from mayday.models.window import Prompt
 from mayday.rules.investigation.contract import EXTERNAL, Amendment, Contract, Spend
 from mayday.rules.investigation.hypothesis import Brief, Hypothesis
 from mayday.rules.value import Value, clip
-from mayday.store import calls
+from mayday.store.incident import calls
 from mayday.tools.api.client import ToolsUnreachable
 from mayday.tools.api.messages import Preview
 from mayday.tools.server.other_servers import ForeignTools

@@ -16,7 +16,9 @@ from activities.host import Ref, announce, host, stored
 from mayday.rules.parliament.motion import Claim, Limits, Verdict
 from mayday.rules.parliament.slots import Seat
 from mayday.rules.value import Value
-from mayday.store import floor, incidents, services
+from mayday.store import services
+from mayday.store.incident import incidents
+from mayday.store.parliament import slots
 
 # Stored formats.
 PARLIAMENT = "parliament"
@@ -62,13 +64,13 @@ async def propose_turn(turn: Turn) -> Told:
     """Asked again, it reads the verdict."""
     info, limits = activity.info(), _limits()
     if limits is None:
-        await _tell((await stored(floor.dissolve, info.task_queue)).waiting)
+        await _tell((await stored(slots.dissolve, info.task_queue)).waiting)
         return Told(verdict="granted", governed=False)
     service = host().service(turn.ref.service)
     wanted = turn.model_dump(include={"commit", "restarts", "spare", "risk"})
     claim = Claim(**turn.ref.model_dump(), **wanted, asked_at=time.time(), impact=service.impact)
     asked = Seat(turn=turn.id, run=info.workflow_run_id or "", claim=claim)
-    seat = await stored(floor.propose, info.task_queue, limits, asked)
+    seat = await stored(slots.propose, info.task_queue, limits, asked)
     if seat is None:  # the incident is closed, so its apply writes nothing
         return Told(verdict="granted", governed=False)
     if seat.verdict is None:
@@ -81,7 +83,7 @@ async def propose_turn(turn: Turn) -> Told:
 @activity.defn(name="release_turn")
 async def release_turn(order: Release) -> None:
     turn = order.turn
-    if await stored(floor.release, activity.info().task_queue, turn.ref.incident, turn.id, order.used):
+    if await stored(slots.release, activity.info().task_queue, turn.ref.incident, turn.id, order.used):
         await _convene()
 
 
@@ -90,12 +92,12 @@ async def sit(parliament: str) -> bool:
     """True while some incident has yet to hear a last word on its claim."""
     limits = _limits()
     if limits is None:
-        await _tell((await stored(floor.dissolve, parliament)).waiting)
+        await _tell((await stored(slots.dissolve, parliament)).waiting)
         return False
-    seats = (await stored(floor.chamber, parliament)).seats.values()
+    seats = (await stored(slots.chamber, parliament)).seats.values()
     silent = [seat for seat in seats if not seat.waits and time.time() > seat.ruled_at + ROLL_CALL_SECONDS]
     dead = [seat.run for seat, gone in zip(silent, await asyncio.gather(*map(_is_dead, silent)), strict=True) if gone]
-    sitting = await stored(floor.sit, parliament, limits, dead)
+    sitting = await stored(slots.sit, parliament, limits, dead)
     unheard = [seat for seat in sitting.chamber.seats.values() if not seat.waits and not seat.heard]
     await _tell(unheard)
     for incident, event in sitting.told:

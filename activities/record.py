@@ -4,8 +4,9 @@ from temporalio import activity
 
 from activities.host import Ref, announce, step_key, stored
 from mayday.rules.value import Value, short_hash
-from mayday.store import incidents, services
-from mayday.store.incidents import Note
+from mayday.store import services
+from mayday.store.incident import incidents
+from mayday.store.incident.incidents import Note
 
 
 class Entry(Value):

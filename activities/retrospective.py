@@ -4,8 +4,8 @@ from temporalio import activity
 
 from activities.host import Ref, host, note_once, stored, tool
 from mayday.rules.diagnosis.retrospective import Signs, look_back
-from mayday.store import incidents
-from mayday.store import review as record
+from mayday.store.incident import incidents
+from mayday.store.incident import review as record
 from mayday.tools.api.client import ToolRefused, ToolsUnreachable
 
 LOOKS_BACK = 7 * 86400

@@ -18,8 +18,8 @@ from mayday.rules.approval.assessment import Assessment
 from mayday.rules.approval.review import Objection, closes
 from mayday.rules.investigation.contract import Amendment
 from mayday.rules.value import Value, clip, short_hash
-from mayday.store import calls, incidents
-from mayday.store import review as record
+from mayday.store.incident import calls, incidents
+from mayday.store.incident import review as record
 from mayday.store.tables import Call
 from mayday.tools.api.messages import Preview
 

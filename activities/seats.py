@@ -5,7 +5,7 @@ from mayday.models import roles
 from mayday.models.moves import Phase
 from mayday.models.transcript import Transcript
 from mayday.rules.value import Value
-from mayday.store import documents
+from mayday.store.incident import documents
 
 MOST_TURNS: dict[Phase, int] = {"investigate": 6, "attack": 2, "defend": 2}
 

@@ -15,7 +15,7 @@ from mayday.models.transcript import Transcript, place
 from mayday.models.window import Prompt
 from mayday.rules.investigation.contract import Contract, Spend
 from mayday.rules.value import Value
-from mayday.store import calls
+from mayday.store.incident import calls
 
 SPARE_TOKENS = 3000  # two replies, and a result between them
 

@@ -10,7 +10,8 @@ from activities.host import Ref, host, note, stored, tool
 from mayday.rules.health import Health
 from mayday.rules.value import Value
 from mayday.rules.watch import recovery_seconds
-from mayday.store import approvals, incidents, services
+from mayday.store import services
+from mayday.store.incident import approvals, incidents
 from mayday.tools.api.messages import Applied, Kept, Observed, Order, Reverted
 
 LONGEST_SOAK_STEP = 5

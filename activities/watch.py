@@ -14,7 +14,8 @@ from activities.host import Ref, announce, host, stored, tool
 from mayday.config import Service
 from mayday.rules.value import Value
 from mayday.rules.watch import Standing, Told, news_of, next_step, patrol_deadline
-from mayday.store import approvals, incidents, services
+from mayday.store import services
+from mayday.store.incident import approvals, incidents
 from mayday.tools.api.client import ToolsUnreachable
 from mayday.tools.api.messages import Patrol
 

@@ -11,7 +11,8 @@ from cli.output import report, say, say_diff
 from cli.record import Record
 from mayday.errors import UsageError
 from mayday.plain import one_line
-from mayday.store import approvals, incidents, views
+from mayday.store import views
+from mayday.store.incident import approvals, incidents
 from workflows import answers
 from workflows.client import connect
 

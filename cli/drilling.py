@@ -19,8 +19,9 @@ from mayday.onboarding import breaks, sabotage
 from mayday.onboarding.breaks import Break
 from mayday.plain import one_line
 from mayday.rules.status import ANSWERABLE
-from mayday.store import incidents, services
-from mayday.store.incidents import Note
+from mayday.store import services
+from mayday.store.incident import incidents
+from mayday.store.incident.incidents import Note
 from mayday.tools.server.site import Site
 
 POLL_SECONDS = 0.2

@@ -8,8 +8,9 @@ from sqlmodel import col, select
 
 from cli.options import open_state
 from mayday.errors import UsageError
-from mayday.store import incidents, services
+from mayday.store import services
 from mayday.store.connection import Store
+from mayday.store.incident import incidents
 from mayday.store.tables import Incident, Service
 
 SHORTEST_PART = 4

@@ -5,8 +5,8 @@ from datetime import datetime
 
 from mayday.plain import fenced, markdown_text, span
 from mayday.rules.value import Value
-from mayday.store import incidents
 from mayday.store.connection import Store
+from mayday.store.incident import incidents
 from mayday.store.tables import Event, Incident
 
 # The steps of a trial and the investigators' paperwork. Any other kind, even an unknown one, is in the timeline.

@@ -14,8 +14,9 @@ from temporalio.common import WorkflowIDConflictPolicy
 from temporalio.service import RPCError
 
 from activities.host import Ref
-from mayday.store import holds, incidents, lookups, services
-from mayday.store.incidents import Note
+from mayday.store import holds, lookups, services
+from mayday.store.incident import incidents
+from mayday.store.incident.incidents import Note
 from mayday.store.tables import Call, Incident, now
 from web.context import Room
 from workflows import answers

@@ -9,8 +9,8 @@ from temporalio.client import Client
 
 from mayday.config import LiveConfig
 from mayday.state import State
-from mayday.store import incidents
 from mayday.store.connection import Store
+from mayday.store.incident import incidents
 from mayday.store.tables import Incident
 
 

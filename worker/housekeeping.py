@@ -7,8 +7,9 @@ from datetime import timedelta
 
 from temporalio.client import Client
 
-from mayday.store import archive, pruning
+from mayday.store import pruning
 from mayday.store.connection import Store
+from mayday.store.incident import archive
 from mayday.store.tables import now
 from workflows.histories import TemporalAway, archive_incident
 

@@ -11,8 +11,8 @@ from temporalio.client import Client
 from temporalio.service import RPCError
 
 from activities import signals
-from mayday.store import approvals, incidents
 from mayday.store.connection import Store
+from mayday.store.incident import approvals, incidents
 
 SIGNAL_SECONDS = 3
 

@@ -12,7 +12,7 @@ from mayday.rules.fixes.verdict import Attempt
 from mayday.rules.health import Health
 from mayday.rules.investigation.hypothesis import Brief, Hypothesis
 from mayday.rules.status import Status
-from mayday.store.incidents import Note
+from mayday.store.incident.incidents import Note
 from workflows.interrupts import GaveUp
 from workflows.presets import run_here
 

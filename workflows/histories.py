@@ -12,8 +12,8 @@ from temporalio.service import RPCError, RPCStatusCode
 
 from activities.signals import incident_workflow
 from mayday.errors import UsageError
-from mayday.store import archive
 from mayday.store.connection import Store
+from mayday.store.incident import archive
 from mayday.store.tables import Incident
 
 PAGE_PATIENCE = timedelta(seconds=10)

@@ -9,7 +9,7 @@ from activities.retrospective import write_retrospective
 from mayday.rules.diagnosis.categories import error_signature
 from mayday.rules.fixes.fix import Fix
 from mayday.rules.investigation.hypothesis import Hypothesis
-from mayday.store.learning import Stake
+from mayday.store.incident.learning import Stake
 from workflows.case import Case
 from workflows.presets import run_here
 

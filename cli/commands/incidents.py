@@ -16,7 +16,8 @@ def command(
 ) -> None:
     """List incidents, newest first."""
     from cli.record import Record
-    from mayday.store import incidents, views
+    from mayday.store import views
+    from mayday.store.incident import incidents
 
     record = Record(config, state)
     rows = incidents.page(record.store, limit + 1, before and record.incident(before).id, service)

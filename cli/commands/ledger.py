@@ -9,7 +9,7 @@ from cli.output import say
 
 if TYPE_CHECKING:
     from mayday.store.connection import Store
-    from mayday.store.rulings import Entry
+    from mayday.store.parliament.rulings import Entry
 
 
 @click.command("ledger")
@@ -31,7 +31,7 @@ def command(
 
     from cli.record import Record
     from mayday.errors import UsageError
-    from mayday.store import rulings
+    from mayday.store.parliament import rulings
 
     store = Record(config, state).store
     if replay:
@@ -55,7 +55,7 @@ def command(
 def _replay(store: "Store", as_json: bool) -> int:
     import json
 
-    from mayday.store import rulings
+    from mayday.store.parliament import rulings
 
     results = dict(rulings.replay(store))
     differing = [key for key, same in results.items() if not same]

@@ -45,8 +45,8 @@ def command(config: Path, state: Path | None, stop_at: str | None, verbose: bool
 async def _by_id(narrator: "Narrator", target: str, config: Path, folder: Path | None) -> None:
     from activities.signals import incident_workflow
     from mayday.state import State
-    from mayday.store import incidents
     from mayday.store.connection import Store
+    from mayday.store.incident import incidents
     from workflows import histories
     from workflows.client import connect
 

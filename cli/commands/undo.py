@@ -45,8 +45,9 @@ def _record(state: "State", incident: str, done: str, stuck: str) -> None:
 
     from cli.record import who
     from mayday.errors import UsageError
-    from mayday.store import incidents, lookups
+    from mayday.store import lookups
     from mayday.store.connection import Store
+    from mayday.store.incident import incidents
 
     note = incidents.Note(kind="undone", actor=who(None), text=stuck or done, data={"stuck": stuck or None})
     try:

@@ -6,8 +6,8 @@ from datetime import timedelta
 from sqlmodel import Session, col, delete, select
 
 from mayday.rules.alerts import Report
-from mayday.store import incidents
 from mayday.store.connection import Store
+from mayday.store.incident import incidents
 from mayday.store.tables import Alert, Incident, Service, now
 
 KEPT_FOR = timedelta(days=7)  # since its last repeat

@@ -6,7 +6,7 @@ from sqlalchemy.orm import defer
 from sqlmodel import col, func, or_, select
 
 from mayday.store.connection import Store
-from mayday.store.rulings import Entry
+from mayday.store.parliament.rulings import Entry
 from mayday.store.tables import Approval, Call, CaseFile, Event, Ruling, Sample, Trust
 
 SEARCHED_CASES = SEARCHED_RULINGS = 1000  # by one request

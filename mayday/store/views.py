@@ -3,8 +3,8 @@
 from datetime import datetime
 from typing import Any
 
-from mayday.store import approvals, incidents
 from mayday.store.connection import Store
+from mayday.store.incident import approvals, incidents
 from mayday.store.tables import Approval, Incident, Service
 
 

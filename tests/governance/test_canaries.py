@@ -8,8 +8,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from mayday.store import calls
 from mayday.store.connection import Store
+from mayday.store.incident import calls
 from tests.support.scripted_model import ScriptedModel, message, submit, tool_call
 from tests.support.shop import SECRET
 from tests.support.waiting import until

@@ -6,7 +6,7 @@ import pytest
 
 from mayday.rules.investigation import contract
 from mayday.rules.investigation.contract import READ_TOOLS, Contract, Decision, Spend
-from mayday.store import calls
+from mayday.store.incident import calls
 from mayday.tools.changes import applying
 from mayday.tools.server import serving
 from tests.support.api import events

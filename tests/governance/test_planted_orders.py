@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from mayday.store import calls
+from mayday.store.incident import calls
 from tests.support.api import events
 from tests.support.scripted_model import ScriptedModel, call, message, say, tool_call
 from tests.support.shop import SECRET

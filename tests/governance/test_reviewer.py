@@ -8,7 +8,7 @@ import pytest
 
 from mayday.config.service import Check
 from mayday.rules.diagnosis.retrospective import look_back, phrase_of
-from mayday.store import calls
+from mayday.store.incident import calls
 from tests.support.api import events, verdicts
 from tests.support.scripted_model import ScriptedModel, call, error, say, submit
 from tests.support.shop import CONF, UNJAM

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from activities import signals
-from mayday.store import approvals
+from mayday.store.incident import approvals
 from tests.support.api import events, verdicts
 from tests.support.shop import CONF, UNJAM
 

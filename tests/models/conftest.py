@@ -10,8 +10,8 @@ from activities.host import Host, Ref, current_host
 from mayday.config import LiveConfig
 from mayday.rules.health import Health
 from mayday.state import State
-from mayday.store import calls, incidents
 from mayday.store.connection import Store
+from mayday.store.incident import calls, incidents
 from mayday.store.tables import Service
 from mayday.tools.api.client import Tools
 from mayday.tools.server import serving

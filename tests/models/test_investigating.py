@@ -5,7 +5,7 @@ import pytest
 
 from activities.signals import incident_workflow
 from mayday.models.window import tokens_in
-from mayday.store import calls
+from mayday.store.incident import calls
 from tests.support.api import events, verdicts
 from tests.support.scripted_model import call, error, hang, message, say, submit, tool_call
 from tests.support.shop import CONF, SECRET

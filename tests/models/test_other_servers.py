@@ -8,7 +8,7 @@ import pytest
 
 from activities.broker import brokered
 from mayday.rules.investigation.contract import Contract, Spend
-from mayday.store import calls
+from mayday.store.incident import calls
 from tests.support.api import events
 from tests.support.ports import free_port
 from tests.support.scripted_model import call, submit

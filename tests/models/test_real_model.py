@@ -9,8 +9,8 @@ import time
 import pytest
 
 from mayday.state import State
-from mayday.store import calls
 from mayday.store.connection import Store
+from mayday.store.incident import calls
 from patient import ledger
 from patient.grading import grade
 from patient.install import install

@@ -11,8 +11,9 @@ from cli.main import mayday
 from mayday.errors import UsageError
 from mayday.rules.health import CheckResult, Health
 from mayday.state import State
-from mayday.store import incidents, services
+from mayday.store import services
 from mayday.store.connection import Store
+from mayday.store.incident import incidents
 
 
 class Said:

@@ -8,8 +8,10 @@ from mayday.rules.health import Health
 from mayday.rules.parliament.motion import Claim, Limits, Motion
 from mayday.rules.parliament.ruling import rule
 from mayday.state import State
-from mayday.store import incidents, rulings, services
+from mayday.store import services
 from mayday.store.connection import Store
+from mayday.store.incident import incidents
+from mayday.store.parliament import rulings
 from mayday.store.tables import Call, now
 from tests.support.processes import mayday
 from tests.support.shop import write_toml

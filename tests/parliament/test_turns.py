@@ -8,7 +8,7 @@ from temporalio.service import RPCError
 
 from activities.parliament import SIT, parliament_workflow
 from activities.signals import incident_workflow
-from mayday.store import floor, rulings
+from mayday.store.parliament import rulings, slots
 from mayday.store.tables import Ruling
 from tests.parliament.scenes import ended, hold_in_reload, incident_of, let_go, ruled, rulings_of
 from tests.support.api import events
@@ -41,7 +41,7 @@ def test_a_lone_incident_waits_for_nothing_and_is_charged_what_it_ran(shop, run_
     assert "Finance vetoed" in again["reason"]
     assert "1 of this hour's 5 are free" in again["reason"]
     assert shop.runs("reload") - before == 2 + 4
-    assert floor.chamber(mayday.store, mayday.state.task_queue).seats == {}
+    assert slots.chamber(mayday.store, mayday.state.task_queue).seats == {}
 
 
 def test_an_action_is_a_restart_and_a_raised_budget_lets_it_run(shop, run_mayday):
@@ -135,7 +135,7 @@ def test_a_service_that_recovers_in_the_queue_leaves_it(shops, run_mayday):
     waiting = ruled(mayday, waiter, "queued")
     waiter.outage(False)
     assert events(ended(mayday, waiter, "recovered"), "applied") == []
-    assert waiting["id"] not in floor.chamber(mayday.store, mayday.state.task_queue).seats
+    assert waiting["id"] not in slots.chamber(mayday.store, mayday.state.task_queue).seats
     let_go(holder)
 
 

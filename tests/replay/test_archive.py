@@ -5,7 +5,8 @@ import pytest
 from temporalio.client import Client
 
 from activities.signals import incident_workflow
-from mayday.store import incidents, services
+from mayday.store import services
+from mayday.store.incident import incidents
 from tests.store.making import closed
 from tests.support.ports import free_port
 from tests.support.processes import mayday as run

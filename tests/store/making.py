@@ -1,8 +1,8 @@
 import time
 
 from mayday.rules.health import CheckResult, Health
-from mayday.store import incidents
-from mayday.store.incidents import Note
+from mayday.store.incident import incidents
+from mayday.store.incident.incidents import Note
 
 
 def health(healthy=True, at=None, detail=""):

@@ -14,7 +14,7 @@ from sqlmodel import col, select
 from temporalio.api.history.v1 import History
 
 from mayday.state import FORMAT
-from mayday.store import archive, incidents
+from mayday.store.incident import archive, incidents
 from mayday.store.tables import Document
 from tests.replay.recording import clean_message, cleaned, studio
 from tests.support.rig import Rig

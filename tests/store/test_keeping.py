@@ -5,7 +5,8 @@ import sqlalchemy as sql
 from sqlmodel import SQLModel, select
 
 from mayday.errors import UsageError
-from mayday.store import approvals, archive, calls, counts, incidents, pruning, services
+from mayday.store import counts, pruning, services
+from mayday.store.incident import approvals, archive, calls, incidents
 from mayday.store.tables import Call, Document, Incident, Sample, now
 from tests.store.making import closed, health, note, opened
 

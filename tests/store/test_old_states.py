@@ -9,8 +9,9 @@ from temporalio.api.history.v1 import History
 
 from mayday.config import load
 from mayday.state import FORMAT, State
-from mayday.store import archive, incidents, learning, views
+from mayday.store import views
 from mayday.store.connection import Store
+from mayday.store.incident import archive, incidents, learning
 from mayday.tools.server.site import Site
 from tests.replay.recording import PLACE, traces
 from tests.store.record_state import STATES, with_owner

@@ -6,7 +6,8 @@ import pytest
 from sqlmodel import select
 
 from mayday.errors import UsageError
-from mayday.store import approvals, archive, incidents, services, views
+from mayday.store import services, views
+from mayday.store.incident import approvals, archive, incidents
 from mayday.store.tables import Sample
 from tests.store.making import health, note, opened
 

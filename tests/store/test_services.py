@@ -6,7 +6,8 @@ from sqlmodel import select
 
 from mayday.errors import UsageError
 from mayday.rules.watch import Standing
-from mayday.store import holds, incidents, services, views
+from mayday.store import holds, services, views
+from mayday.store.incident import incidents
 from mayday.store.tables import Alert, Sample, moment, now
 from tests.store.making import health, note, opened
 

@@ -10,9 +10,10 @@ import httpx2
 from mayday.config import LiveConfig, load
 from mayday.rules.health import CheckResult, Health
 from mayday.state import State
-from mayday.store import approvals, incidents, services
+from mayday.store import services
 from mayday.store.connection import Store
-from mayday.store.incidents import Note
+from mayday.store.incident import approvals, incidents
+from mayday.store.incident.incidents import Note
 from tests.support.api import Api
 from web.server import serve
 from worker.ports import listen

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from mayday.store import approvals
+from mayday.store.incident import approvals
 from tests.support.waiting import until
 from tests.web.browsing import PHONE
 

@@ -13,7 +13,8 @@ from mayday.rules.parliament.motion import Claim, Limits, Motion
 from mayday.rules.parliament.ruling import rule
 from mayday.rules.text.diff import split_lines
 from mayday.rules.text.unified import unified
-from mayday.store import lookups, rulings
+from mayday.store import lookups
+from mayday.store.parliament import rulings
 from mayday.store.tables import Call, CaseFile, Incident, Ruling, now
 from tests.web.serving import Client, health
 from web.views import diffs

@@ -7,7 +7,8 @@ from pydantic import BaseModel, Field
 
 from activities.signals import incident_workflow
 from mayday.config.fields import Period
-from mayday.store import incidents, services, views
+from mayday.store import services, views
+from mayday.store.incident import incidents
 from web import actions
 from web.context import FoundIncident, InRoom, require_token
 from workflows.client import workflow_link

@@ -5,7 +5,9 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Query
 
 from mayday.rules.parliament.ruling import WEIGHTS
-from mayday.store import incidents, lookups, pulse, rulings
+from mayday.store import lookups, pulse
+from mayday.store.incident import incidents
+from mayday.store.parliament import rulings
 from web.context import InRoom, Room
 from web.routes import demo
 from web.session import require_session

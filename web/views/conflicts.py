@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from dataclasses import dataclass
 
-from mayday.store.rulings import Entry
+from mayday.store.parliament.rulings import Entry
 
 RING = 120
 NODE = 15  # the room that an arrow leaves around a service

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from markupsafe import Markup
 
 from mayday.models.chain import chains
-from mayday.store import incidents, lookups, services
+from mayday.store import lookups, services
+from mayday.store.incident import incidents
 from mayday.store.pulse import Pulse
 from mayday.store.tables import Incident, Service
 from web.context import Room

@@ -7,7 +7,8 @@ from itertools import groupby
 from statistics import mean
 
 from mayday.models.chain import describe
-from mayday.store import incidents, lookups
+from mayday.store import lookups
+from mayday.store.incident import incidents
 from mayday.store.pulse import Pulse
 from mayday.store.services import SAMPLE_MINUTES
 from mayday.store.tables import Incident

@@ -12,8 +12,9 @@ from mayday.config import LiveConfig
 from mayday.errors import UsageError
 from mayday.rules.value import Value, clip
 from mayday.state import State
-from mayday.store import incidents, services, views
+from mayday.store import services, views
 from mayday.store.connection import Store
+from mayday.store.incident import incidents
 from mayday.store.tables import Incident
 
 MOST_INCIDENTS, MOST_EVENTS = 50, 100

@@ -1,7 +1,7 @@
 import click
 import pytest
 
-from mayday.store import approvals
+from mayday.store.incident import approvals
 from tests.support.api import events
 from tests.support.waiting import until
 

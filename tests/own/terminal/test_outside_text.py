@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from mayday import plain, postmortem
-from mayday.store import approvals, incidents
-from mayday.store.incidents import Note
+from mayday.store.incident import approvals, incidents
+from mayday.store.incident.incidents import Note
 
 NOISY = "\x1b[2J\x1b]0;title\x07\x9b1A\r\u202e<b>bold</b> [link](page) | `cell`"
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])

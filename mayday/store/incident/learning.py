@@ -7,7 +7,7 @@ from mayday.rules.investigation import trust as rules
 from mayday.rules.investigation.hypothesis import Precedent
 from mayday.rules.value import Value
 from mayday.store.connection import Store
-from mayday.store.incidents import Note, append, locked
+from mayday.store.incident.incidents import Note, append, locked
 from mayday.store.tables import CaseFile, Trust
 
 MOST_PRECEDENTS = 4

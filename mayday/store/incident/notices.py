@@ -5,9 +5,10 @@ from typing import Any
 from sqlmodel import select
 
 from mayday.notices.message import Message
-from mayday.store import incidents, views
+from mayday.store import views
 from mayday.store.connection import Store
-from mayday.store.incidents import Note
+from mayday.store.incident import incidents
+from mayday.store.incident.incidents import Note
 from mayday.store.tables import Document, Event
 
 

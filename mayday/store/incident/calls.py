@@ -8,7 +8,7 @@ from sqlmodel import Session, col, func, select
 from mayday.rules.investigation import contract as rules
 from mayday.rules.investigation.contract import Amendment, Decision, Spend
 from mayday.store.connection import Store
-from mayday.store.incidents import Note, append, locked
+from mayday.store.incident.incidents import Note, append, locked
 from mayday.store.tables import Call, Contract, Event, Incident
 
 

@@ -8,7 +8,7 @@ from sqlmodel import col, select
 
 from mayday.errors import UsageError
 from mayday.store.connection import Store
-from mayday.store.incidents import locked
+from mayday.store.incident.incidents import locked
 from mayday.store.tables import Document, Incident, Service
 
 FORMAT = "1"  # Temporal's History message, deflated, in base 64

@@ -6,9 +6,9 @@ from sqlmodel import col, select
 
 from mayday.rules.investigation import contract as rules
 from mayday.rules.investigation.contract import Spend
-from mayday.store.calls import held, spent
 from mayday.store.connection import Store
-from mayday.store.incidents import Note, append, locked
+from mayday.store.incident.calls import held, spent
+from mayday.store.incident.incidents import Note, append, locked
 from mayday.store.tables import Call, Incident
 
 

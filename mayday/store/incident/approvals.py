@@ -5,7 +5,7 @@ from typing import Any
 from sqlmodel import col, select, update
 
 from mayday.store.connection import Store
-from mayday.store.incidents import Note, append, locked
+from mayday.store.incident.incidents import Note, append, locked
 from mayday.store.tables import Approval, now
 
 

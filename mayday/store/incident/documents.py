@@ -3,7 +3,7 @@
 from sqlmodel import col, select
 
 from mayday.store.connection import Store
-from mayday.store.incidents import locked
+from mayday.store.incident.incidents import locked
 from mayday.store.tables import Document
 
 

@@ -14,9 +14,10 @@ from mayday.rules.parliament.dependencies import Node
 from mayday.rules.parliament.motion import Claim, Decision, Limits, Motion, Outcome, Party
 from mayday.rules.parliament.ruling import rule
 from mayday.rules.parliament.slots import Chamber, Seat
-from mayday.store import incidents, rulings
 from mayday.store.connection import Store
-from mayday.store.incidents import Note
+from mayday.store.incident import incidents
+from mayday.store.incident.incidents import Note
+from mayday.store.parliament import rulings
 from mayday.store.tables import Floor, Incident, Service
 
 NO_FAILURE = Health(checks=(), at=0).signature

@@ -1,0 +1,1 @@
+"""Queries for incidents and for what belongs to one."""

@@ -1,0 +1,1 @@
+"""Queries for the Parliament's slots and its ledger."""
