@@ -4,6 +4,7 @@ COPY pyproject.toml constraints.txt README.md /src/
 COPY mayday /src/mayday
 COPY activities /src/activities
 COPY workflows /src/workflows
+COPY temporal_client /src/temporal_client
 COPY worker /src/worker
 COPY web /src/web
 COPY cli /src/cli

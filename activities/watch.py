@@ -9,8 +9,8 @@ from temporalio.client import WorkflowExecutionStatus
 from temporalio.service import RPCError, RPCStatusCode
 
 from activities import signals
-from activities.ending import Dismissal, dismiss
 from activities.host import Ref, announce, host, stored, tool
+from activities.incident.ending import Dismissal, dismiss
 from mayday.config import Service
 from mayday.rules.value import Value
 from mayday.rules.watch import Standing, Told, news_of, next_step, patrol_deadline

@@ -13,8 +13,8 @@ from mayday.errors import UsageError
 from mayday.plain import one_line
 from mayday.store import views
 from mayday.store.incident import approvals, incidents
-from workflows import answers
-from workflows.client import connect
+from temporal_client import answers
+from temporal_client.connection import connect
 
 LONGEST_REASON = 2000
 

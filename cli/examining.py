@@ -19,8 +19,8 @@ from mayday.state import State
 from mayday.store import services
 from mayday.store.connection import Store
 from mayday.tools.server.site import Site
+from temporal_client.connection import connect, describe_namespace, namespace
 from worker.binary import installed
-from workflows.client import connect, describe_namespace, namespace
 
 TEMPORAL_SECONDS = 10
 LEAST_FREE_BYTES = 500 << 20

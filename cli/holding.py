@@ -17,7 +17,7 @@ from mayday.errors import UsageError
 from mayday.store import services
 from mayday.store.holds import Hold
 from mayday.tools.changes.journal import Journal, Operation
-from workflows.client import connect
+from temporal_client.connection import connect
 
 LEASE_SECONDS = 20
 POLL_SECONDS = 0.2

@@ -17,8 +17,8 @@ from temporalio.client import WorkflowHistory
 from temporalio.workflow import NondeterminismError
 
 from mayday.errors import UsageError
+from temporal_client.histories import Found, has_ended
 from worker.replay import Step, replay, workflow_type
-from workflows.histories import Found, has_ended
 
 REMEDY = (
     "Replay it with the version of Mayday that recorded it. If you changed the workflow, put the change behind "

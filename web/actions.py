@@ -18,8 +18,8 @@ from mayday.store import holds, lookups, services
 from mayday.store.incident import incidents
 from mayday.store.incident.incidents import Note
 from mayday.store.tables import Call, Incident, now
+from temporal_client import answers
 from web.context import Room
-from workflows import answers
 from workflows.undo import UndoWorkflow
 
 UNDO_PATIENCE = 20

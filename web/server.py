@@ -9,9 +9,9 @@ from mayday.config import LiveConfig
 from mayday.disk import write_durably
 from mayday.state import State
 from mayday.store.connection import Store
+from temporal_client.connection import connect
 from web.app import create_app
 from web.context import Room
-from workflows.client import connect
 
 
 def own_address(listener: socket) -> str:

@@ -8,8 +8,8 @@ from fastapi import Request
 from sqlalchemy.exc import SQLAlchemyError
 
 from mayday.store import services
+from temporal_client.connection import ANSWER_SECONDS, temporal_answers
 from web.context import Room
-from workflows.client import ANSWER_SECONDS, temporal_answers
 
 Answer = TypeVar("Answer")
 

@@ -11,7 +11,7 @@ from mayday.store import pruning
 from mayday.store.connection import Store
 from mayday.store.incident import archive
 from mayday.store.tables import now
-from workflows.histories import TemporalAway, archive_incident
+from temporal_client.histories import TemporalAway, archive_incident
 
 POLL_SECONDS = 2
 TIDY_SECONDS = 1200  # well within Temporal's shortest retention, which is an hour

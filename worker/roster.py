@@ -17,7 +17,7 @@ from mayday.config import Config, Service
 from mayday.errors import UsageError
 from mayday.store import services
 from mayday.store.connection import Store
-from workflows.client import namespace
+from temporal_client.connection import namespace
 from workflows.presets import WORKFLOW_TASK
 from workflows.service import ServiceWorkflow
 

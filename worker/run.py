@@ -18,9 +18,9 @@ from mayday.errors import UsageError
 from mayday.state import State
 from mayday.store.connection import Store
 from mayday.tools.api import client as tools
+from temporal_client.connection import connect, describe_namespace, namespace
 from worker import housekeeping, registry, roster, watchdog
 from worker.interceptor import Hosting
-from workflows.client import connect, describe_namespace, namespace
 
 MOST_ACTIVITIES = 5000  # each service's Watchman holds one for good
 log = logging.getLogger("mayday")

@@ -11,7 +11,7 @@ from temporalio.client import Client
 
 from activities.host import Host
 from mayday.store import services
-from workflows.client import temporal_answers
+from temporal_client.connection import temporal_answers
 
 POLL_SECONDS = 1
 RETRY_SECONDS = 10

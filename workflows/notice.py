@@ -6,8 +6,8 @@ from temporalio import workflow
 from temporalio.common import RetryPolicy
 from temporalio.exceptions import FailureError, is_cancelled_exception
 
-from activities.notice import NOTICE, POST, Delivery, Happening, deliver_notice, post_notice
-from workflows.case import Case
+from activities.incident.notice import NOTICE, POST, Delivery, Happening, deliver_notice, post_notice
+from workflows.incident.case import Case
 from workflows.presets import UNBOUNDED, run_here
 
 # The activity itself gives up, after a day, so that it can say so on the record.

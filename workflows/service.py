@@ -9,7 +9,7 @@ from temporalio.exceptions import ActivityError, FailureError, WorkflowAlreadySt
 from activities import signals
 from activities.host import Ref
 from activities.watch import Sighting, Watch, watch
-from workflows.incident import IncidentWorkflow
+from workflows.incident.workflow import IncidentWorkflow
 from workflows.presets import AT_ONCE, UNBOUNDED, WORKFLOW_TASK
 
 # Long, because each beat is a write to Temporal for each service. A worker that starts does not wait for it.

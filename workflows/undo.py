@@ -2,8 +2,8 @@
 
 from temporalio import workflow
 
-from activities.ending import undo_commit
 from activities.host import Ref
+from activities.incident.ending import undo_commit
 from mayday.tools.api.messages import Undone
 from workflows.presets import run
 

@@ -47,8 +47,8 @@ async def _by_id(narrator: "Narrator", target: str, config: Path, folder: Path |
     from mayday.state import State
     from mayday.store.connection import Store
     from mayday.store.incident import incidents
-    from workflows import histories
-    from workflows.client import connect
+    from temporal_client import histories
+    from temporal_client.connection import connect
 
     url, address = os.environ.get("MAYDAY_DATABASE_URL"), os.environ.get("TEMPORAL_ADDRESS")
     try:

@@ -5,8 +5,8 @@ import pytest
 from mcp import Client
 from pydantic import BaseModel
 
-from activities.asking import ask
 from activities.host import Host, Ref, current_host
+from activities.models.asking import ask
 from mayday.config import LiveConfig
 from mayday.rules.health import Health
 from mayday.state import State

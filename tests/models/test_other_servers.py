@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from activities.broker import brokered
+from activities.investigation.broker import brokered
 from mayday.rules.investigation.contract import Contract, Spend
 from mayday.store.incident import calls
 from tests.support.api import events

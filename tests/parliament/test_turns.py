@@ -6,7 +6,7 @@ from temporalio.api.common.v1 import WorkflowExecution
 from temporalio.api.workflowservice.v1 import ResetWorkflowExecutionRequest
 from temporalio.service import RPCError
 
-from activities.parliament import SIT, parliament_workflow
+from activities.parliament.slots import SIT, parliament_workflow
 from activities.signals import incident_workflow
 from mayday.store.parliament import rulings, slots
 from mayday.store.tables import Ruling
@@ -16,7 +16,7 @@ from tests.support.processes import mayday as command
 from tests.support.scripted_model import ScriptedModel, call
 from tests.support.shop import UNJAM
 from tests.support.waiting import until
-from workflows.parliament import LONGEST_HISTORY
+from workflows.parliament.workflow import LONGEST_HISTORY
 
 ONE_SLOT = "[parliament]\nslots = 1\n"
 

@@ -13,6 +13,7 @@ from temporalio.api.history.v1 import History
 from temporalio.client import WorkflowHistory
 
 from activities.signals import incident_workflow, service_workflow
+from temporal_client import histories
 from tests.replay.recording import clean_message, studio
 from tests.replay.scenes import SCENES
 from tests.support.rig import Rig
@@ -20,7 +21,6 @@ from tests.support.shop import Shop, write_toml
 from tests.support.waiting import until
 from worker import history_file, registry
 from worker.replay import replay, workflow_type
-from workflows import histories
 
 HISTORIES = Path(__file__).with_name("histories")
 

@@ -7,12 +7,12 @@ from temporalio.client import Client
 from activities.signals import incident_workflow
 from mayday.store import services
 from mayday.store.incident import incidents
+from temporal_client import histories
 from tests.store.making import closed
 from tests.support.ports import free_port
 from tests.support.processes import mayday as run
 from tests.support.waiting import until
 from worker import history_file
-from workflows import histories
 
 
 def archived(mayday, incident):

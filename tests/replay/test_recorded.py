@@ -3,12 +3,12 @@
 import pytest
 from temporalio.api.history.v1 import History
 
+from temporal_client.histories import has_ended
 from tests.replay.record import HISTORIES, continues_as_new
 from tests.replay.recording import traces
 from tests.replay.scenes import SCENES
 from worker import history_file, registry
 from worker.replay import replay, workflow_type
-from workflows.histories import has_ended
 
 FILES = sorted(HISTORIES.rglob("*.json"))
 

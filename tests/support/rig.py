@@ -10,11 +10,11 @@ from mayday.state import State
 from mayday.store.connection import Store
 from mayday.tools.server import serving
 from mayday.tools.server.sites import Sites
+from temporal_client.connection import connect
 from tests.support.api import Api
 from web.server import serve
 from worker.ports import listen
 from worker.run import working
-from workflows.client import connect
 
 
 class Rig(Api):

@@ -13,7 +13,7 @@ def serve_page(tmp_path, shop, closing, monkeypatch):
     nobody = closing(socket.socket())  # bound and never listening, so that Temporal is down
     nobody.bind(("127.0.0.1", 0))
     monkeypatch.setenv("TEMPORAL_ADDRESS", f"127.0.0.1:{nobody.getsockname()[1]}")
-    monkeypatch.setattr("workflows.answers.SIGNAL_SECONDS", 0.1)
+    monkeypatch.setattr("temporal_client.answers.SIGNAL_SECONDS", 0.1)
 
     def start(more="", folder="state"):
         return closing(Served(write_toml(tmp_path / "mayday.toml", [shop.settings()], more), tmp_path / folder))

@@ -15,8 +15,8 @@ from sqlalchemy.exc import SQLAlchemyError
 from mayday.rules.alerts import Report, Webhook, masked
 from mayday.store import alerts, services
 from mayday.store.connection import Store
+from temporal_client import answers
 from web.context import InRoom
-from workflows import answers
 
 MOST_CAUSES = 10
 log = logging.getLogger("mayday")

@@ -9,9 +9,9 @@ from activities.signals import incident_workflow
 from mayday.config.fields import Period
 from mayday.store import services, views
 from mayday.store.incident import incidents
+from temporal_client.connection import workflow_link
 from web import actions
 from web.context import FoundIncident, InRoom, require_token
-from workflows.client import workflow_link
 
 router = APIRouter(prefix="/api", dependencies=[Depends(require_token)])
 

@@ -2,9 +2,9 @@
 
 from fastapi import APIRouter, Depends, HTTPException, Response
 
+from temporal_client.histories import NoHistory, TemporalAway, history_json
 from web.actions import as_file
 from web.context import FoundIncident, InRoom, require_token
-from workflows.histories import NoHistory, TemporalAway, history_json
 
 router = APIRouter(prefix="/api", dependencies=[Depends(require_token)])
 

@@ -6,6 +6,7 @@ from fastapi import APIRouter, Depends, HTTPException, Path, Query, Request, Res
 
 from activities.signals import incident_workflow
 from mayday.store import lookups, pulse, services
+from temporal_client.connection import workflow_link
 from web import actions
 from web.context import FoundIncident, InRoom
 from web.guard import POLICY, policy_framing
@@ -14,7 +15,6 @@ from web.routes.postmortem import postmortem
 from web.session import is_https, require_session
 from web.templating import jinja
 from web.views.incident import picture, read_story, window
-from workflows.client import workflow_link
 
 router = APIRouter(prefix="/incidents/{incident_id}", dependencies=[Depends(require_session)])
 

@@ -1,0 +1,1 @@
+"""The steps of an incident's own workflow: dispatching, asking people, recording and learning."""

@@ -1,0 +1,41 @@
+"""What an incident leaves for the next one: trust, and a case file."""
+
+from temporalio import activity
+
+from activities.host import Ref, step_key, stored
+from activities.incident.gate import Proposal
+from mayday.rules.value import Value
+from mayday.store.incident import incidents, learning
+from mayday.store.incident.learning import Stake
+from mayday.store.tables import CaseFile
+
+
+class Lesson(Value):
+    ref: Ref
+    stakes: tuple[Stake, ...]
+    cure: Proposal | None = None
+    signature: str = ""
+    error_signature: str = ""
+    failed: tuple[str, ...] = ()
+
+
+@activity.defn(name="learn")
+async def learn(lesson: Lesson) -> None:
+    ref, cure = lesson.ref, lesson.cure
+    await stored(learning.settle, ref.incident, step_key("trust"), list(lesson.stakes))
+    if cure and (incident := await stored(incidents.get, ref.incident)):
+        kept = [event for event in await stored(incidents.events, ref.incident) if event.kind == "kept"]
+        case = CaseFile(
+            incident_id=ref.incident,
+            service=ref.service,
+            category=incident.category,
+            signature=lesson.signature,
+            error_signature=lesson.error_signature,
+            summary=incident.summary,
+            cause=cure.cause,
+            investigator=cure.investigator,
+            fix=cure.fix.model_dump(mode="json"),
+            diff=kept[-1].data["diff"],
+            failed=list(lesson.failed),
+        )
+        await stored(learning.file_case, case)

@@ -1,0 +1,1 @@
+"""The auction, the broker, the built-in investigators and the Judge."""

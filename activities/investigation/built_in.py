@@ -1,0 +1,89 @@
+"""Runs a built-in investigator. It only reads, so its whole reasoning is one activity, and free to change."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+from temporalio import activity
+
+from activities.host import Ref, Result, note, stored, tool
+from activities.investigation.broker import brokered, ceiling
+from mayday.investigators import BUILT_IN
+from mayday.rules.fixes.fix import Draft, Fix
+from mayday.rules.investigation.contract import Contract, Spend
+from mayday.rules.investigation.hypothesis import Brief, Hypothesis
+from mayday.rules.value import Value
+from mayday.store.incident import calls
+from mayday.tools.api.messages import Drafted
+
+MOST_CALLS = 80
+
+
+class Assignment(Value):
+    investigator: str
+    brief: Brief
+
+    @property
+    def ref(self) -> Ref:
+        return Ref(incident=self.brief.incident, service=self.brief.service)
+
+
+class Findings(Value):
+    hypotheses: tuple[Hypothesis, ...] = ()
+
+
+@dataclass
+class BrokeredDesk:
+    assignment: Assignment
+    calls: list[str] = field(default_factory=list)
+    made: int = 0
+
+    async def call(self, returns: type[Result], tool: str, **arguments: Any) -> Result | None:
+        self.made += 1
+        name = self.assignment.investigator
+        call_id = f"{name}-{self.assignment.brief.round}-{self.made}"
+        call = await brokered(self.assignment.ref, call_id, name, tool, to_jsonable_python(arguments))
+        if call.outcome != "done":
+            return None
+        self.calls.append(call_id)
+        return returns.model_validate(call.result)
+
+    async def draft(self, drafts: Sequence[Draft]) -> Fix | None:
+        return (await tool(Drafted, "draft_fix", self.assignment.brief.service, drafts=drafts)).fix
+
+    async def rebase(self, fix: Fix) -> Fix | None:
+        return (await tool(Drafted, "rebase_fix", self.assignment.brief.service, fix=fix)).fix
+
+
+async def note_hypothesis(
+    ref: Ref, round_number: int, hypothesis: Hypothesis, key: str, struck: Sequence[str] = (), revised: bool = False
+) -> None:
+    verb = "revises, and stakes" if revised else "stakes"
+    await note(
+        ref,
+        "hypothesis",
+        hypothesis.investigator,
+        f"{hypothesis.investigator} {verb} {hypothesis.confidence:.0%}: {hypothesis.cause}",
+        key=key,
+        round=round_number,
+        cause=hypothesis.cause,
+        confidence=hypothesis.confidence,
+        evidence=hypothesis.evidence,
+        fix=hypothesis.fix and hypothesis.fix.summary,
+        struck=struck,
+        revised=revised,
+    )
+
+
+@activity.defn(name="investigate")
+async def investigate(assignment: Assignment) -> Findings:
+    name, ref = assignment.investigator, assignment.ref
+    most = ceiling(ref.service)
+    limit = Spend(calls=min(MOST_CALLS, most.calls), seconds=most.seconds)
+    await stored(calls.sign, ref.incident, Contract(investigator=name, tools=BUILT_IN[name].tools, limit=limit))
+    found = await BUILT_IN[name].investigate(assignment.brief, BrokeredDesk(assignment))
+    found.sort(key=lambda hypothesis: -hypothesis.confidence)
+    for number, hypothesis in enumerate(found):
+        await note_hypothesis(ref, assignment.brief.round, hypothesis, f"hypothesis-{number}")
+    return Findings(hypotheses=tuple(found))

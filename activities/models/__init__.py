@@ -1,0 +1,1 @@
+"""Requests to models, and the tool calls that they make."""

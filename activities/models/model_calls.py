@@ -1,0 +1,148 @@
+"""One call that a model investigator made: a brokered tool, an amendment, or the move that closes its phase."""
+
+from pydantic import ValidationError
+from temporalio import activity
+
+from activities.host import Ref, note, stored, tool
+from activities.investigation.broker import brokered, ceiling
+from activities.investigation.built_in import Findings, note_hypothesis
+from activities.models.transcripts import Seat, enter, grantable, transcript_of
+from mayday.models.moves import AMEND, CLOSING, MOVES, Argument, Plea, Submission, explain
+from mayday.models.replies import ToolCall
+from mayday.models.results import shown
+from mayday.models.transcript import Answer, Attack, Outcome, Transcript, place
+from mayday.rules.fixes.fix import Fix
+from mayday.rules.investigation.contract import Amendment, Spend
+from mayday.rules.investigation.debate import strike
+from mayday.rules.investigation.hypothesis import Hypothesis
+from mayday.rules.value import Value, clip
+from mayday.store.incident import calls
+from mayday.tools.api.messages import Drafted
+
+
+class Move(Value):
+    seat: Seat
+    turn: int
+    index: int
+    final: bool = False  # there is no turn left in which to mend a fix
+
+
+class Made(Value):
+    faulty: bool = False
+    outcome: Outcome | None = None
+
+
+class Late(Value):
+    ref: Ref
+    hypotheses: tuple[Hypothesis, ...]
+
+
+async def _read(seat: Seat, transcript: Transcript, call: ToolCall) -> Answer:
+    known = next((each for each in transcript.openings[0].tools if each.name == call.name), None)
+    arguments = {key: value for key, value in call.arguments.items() if value is not None}
+    if known and (unknown := sorted(arguments.keys() - known.parameters["properties"].keys())):
+        names = ", ".join(known.parameters["properties"]) or "no argument"  # the server would ignore it in silence
+        return Answer(text=f"Not run: {call.name} takes {names}, and not {unknown[0][:60]}.", faulty=True)
+    heard = sorted({rival for opening in transcript.openings for rival in opening.rivals})
+    made = await brokered(
+        seat.ref, f"{seat.name}-{transcript.moves + 1}", seat.investigator, call.name, arguments, heard
+    )
+    if made.outcome != "done":
+        return Answer(text=f"{made.outcome.capitalize()}: {clip(made.reason, 400)}")
+    return Answer(text=f"[{made.id}] {shown(made.result)}", call=made.id)
+
+
+async def _amend(seat: Seat, key: str, plea: Plea) -> Answer:
+    asked = Amendment(reason=plea.reason, tool=plea.tool or None, more=Spend(calls=plea.calls, tokens=plea.tokens))
+    ref, name = seat.ref, seat.investigator
+    decision = await stored(
+        calls.amend, ref.incident, f"{seat.name}/{key}", name, asked, ceiling(ref.service), grantable(seat)
+    )
+    return Answer(text="Granted." if decision.granted else f"Denied: {decision.reason}.")
+
+
+async def _drafted(seat: Seat, transcript: Transcript, given: Submission) -> Drafted:
+    if not given.fix:
+        return Drafted()
+    drafted = await tool(Drafted, "draft_fix", seat.ref.service, drafts=[part.draft for part in given.fix])
+    if drafted.fix and (trial := transcript.openings[0].refuted.get(drafted.fix.id)):
+        return Drafted(problem=f"trial {trial} refuted this very fix")
+    return drafted
+
+
+async def _submit(move: Move, transcript: Transcript, given: Submission) -> Answer:
+    seat = move.seat
+    drafted = await _drafted(seat, transcript, given)
+    if drafted.problem:
+        problem = clip(drafted.problem, 400)
+        await note(seat.ref, "unfit", "adjudicator", f"the fix goes back to {seat.investigator}: {problem}")
+        if not move.final or seat.phase == "defend":  # a revision that fails leaves the first hypothesis standing
+            return Answer(text=f"Not accepted: {problem}. Mend the fix, and submit again.")
+    evidence, struck = strike(given.evidence, transcript.citable)
+    hypothesis = Hypothesis(
+        investigator=seat.investigator,
+        cause=given.cause,
+        confidence=given.confidence,
+        evidence=evidence,
+        fix=drafted.fix,
+    )
+    await note_hypothesis(seat.ref, seat.round, hypothesis, "hypothesis", struck, revised=seat.phase == "defend")
+    return Answer(text="Staked.", outcome=Outcome(hypothesis=hypothesis))
+
+
+async def _argue(seat: Seat, transcript: Transcript, given: Argument) -> Answer:
+    name, (evidence, struck) = seat.investigator, strike(given.evidence, transcript.citable)
+    data = {"round": seat.round, "evidence": evidence, "struck": struck, "argument": given.argument}
+    if seat.phase == "defend":
+        await note(seat.ref, "held", name, f"{name} holds: {given.argument}", None, None, **data)
+        return Answer(text="Noted.", outcome=Outcome())
+    target = transcript.openings[-1].rivals[0]
+    await note(
+        seat.ref, "attack", name, f"{name} attacks {target}: {given.argument}", None, None, target=target, **data
+    )
+    attack = Attack(by=name, target=target, argument=given.argument, evidence=evidence)
+    return Answer(text="Noted.", outcome=Outcome(attack=attack))
+
+
+async def _answer(move: Move, transcript: Transcript, call: ToolCall) -> Answer:
+    seat, closing = move.seat, CLOSING[move.seat.phase]
+    if call.problem:
+        return Answer(text=f"Not run: {call.problem}.", faulty=True)
+    if call.name not in MOVES:
+        return await _read(seat, transcript, call)
+    if call.name not in (*closing, AMEND):
+        return Answer(text=f"Not now: end with {' or '.join(closing)}.", faulty=True)
+    try:
+        given = MOVES[call.name].model_validate(call.arguments)
+    except ValidationError as error:
+        return Answer(text=f"Not accepted: {explain(error)}.", faulty=True)
+    if isinstance(given, Plea):
+        return await _amend(seat, place(seat.phase, move.turn, move.index), given)
+    if isinstance(given, Submission):
+        return await _submit(move, transcript, given)
+    assert isinstance(given, Argument)
+    return await _argue(seat, transcript, given)
+
+
+@activity.defn(name="make_move")
+async def make_move(move: Move) -> Made:
+    seat, here = move.seat, place(move.seat.phase, move.turn, move.index)
+    transcript = await transcript_of(seat)
+    if here in transcript.entries:
+        answer = Answer.model_validate_json(transcript.entries[here])
+    else:
+        call = transcript.reply(place(seat.phase, move.turn)).calls[move.index]
+        answer = await enter(seat, here, await _answer(move, transcript.before(here), call))
+    return Made(faulty=answer.faulty, outcome=answer.outcome)
+
+
+@activity.defn(name="refit")
+async def refit(late: Late) -> Findings:
+    """A model that worked on beside a trial may have drafted its fix against the files as that trial had them."""
+
+    async def rebased(fix: Fix | None) -> Fix | None:
+        return fix and ((await tool(Drafted, "rebase_fix", late.ref.service, fix=fix)).fix or fix)
+
+    return Findings(
+        hypotheses=tuple([each.model_copy(update={"fix": await rebased(each.fix)}) for each in late.hypotheses])
+    )

@@ -1,0 +1,149 @@
+"""Opens a phase for a model investigator: its contract, its tools, and what it is told."""
+
+import json
+from collections.abc import Sequence
+
+from mcp import MCPError
+from temporalio import activity
+
+from activities.host import Ref, host, note, stored, tool
+from activities.investigation.broker import ceiling
+from activities.models.completion import redacted
+from activities.models.transcripts import Seat, enter, grantable
+from mayday.models import prompts, roles
+from mayday.models.moves import AMEND, SPECS, SUBMIT
+from mayday.models.results import shown
+from mayday.models.schemas import ToolSpec, spec
+from mayday.models.transcript import Attack, Opening, place
+from mayday.models.window import Prompt
+from mayday.rules.investigation.contract import EXTERNAL, Amendment, Contract, Spend
+from mayday.rules.investigation.hypothesis import Brief, Hypothesis
+from mayday.rules.value import Value, clip
+from mayday.store.incident import calls
+from mayday.tools.api.client import ToolsUnreachable
+from mayday.tools.api.messages import Preview
+from mayday.tools.server.other_servers import ForeignTools
+
+FIRST_REQUEST = 5700  # characters; the model's name and the request's other keys bring it near 6,000
+LEAST_BRIEF = 1200
+TOKENS_A_TURN = 4000
+MOST_EXHIBITS, LONGEST_EXHIBIT = 3, 450
+
+
+class Sitting(Value):
+    seat: Seat
+    brief: Brief | None = None  # to investigate
+    rival: Hypothesis | None = None  # to attack
+    attacks: tuple[Attack, ...] = ()  # to defend against
+
+
+class Opened(Value):
+    turns: int  # none, if its contract leaves it nothing to say
+
+
+async def _renew(seat: Seat) -> None:
+    """An investigator whose contract is spent cannot ask for more itself, since asking takes a request."""
+    ref, most = seat.ref, ceiling(seat.ref.service)
+    contract, own, total = await stored(calls.standing, ref.incident, seat.investigator)
+    if contract is None or not own.requests:
+        return
+
+    def lacking(kind: str, needed: int) -> int:
+        limit, spare = getattr(contract.limit, kind), int(3 * roles.SHARE * getattr(most, kind))
+        return max(0, int(min(needed - (limit - getattr(own, kind)), spare - max(limit, getattr(total, kind)))))
+
+    more = Spend(requests=lacking("requests", seat.turns), tokens=lacking("tokens", seat.turns * TOKENS_A_TURN))
+    if more != Spend():
+        asked = Amendment(reason=f"round {seat.round} has new evidence", more=more)
+        await stored(calls.amend, ref.incident, f"{seat.name}/renewal", seat.investigator, asked, most)
+
+
+async def _specs(seat: Seat, names: frozenset[str]) -> list[ToolSpec]:
+    try:
+        listed = (await host().tools.client.list_tools()).tools
+    except MCPError as error:
+        raise ToolsUnreachable(f"the tool server did not list its tools: {error}") from None
+    specs = [spec(t.name, t.description or "", t.input_schema, without="service") for t in listed if t.name in names]
+    if foreign := sorted(name for name in names if EXTERNAL in name):
+        found = await tool(ForeignTools, "foreign_tools", seat.ref.service, names=foreign)
+        specs += found.tools
+        if found.problems:
+            text = f"{seat.investigator} goes without a tool: {'; '.join(found.problems)}"
+            await note(seat.ref, "refused", "broker", text)
+    return specs
+
+
+async def _briefed(seat: Seat, brief: Brief, contract: Contract) -> Opening:
+    service, names = host().service(seat.ref.service), grantable(seat)
+    specs = await _specs(seat, names)
+    instructions = prompts.instructions(seat.investigator, names - contract.tools - contract.denied)
+
+    def size(tools: Sequence[ToolSpec], text: str) -> int:
+        messages = [{"role": "system", "content": instructions}, {"role": "user", "content": text}]
+        return len(Prompt(messages, (*tools, SPECS[SUBMIT], SPECS[AMEND])).text)
+
+    first = [each for each in specs if each.name in contract.tools]
+    while first and size(first, "") > FIRST_REQUEST - LEAST_BRIEF:
+        first.pop()  # it is offered from the second request on
+    described = [f"{action.name}: {action.description}" for action in service.action]
+    notes, actions = await redacted(seat.ref.service, [brief.notes, described], "output")
+    room = FIRST_REQUEST - size(first, "")
+    while (over := size(first, text := prompts.briefing(brief, notes, actions, room)) - FIRST_REQUEST) > 0:
+        room -= min(over, room // 4)  # quotes and line breaks take more room as JSON
+    return Opening(
+        text=text,
+        instructions=instructions,
+        tools=tuple(specs),
+        at_first=tuple(each.name for each in first),
+        refuted=brief.refuted,
+    )
+
+
+async def exhibits(ref: Ref, ids: Sequence[str], reader: Seat | None = None) -> dict[str, str]:
+    """Calls as they ran. A reader is not shown what a tool gave that it was denied, or could not be given."""
+    found = [call for call in await stored(calls.named, ref.incident, ids) if call.outcome == "done"]
+    if reader:
+        contract, _, _ = await stored(calls.standing, ref.incident, reader.investigator)
+        allowed = grantable(reader) - (contract.denied if contract else frozenset())
+        found = [call for call in found if call.name in allowed]
+    return {
+        call.id: f"[{call.id}] {call.name} {clip(json.dumps(call.arguments), 100)}: "
+        + clip(shown(call.result), LONGEST_EXHIBIT)
+        for call in found[-MOST_EXHIBITS:]
+    }
+
+
+async def claim_of(ref: Ref, hypothesis: Hypothesis, evidence: Sequence[str]) -> str:
+    """With the real diff, and not its author's account of it."""
+    diff = (await tool(Preview, "preview", ref.service, fix=hypothesis.fix)).diff if hypothesis.fix else ""
+    return prompts.claim(hypothesis.investigator, hypothesis.confidence, hypothesis.cause, clip(diff, 700), evidence)
+
+
+async def _opening(sitting: Sitting, contract: Contract) -> Opening:
+    seat = sitting.seat
+    if sitting.brief:
+        return await _briefed(seat, sitting.brief, contract)
+    if rival := sitting.rival:
+        seen = await exhibits(seat.ref, rival.evidence, seat)
+        text = prompts.attack(await claim_of(seat.ref, rival, list(seen.values())))
+        return Opening(text=text, exhibits=tuple(seen), rivals=(rival.investigator,))
+    seen = await exhibits(seat.ref, [each for attack in sitting.attacks for each in attack.evidence], seat)
+    heard = [f"{attack.by} attacks your evidence: {attack.argument}" for attack in sitting.attacks]
+    rivals = tuple(attack.by for attack in sitting.attacks)
+    return Opening(text=prompts.defend([*heard, *seen.values()]), exhibits=tuple(seen), rivals=rivals)
+
+
+@activity.defn(name="open_phase")
+async def open_phase(sitting: Sitting) -> Opened:
+    seat, ref = sitting.seat, sitting.seat.ref
+    if sitting.brief:
+        terms = roles.first_contract(
+            seat.investigator, host().config.current, host().service(ref.service), ceiling(ref.service)
+        )
+        await stored(calls.sign, ref.incident, terms)
+        await _renew(seat)
+    contract, own, _ = await stored(calls.standing, ref.incident, seat.investigator)
+    if contract is None or (not sitting.brief and own.requests >= contract.limit.requests):
+        return Opened(turns=0)
+    await enter(seat, place(seat.phase), await _opening(sitting, contract))
+    return Opened(turns=seat.turns)

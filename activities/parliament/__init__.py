@@ -1,0 +1,1 @@
+"""Asking the Parliament for a trial slot, and its sittings."""

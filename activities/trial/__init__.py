@@ -1,0 +1,1 @@
+"""The steps of a trial, on the live service or on a copy."""

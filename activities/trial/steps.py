@@ -1,0 +1,165 @@
+"""The steps of a trial and of a commit: apply, check, revert, soak and keep. Each is safe to run twice."""
+
+import asyncio
+import time
+
+from temporalio import activity
+
+from activities.host import Ref, host, note, stored, tool
+from activities.incident.gate import Proposal
+from mayday.rules.health import Health
+from mayday.rules.value import Value
+from mayday.rules.watch import recovery_seconds
+from mayday.store import services
+from mayday.store.incident import approvals, incidents
+from mayday.tools.api.messages import Applied, Kept, Observed, Order, Reverted
+
+LONGEST_SOAK_STEP = 5
+BLIND_SECONDS = 5  # a longer gap than planned between two looks means that nobody was watching
+
+
+class Grant(Value):
+    approval: str
+    user: str  # the one commit that it serves
+    result: str | None = None  # what the person was shown: mayday.toml may give an action another command since
+
+
+class Step(Value):
+    proposal: Proposal
+    op: str
+    trial: int | None = None  # None for the commit of a fix that has had its trial
+    commit: bool = False
+    state: str | None = None
+    once: str | None = None
+    grant: Grant | None = None
+    shadow: bool = False
+
+    @property
+    def ref(self) -> Ref:
+        return self.proposal.ref
+
+    @property
+    def label(self) -> str:
+        return f"trial {self.trial}{' on a copy' if self.shadow else ''}" if self.trial else "commit"
+
+
+class Held(Value):
+    health: Health
+    in_place: bool = True
+
+
+@activity.defn(name="apply")
+async def apply(step: Step) -> Applied:
+    ref, fix, issued = step.ref, step.proposal.fix, time.time()
+    order = Order(
+        incident=ref.incident, fix=fix, issued=issued, **step.model_dump(include={"op", "commit", "state", "once"})
+    )
+    # The slow part comes first, so that a pause is seen as late as can be.
+    confirmed = await tool(Observed, "confirm", ref.service, order=order)
+    standing = await stored(services.standing, ref.service)
+    if standing.incident != ref.incident:
+        return Applied(outcome="lapsed", reason="the incident is closed")
+    if standing.paused:
+        return Applied(outcome="paused")
+    if grant := step.grant:
+        if not await stored(approvals.use, grant.approval, ref.incident, fix.id, grant.user):
+            return Applied(outcome="refused", reason="the store holds no approval of this exact fix")
+        order = order.model_copy(update={"approved": True, "result": grant.result})
+    applied = await tool(Applied, "apply", ref.service, order=order)
+    return await note_applied(step, applied.model_copy(update={"seconds": applied.seconds + confirmed.seconds}))
+
+
+async def note_applied(step: Step, applied: Applied) -> Applied:
+    ref, fix = step.ref, step.proposal.fix
+    if applied.diff:
+        await note(
+            ref,
+            "applied",
+            "adjudicator" if step.trial else "verifier",
+            f"{step.label}: {fix.summary}",
+            trial=step.trial,
+            commit=step.commit,
+            shadow=step.shadow,
+            fix=fix.summary,
+            investigator=step.proposal.investigator,
+            **applied.model_dump(mode="json"),
+        )
+    return applied.model_copy(update={"diff": ""})  # it is on record, and too large for a history
+
+
+@activity.defn(name="check")
+async def check(step: Step) -> Observed:
+    return await _checked(step, "passing")
+
+
+@activity.defn(name="check_once")
+async def check_once(step: Step) -> Observed:
+    """After a reload or an action that failed: there is nothing to wait for, but the checks are evidence."""
+    return await _checked(step, "once")
+
+
+async def _checked(step: Step, until: str) -> Observed:
+    seen = await tool(Observed, "observe", step.ref.service, until=until, op=step.op)
+    await note_checked(step, seen)
+    return seen
+
+
+async def note_checked(step: Step, seen: Observed) -> None:
+    text = f"{step.label}: with the fix, {seen.health.summary}"
+    await note(step.ref, "checked", "adjudicator", text, trial=step.trial, health=seen.health, seconds=seen.seconds)
+
+
+@activity.defn(name="revert")
+async def revert(step: Step) -> Reverted:
+    done = await tool(Reverted, "revert", step.ref.service, op=step.op)
+    if done.wrote:
+        kept = f", keeping somebody's edit to {', '.join(done.edited)}" if done.edited else ""
+        text = f"{step.label}: the revert failed" if done.stuck else f"{step.label}: reverted{kept}"
+        await note(step.ref, "reverted", "adjudicator", text, trial=step.trial, **done.model_dump(mode="json"))
+    return done
+
+
+@activity.defn(name="control")
+async def control(step: Step) -> Health:
+    """Waits out `settle`: a service that is only slow to start must not pass for one that fails again."""
+    seen = await tool(Observed, "observe", step.ref.service, until="settled")
+    text = f"{step.label}: without the fix, {seen.health.summary}"
+    await note(step.ref, "control", "adjudicator", text, trial=step.trial, health=seen.health, seconds=seen.seconds)
+    return seen.health
+
+
+@activity.defn(name="soak")
+async def soak(step: Step) -> Held:
+    return await _hold(step.ref.service, host().service(step.ref.service).policy.soak, step.op)
+
+
+@activity.defn(name="watch_recovery")
+async def watch_recovery(ref: Ref) -> Held:
+    flaps = await stored(incidents.recent_recoveries, ref.service)
+    return await _hold(ref.service, recovery_seconds(host().service(ref.service).policy.soak, flaps), None)
+
+
+async def _hold(service: str, seconds: float, op: str | None) -> Held:
+    """The checks must pass for so long, watched without a break. A retry begins again, and so does a gap."""
+    settings = host().service(service)
+    pause = min(settings.interval, LONGEST_SOAK_STEP)
+    began = last = time.time()
+    while True:
+        seen = await tool(Observed, "observe", service, until="once", op=op)
+        now = time.time()
+        if not 0 <= now - last <= pause + settings.longest_check + BLIND_SECONDS:
+            began = now
+        if not seen.health.healthy or not seen.in_place or seen.health.at >= began + seconds:
+            return Held(health=seen.health, in_place=seen.in_place)
+        last = now
+        await asyncio.sleep(max(0, min(pause, began + seconds - now)))
+
+
+@activity.defn(name="keep")
+async def keep(step: Step) -> bool:
+    kept = await tool(Kept, "keep", step.ref.service, op=step.op)
+    if kept.kept:
+        fix = step.proposal.fix.summary
+        data = kept.model_dump(exclude={"kept"}) | {"fix": fix, "investigator": step.proposal.investigator}
+        await note(step.ref, "kept", "verifier", f"kept: {fix}", None, None, cause=step.proposal.cause, **data)
+    return kept.kept

@@ -1,0 +1,1 @@
+"""An incident's workflow, and what it remembers."""

@@ -1,0 +1,96 @@
+"""What an incident's workflow remembers."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from temporalio import workflow
+
+from activities.host import Ref
+from activities.incident.dispatch import Terms
+from activities.incident.record import Entry, record
+from mayday.rules.fixes.verdict import Attempt
+from mayday.rules.health import Health
+from mayday.rules.investigation.hypothesis import Brief, Hypothesis
+from mayday.rules.status import Status
+from mayday.store.incident.incidents import Note
+from workflows.incident.interrupts import GaveUp
+from workflows.presets import run_here
+
+MOST_CONTROLS = 3
+
+
+@dataclass
+class Spent:
+    """Since the incident opened, or since a person last asked to re-investigate."""
+
+    trials: int = 0
+    reloads: int = 0
+    seconds: float = 0
+    controls: int = 0
+    restarts: int = 0  # rounds that were cut short
+
+
+@dataclass
+class Case:
+    ref: Ref
+    terms: Terms = field(default_factory=Terms)
+    spent: Spent = field(default_factory=Spent)
+    briefs: list[Brief] = field(default_factory=list)
+    round: int = 0
+    trials: int = 0
+    attempts: list[Attempt] = field(default_factory=list)
+    tried: dict[str, Attempt] = field(default_factory=dict)  # by the fix's result, on the files as they are now
+    ruled_out: set[str] = field(default_factory=set)  # results that were rejected, rolled back or only suggested
+    rolled_back: set[str] = field(default_factory=set)  # those of them that failed their soak
+    rejections: int = 0
+    staked: list[Hypothesis] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # for the next brief
+    symptoms: set[str] = field(default_factory=set)  # every way in which a check has failed so far
+    nudged: bool = False  # a person may have answered
+    news: bool = False  # the service may have changed
+
+    @property
+    def brief(self) -> Brief:
+        return self.briefs[-1]
+
+    @property
+    def trials_left(self) -> int:
+        return self.terms.trials - self.spent.trials
+
+    @property
+    def may_control(self) -> bool:
+        return self.terms.control and self.spent.controls < MOST_CONTROLS
+
+    def require_budget(self, reloads: int = 0) -> None:
+        spent, terms = self.spent, self.terms
+        if spent.trials >= terms.trials:
+            raise GaveUp(f"the budget of {terms.trials} trials is spent")
+        if spent.reloads + reloads > terms.reloads:
+            raise GaveUp(f"the budget of {terms.reloads} reloads is spent")
+        if spent.seconds >= terms.seconds:
+            raise GaveUp(f"the budget of {terms.seconds:g} s is spent")
+
+    def fails_anew(self, health: Health) -> bool:
+        """Symptom by symptom: an overloaded service fails a different few of its checks at each look."""
+        new = health.symptoms - self.symptoms
+        self.symptoms |= new
+        return bool(new)
+
+    def new_id(self, name: str) -> str:
+        """Unique even after a reset, which changes the workflow's random seed."""
+        return f"{self.ref.incident}.{name}-{workflow.uuid4().hex[:6]}"
+
+    def child_id(self, name: str) -> str:
+        return f"{workflow.info().workflow_id}.{name}"
+
+    async def note(self, kind: str, actor: str, text: str, status: Status | None = None, **data: Any) -> None:
+        entry = Entry(ref=self.ref, note=Note(kind=kind, actor=actor, text=text, data=data, status=status))
+        await run_here(record, entry, text)
+
+    async def wait(self, seconds: float | None = None) -> bool:
+        """Until a signal comes. False if the time ran out first."""
+        try:
+            await workflow.wait_condition(lambda: self.nudged or self.news, timeout=seconds)
+        except TimeoutError:
+            return False
+        return True

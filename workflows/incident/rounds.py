@@ -1,0 +1,93 @@
+"""The rounds of an incident: dispatch, investigate, trial, commit, learn."""
+
+from activities.incident.dispatch import Dispatch, dispatch
+from activities.incident.gate import Proposal
+from mayday.rules.fixes.fix import RELOAD_ONLY
+from mayday.rules.investigation.hypothesis import Hypothesis
+from mayday.rules.status import Status
+from workflows.incident import learning
+from workflows.incident.case import Case
+from workflows.incident.interrupts import Closed, GaveUp, Moved, Passing, Paused, Stuck
+from workflows.investigation.society import MOST_ROUNDS, Society
+from workflows.notice import notify
+from workflows.presets import run
+from workflows.trial.adjudicator import Adjudicator
+
+QUOTED_ATTEMPTS = 12
+LARGEST_QUOTED_FIX = 8
+RELOAD = Hypothesis(investigator="adjudicator", cause="A reload alone may heal it.", confidence=0.5, fix=RELOAD_ONLY)
+
+
+async def heal(case: Case) -> Status:
+    """Raises an Interrupt unless the incident is resolved, or only reported."""
+    society = Society(case)
+    try:
+        return await _rounds(case, society, Adjudicator(case))
+    finally:
+        society.adjourn()
+
+
+async def _rounds(case: Case, society: Society, adjudicator: Adjudicator) -> Status:
+    if await _dispatch(case):
+        return await _report(case, society)
+    if case.terms.reload_first:
+        if cure := await adjudicator.try_at_once(RELOAD):
+            return await _resolve(case, cure)
+        await _dispatch(case, same_round=True)  # what the reload said is evidence
+    for _ in range(MOST_ROUNDS):
+        before = len(case.attempts) + len(case.notes)
+        if cure := await adjudicator.pursue(await society.investigate()):
+            return await _resolve(case, cure)
+        if not society.has_more(learned=len(case.attempts) + len(case.notes) > before):
+            break
+        await _dispatch(case)
+    if cure := await adjudicator.last_resorts():
+        return await _resolve(case, cure)
+    raise GaveUp(adjudicator.why_not())
+
+
+async def _dispatch(case: Case, same_round: bool = False) -> bool:
+    """True if the checks pass, and only an alert says otherwise."""
+    first = not case.briefs
+    case.round += not same_round
+    attempts = [attempt for attempt in case.attempts if len(attempt.fix.parts) <= LARGEST_QUOTED_FIX]
+    order = Dispatch(
+        ref=case.ref, round=case.round, attempts=tuple(attempts[-QUOTED_ATTEMPTS:]), notes=tuple(case.notes[-5:])
+    )
+    found = await run(dispatch, order, f"dispatch round {case.round}")
+    if found.closed:
+        raise Closed
+    if case.briefs and found.brief.health.state != case.brief.health.state:
+        case.tried.clear()
+    case.terms = found.terms
+    reopened = {attempt.fix.id for attempt in order.attempts} - {attempt.fix.id for attempt in case.tried.values()}
+    case.briefs = [*case.briefs[:1], found.brief.model_copy(update={"reopened": tuple(sorted(reopened))})]
+    case.symptoms |= found.brief.health.symptoms
+    if first:
+        await notify(case, "opened")
+    if found.stuck:
+        raise Stuck(found.stuck)
+    if found.alerted and not case.symptoms:
+        return True
+    if found.brief.health.healthy:
+        raise Passing
+    if found.paused:
+        raise Paused
+    if found.restless:
+        raise Moved(f"{', '.join(found.restless)} keeps changing")
+    return False
+
+
+async def _report(case: Case, society: Society) -> Status:
+    hypotheses = await society.investigate(everyone=True)
+    likely = f" The likeliest cause: {hypotheses[0].cause}" if hypotheses and hypotheses[0].confidence >= 0.5 else ""
+    text = f"reported: every check passes, so nothing could prove a fix, and nothing was changed.{likely}"
+    await case.note("reported", "verifier", text, "reported")
+    return "reported"
+
+
+async def _resolve(case: Case, cure: Proposal) -> Status:
+    await learning.from_cure(case, cure)
+    text = f"resolved: {cure.fix.summary}; every check passed through a soak of {case.terms.soak:g} s"
+    await case.note("resolved", "verifier", text, "resolved", trials=case.trials, reloads=case.spent.reloads)
+    return "resolved"

@@ -1,0 +1,130 @@
+"""The times at which an incident waits: for a person, for a resume, or to see a recovery last."""
+
+from activities.incident.dispatch import Look, look
+from activities.incident.ending import Dismissal, dismiss, retry_reverts
+from activities.incident.gate import Proposal, Request, hear_decision, request_approval
+from activities.incident.record import begin_life, hear_answer, is_paused
+from activities.trial.steps import Grant, watch_recovery
+from mayday.rules.approval.assessment import Assessment
+from mayday.rules.fixes.verdict import Attempt
+from mayday.rules.status import Status
+from workflows.incident.case import Case, Spent
+from workflows.incident.interrupts import Closed, Moved, Passing, Stuck
+from workflows.notice import notify
+from workflows.presets import run, run_here
+
+LONGEST_REMINDER = 86400
+# The Watchman tells of a resume; this is only in case it cannot. It backs off, or a long pause would fill the history.
+FIRST_RESUME_POLL, LONGEST_RESUME_POLL = 60, 6 * 3600
+
+
+async def for_approval(case: Case, proposal: Proposal, seen: Assessment, proof: Attempt | None) -> Grant | None:
+    """None if a person rejects it. It waits for as long as that takes."""
+    trial, verdict = (proof.number, proof.verdict) if proof else (None, None)
+    request = Request(proposal=proposal, assessment=seen, trial=trial, verdict=verdict)
+    approval = await run(request_approval, request, f"ask a person: {proposal.fix.summary}")
+    if approval is None:
+        raise Moved("the files changed before a person could be asked")
+    await notify(case, "needs_approval")
+    remind = case.terms.remind
+    while True:
+        if not await case.wait(remind):
+            remind = min(2 * remind, max(LONGEST_REMINDER, case.terms.remind))
+            await case.note("reminder", "verifier", f"still waiting for approval: {proposal.fix.summary}")
+            await notify(case, "reminder")
+        case.nudged = False
+        heard = await run_here(hear_decision, approval, "read the decision")
+        if heard.state == "approved":
+            await for_resume(case)
+            return Grant(approval=approval, user=case.new_id("approved"), result=seen.result)
+        if heard.state == "rejected":
+            case.rejections += 1
+            case.ruled_out.add(seen.result)
+            case.notes.append(
+                f"A person rejected `{proposal.fix.summary}`" + (f": {heard.reason}" if heard.reason else ".")
+            )
+            return None
+        if heard.state == "withdrawn":
+            raise Moved("the approval was withdrawn")
+        if case.news:
+            await _withdraw_if_outdated(case, proposal, approval)
+
+
+async def _withdraw_if_outdated(case: Case, proposal: Proposal, approval: str) -> None:
+    case.news = False
+    now = await run(look, Look(ref=case.ref, fix=proposal.fix), "is the approval still needed?")
+    new_failure = case.fails_anew(now.health) and not case.nudged  # a decision that has just come is heard first
+    reason = now.stuck or now.stale or ("the service fails in a new way" if new_failure else None)
+    if reason or now.health.healthy:
+        text = f"the approval is withdrawn: {reason or 'every check passes'}"
+        await case.note("withdrawn", "verifier", text, "investigating", approval=approval)
+        raise Stuck(now.stuck) if now.stuck else Passing() if now.health.healthy else Moved(reason)
+
+
+async def for_resume(case: Case) -> None:
+    if not await run_here(is_paused, case.ref, "is it paused?"):
+        return
+    await case.note("paused", "watchman", "paused: Mayday changes nothing until the service is resumed")
+    poll = FIRST_RESUME_POLL
+    while await run_here(is_paused, case.ref, "is it still paused?"):
+        await case.wait(poll)
+        poll = min(2 * poll, LONGEST_RESUME_POLL)
+        case.nudged = case.news = False
+    await case.note("resumed", "watchman", "resumed")
+
+
+async def for_recovery(case: Case) -> Status | None:
+    held = await run(watch_recovery, case.ref, "does the recovery last?")
+    if not held.health.healthy:
+        case.symptoms |= held.health.symptoms
+        return None
+    text = "recovered: every check passes again, through no fix of Mayday's"
+    await case.note("recovered", "verifier", text, "recovered", health=held.health)
+    return "recovered"
+
+
+async def for_person(case: Case, status: Status, reason: str) -> Status | None:
+    """Returns the status in which the incident ends, or None to investigate again."""
+    now = await run(look, Look(ref=case.ref), "a last look")
+    if now.stuck:
+        status, reason = "needs_attention", now.stuck
+    elif status == "inconclusive" and now.health.healthy and (ending := await for_recovery(case)):
+        return ending
+    case.symptoms |= now.health.symptoms
+    await case.note(status, "adjudicator", f"{status.replace('_', ' ')}: {reason}", status, reason=reason)
+    await notify(case, status)
+    state = now.health.state
+    while True:
+        await case.wait()
+        case.nudged = False
+        answer = await run_here(hear_answer, case.ref, "read the answer")
+        if answer.closed:
+            raise Closed
+        if answer.choice == "dismiss":
+            await run(dismiss, Dismissal(ref=case.ref, reason="a person closed it", answered=True), "dismiss")
+            return "dismissed"
+        if answer.choice == "reinvestigate":
+            await _begin_anew(case, answer.hint)
+            return None
+        news, case.news = case.news, False
+        if news and status == "inconclusive":
+            now = await run(look, Look(ref=case.ref), "has it changed?")
+            if now.health.healthy and (ending := await for_recovery(case)):
+                return ending
+            if now.paused and not now.stuck:
+                continue  # the resume is news too, and until then a person's answer must still be heard
+            changed = case.fails_anew(now.health) or now.health.state != state
+            if now.stuck or (changed and not now.health.healthy and case.trials_left > 0):
+                case.tried.clear()
+                case.spent.restarts = 0
+                return None
+
+
+async def _begin_anew(case: Case, hint: str) -> None:
+    await run(retry_reverts, case.ref, "retry what was stuck")
+    await run_here(begin_life, case.ref, "a new budget")
+    case.spent, case.rejections = Spent(), 0
+    case.tried.clear()
+    case.ruled_out.clear()
+    case.rolled_back.clear()
+    case.notes += [f"A person's hint: {hint}"] if hint else []

@@ -1,0 +1,90 @@
+"""The story of an incident."""
+
+import asyncio
+
+from temporalio import workflow
+from temporalio.exceptions import FailureError, is_cancelled_exception
+
+from activities import signals
+from activities.host import Ref
+from activities.incident.ending import Dismissal, dismiss
+from mayday.rules.status import Status
+from workflows.incident import learning, waiting
+from workflows.incident.case import Case
+from workflows.incident.interrupts import Closed, GaveUp, Moved, Passing, Paused, Stuck
+from workflows.incident.rounds import heal
+from workflows.notice import notify
+from workflows.presets import run
+
+MOST_RESTARTS = 10
+
+
+@workflow.defn(name="incident")
+class IncidentWorkflow:
+    @workflow.init
+    def __init__(self, ref: Ref) -> None:
+        self.case = Case(ref)
+
+    @workflow.run
+    async def run(self, ref: Ref) -> str:
+        ending: Status | None = None
+        try:
+            while ending is None:
+                ending = await self._work()
+        except Closed:
+            return "closed already"
+        except (asyncio.CancelledError, FailureError) as error:
+            if is_cancelled_exception(error):
+                await run(dismiss, Dismissal(ref=ref, reason="its workflow was cancelled in Temporal"), "clean up")
+            raise
+        await learning.retrospect(self.case)
+        await notify(self.case, ending)
+        return ending
+
+    async def _work(self) -> Status | None:
+        """Returns the status in which the incident ends, or None to go on."""
+        case = self.case
+        try:
+            if case.spent.restarts > MOST_RESTARTS:
+                raise GaveUp("the service kept changing while Mayday worked on it")
+            return await heal(case)
+        except Passing:
+            case.spent.restarts += 1
+            return await waiting.for_recovery(case)
+        except Moved as moved:
+            case.spent.restarts += 1
+            await case.note("restarted", "adjudicator", f"starting over: {moved}", "investigating")
+        except Paused:
+            await waiting.for_resume(case)
+        except Stuck as stuck:
+            return await waiting.for_person(case, "needs_attention", str(stuck))
+        except GaveUp as reason:
+            await learning.from_failure(case)
+            return await waiting.for_person(case, "inconclusive", str(reason))
+        except FailureError as error:
+            if is_cancelled_exception(error):
+                raise
+            return await waiting.for_person(case, "inconclusive", f"Mayday itself failed: {error.cause or error}")
+        return None
+
+    # Anyone who can reach Temporal can send a signal, so it only says that the store is worth reading.
+
+    @workflow.signal(name=signals.APPROVE)
+    def approve(self, approval: str = "") -> None:
+        self.case.nudged = True
+
+    @workflow.signal(name=signals.REJECT)
+    def reject(self, approval: str = "") -> None:
+        self.case.nudged = True
+
+    @workflow.signal(name=signals.REINVESTIGATE)
+    def reinvestigate(self) -> None:
+        self.case.nudged = True
+
+    @workflow.signal(name=signals.DISMISS)
+    def dismiss(self) -> None:
+        self.case.nudged = True
+
+    @workflow.signal(name=signals.OBSERVED)
+    def observed(self) -> None:
+        self.case.news = True

@@ -1,0 +1,1 @@
+"""The workflows in which investigators find and debate hypotheses."""

@@ -1,0 +1,94 @@
+"""The model investigators of one round: they investigate side by side, then attack, then hold or revise."""
+
+import asyncio
+from dataclasses import dataclass, field
+
+from temporalio import workflow
+from temporalio.exceptions import FailureError, is_cancelled_exception
+
+from activities.investigation.auction import Auction
+from activities.models.phases import Sitting
+from activities.models.transcripts import Seat
+from mayday.models.moves import Phase
+from mayday.models.transcript import Attack, Outcome
+from mayday.rules.investigation.auction import trial_order
+from mayday.rules.investigation.debate import pairings
+from mayday.rules.investigation.hypothesis import Brief, Hypothesis
+from workflows.incident.case import Case
+from workflows.investigation.workflow import DeliberationWorkflow
+from workflows.presets import WORKFLOW_TASK
+
+
+@dataclass
+class Panel:
+    case: Case
+    brief: Brief
+    auction: Auction
+    rivals: list[Hypothesis] | None = None  # the built-in investigators', once they are in
+    found: dict[str, Hypothesis] = field(default_factory=dict)
+    attacks: list[Attack] = field(default_factory=list)
+    _work: asyncio.Task[None] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self._work = asyncio.create_task(self._deliberate())
+
+    async def wait(self, seconds: float) -> bool:
+        """True if it has finished."""
+        if seconds > 0:
+            await workflow.wait([self._work], timeout=seconds)
+        if self._work.done():
+            self._work.result()
+        return self._work.done()
+
+    def adjourn(self) -> None:
+        self._work.cancel()
+
+    async def _deliberate(self) -> None:
+        names = self.auction.seated(model=True)
+        await asyncio.gather(
+            *(self._sit(Sitting(seat=self._seat(name, "investigate"), brief=self.brief)) for name in names)
+        )
+        if self.auction.debate:
+            await workflow.wait_condition(lambda: self.rivals is not None)
+            await self._debate()
+
+    async def _debate(self) -> None:
+        staked = trial_order(list(self.found.values()), self.auction.bids)
+        pairs = pairings(staked, trial_order([*staked, *(self.rivals or ())], self.auction.bids))
+        await asyncio.gather(
+            *(self._sit(Sitting(seat=self._seat(own.investigator, "attack"), rival=rival)) for own, rival in pairs)
+        )
+        engaged = {name for attack in self.attacks for name in (attack.by, attack.target)}
+        defences = [
+            Sitting(
+                seat=self._seat(name, "defend"), attacks=tuple(each for each in self.attacks if each.target == name)
+            )
+            for name in self.found
+            if name in engaged
+        ]
+        await asyncio.gather(*map(self._sit, defences))
+
+    def _seat(self, name: str, phase: Phase) -> Seat:
+        return Seat(ref=self.case.ref, investigator=name, round=self.brief.round, phase=phase)
+
+    async def _sit(self, sitting: Sitting) -> None:
+        seat, name = sitting.seat, sitting.seat.investigator
+        try:
+            outcome: Outcome = await workflow.execute_child_workflow(
+                DeliberationWorkflow.run,
+                sitting,
+                id=self.case.child_id(f"round-{seat.round}-{name}-{seat.phase}"),
+                task_timeout=WORKFLOW_TASK,
+                static_summary=f"{name} {seat.phase}s",
+            )
+        except FailureError as error:
+            if is_cancelled_exception(error):
+                raise asyncio.CancelledError from None
+            await self.case.note("investigator_failed", name, f"{name} could not finish: {error.cause or error}")
+            return
+        if outcome.hypothesis:
+            self.found[name] = outcome.hypothesis
+        if outcome.attack:
+            self.attacks.append(outcome.attack)
+        if seat.phase == "investigate" and not outcome.hypothesis:
+            await self.case.note("investigator_failed", name, f"{name} staked no hypothesis")

@@ -1,0 +1,126 @@
+"""Seats the investigators, lets them work side by side, and settles the order of their trials."""
+
+import asyncio
+from dataclasses import dataclass, field
+
+from temporalio import workflow
+from temporalio.exceptions import FailureError, is_cancelled_exception
+
+from activities.investigation.auction import Auction, call_in_models, hold_auction
+from activities.investigation.built_in import Assignment, Findings
+from activities.investigation.judge import Dispute, judge_dispute
+from activities.models.model_calls import Late, refit
+from mayday.rules.investigation import judge
+from mayday.rules.investigation.auction import trial_order, unsupported
+from mayday.rules.investigation.hypothesis import Hypothesis
+from workflows.incident.case import Case
+from workflows.investigation.panel import Panel
+from workflows.investigation.workflow import InvestigationWorkflow
+from workflows.presets import WORKFLOW_TASK, run, run_here
+
+MOST_ROUNDS = 4
+MODELS_BY_ROUND = MOST_ROUNDS - 1  # so that they still have a round in which to learn from their own trials
+
+
+@dataclass
+class Society:
+    case: Case
+    _rounds: int = 0
+    _proposed: set[str] = field(default_factory=set)  # the built-in investigators' fixes so far
+    _panel: Panel | None = None  # models that are at work
+    _reserve: bool = False  # models that have not had this round
+
+    async def investigate(self, everyone: bool = False) -> list[Hypothesis]:
+        """One round's hypotheses, in the order of trial. `everyone` says that there will be no second round."""
+        case, began, late = self.case, workflow.time(), self._panel is not None
+        self._rounds += 1
+        auction = await run_here(hold_auction, case.brief, "auction")
+        self._convene(auction)
+        findings = await asyncio.gather(*map(self._seat, auction.seated(model=False)))
+        found = [hypothesis for each in findings for hypothesis in each.hypotheses]
+        fresh = self._fresh(found)
+        if auction.reserve and not self._panel and (everyone or not fresh or self._rounds >= MODELS_BY_ROUND):
+            auction = await run_here(call_in_models, case.brief, "auction with the models")
+            self._convene(auction)
+        self._reserve = auction.reserve
+        panel = await self._hear_models(fresh, hurried=bool(fresh) and not everyone and self._rounds < MOST_ROUNDS)
+        if panel:
+            staked = tuple(panel.found.values())
+            found += (await run(refit, Late(ref=case.ref, hypotheses=staked), "refit")).hypotheses if late else staked
+            auction = panel.auction if auction.reserve else auction
+        ranked = trial_order(found, auction.bids)
+        if not everyone and judge.diverge(ranked, auction.confidence_gap):
+            ranked = await self._judged(ranked, auction, panel)
+        case.spent.seconds += workflow.time() - began
+        return ranked
+
+    def has_more(self, learned: bool) -> bool:
+        """Whether another round is worth it. `learned` says that this one's trials or people added evidence."""
+        return learned or self._reserve or self._panel is not None
+
+    def adjourn(self) -> None:
+        """Models that are still at work are not needed any more."""
+        if self._panel:
+            self._panel.adjourn()
+        self._panel = None
+
+    def _fresh(self, found: list[Hypothesis]) -> list[Hypothesis]:
+        """Those with a fix that is worth a trial, and that no earlier round had."""
+        likely = [(each.fix.id, each) for each in found if each.fix is not None and each.confidence > judge.FAINT]
+        fresh = [hypothesis for fix, hypothesis in likely if fix not in self._proposed]
+        self._proposed |= {fix for fix, _ in likely}
+        return fresh
+
+    def _convene(self, auction: Auction) -> None:
+        if not self._panel and auction.seated(model=True):
+            self._panel = Panel(self.case, self.case.brief, auction)
+
+    async def _hear_models(self, rivals: list[Hypothesis], hurried: bool) -> Panel | None:
+        """None if there are none, or if they work on while the built-in investigators' fixes are trialled."""
+        case, panel = self.case, self._panel
+        if panel is None:
+            return None
+        panel.rivals = rivals
+        seconds = max(0, case.terms.seconds - case.spent.seconds) / 2  # the other half is for trials
+        if not await panel.wait(min(seconds, panel.auction.patience) if hurried else seconds):
+            if hurried:
+                return None
+            reason = f"the models took more than {seconds:.0f} s, half of the time that was left"
+            await case.note("model_failed", "broker", reason, reason=reason)
+        self.adjourn()
+        return panel
+
+    async def _judged(self, ranked: list[Hypothesis], auction: Auction, panel: Panel | None) -> list[Hypothesis]:
+        case = self.case
+        refuted = {attempt.fix.id for attempt in case.tried.values() if attempt.verdict == "refuted"}
+        dispute = Dispute(
+            ref=case.ref,
+            round=case.round,
+            failure=case.brief.health.summary,
+            ranked=tuple(each.model_copy(update={"leads": ()}) for each in ranked),
+            dismissed=tuple(
+                at
+                for at, each in enumerate(ranked)
+                if each.fix and (each.fix.id in refuted or unsupported(each, auction.bids))
+            ),
+            attacks=tuple(panel.attacks if panel else ()),
+            with_model=bool(panel and panel.found),
+        )
+        ruling = await (run if dispute.with_model else run_here)(judge_dispute, dispute, "the Judge rules")
+        return [ranked[at] for at in ruling.order]
+
+    async def _seat(self, name: str) -> Findings:
+        case = self.case
+        try:
+            return await workflow.execute_child_workflow(
+                InvestigationWorkflow.run,
+                Assignment(investigator=name, brief=case.brief),
+                id=case.child_id(f"round-{case.round}-{name}"),
+                task_timeout=WORKFLOW_TASK,
+                static_summary=f"{name} investigates",
+            )
+        except FailureError as error:
+            if is_cancelled_exception(error):
+                raise
+            await case.note("investigator_failed", name, f"{name} could not finish: {error.cause or error}")
+            return Findings()

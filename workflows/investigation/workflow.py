@@ -1,0 +1,41 @@
+"""One investigator's work in one round."""
+
+from temporalio import workflow
+
+from activities.investigation.built_in import Assignment, Findings, investigate
+from activities.models.model_calls import Move, make_move
+from activities.models.phases import Sitting, open_phase
+from activities.models.speaking import Turn, ask_model
+from mayday.models.transcript import Outcome
+from workflows.presets import run
+
+
+@workflow.defn(name="investigation")
+class InvestigationWorkflow:
+    @workflow.run
+    async def run(self, assignment: Assignment) -> Findings:
+        return await run(investigate, assignment, f"{assignment.investigator} investigates")
+
+
+@workflow.defn(name="deliberation")
+class DeliberationWorkflow:
+    """A model investigates, attacks or defends. Each model call and each tool call is one activity."""
+
+    @workflow.run
+    async def run(self, sitting: Sitting) -> Outcome:
+        seat, warned = sitting.seat, False
+        turns = (await run(open_phase, sitting, f"{seat.investigator} is briefed")).turns
+        most = turns + (turns > 0 and seat.phase == "investigate")  # one more, to mend a fix that came back
+        for number in range(1, most + 1):
+            said = await run(ask_model, Turn(seat=seat, number=number, last=number >= turns), f"model call {number}")
+            understood = False
+            for index in range(said.calls):
+                move = Move(seat=seat, turn=number, index=index, final=number == most)
+                made = await run(make_move, move, f"tool call {number}.{index + 1}")
+                if made.outcome is not None:
+                    return made.outcome
+                understood |= not made.faulty
+            if not said.answered or (warned and not understood):  # it is told once what was wrong
+                break
+            warned = not understood
+        return Outcome()

@@ -1,0 +1,98 @@
+"""An incident's turn at what incidents share."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+
+from temporalio import workflow
+
+from activities.incident.dispatch import Look, look
+from activities.parliament.slots import RULED, Release, Turn, propose_turn, release_turn
+from activities.trial.steps import Step
+from mayday.rules.approval.assessment import Assessment
+from workflows.incident.case import Case
+from workflows.incident.interrupts import GaveUp, Interrupt, Moved, Passing
+from workflows.presets import run, run_here
+
+# The Parliament signals its verdict. Asking again is in case it cannot, and starts it anew if it was ended.
+FIRST_ASK_AGAIN, LONGEST_ASK_AGAIN = 4, 300
+SHORT_WAIT = 1  # not worth another look at the service
+
+
+@contextlib.asynccontextmanager
+async def turn(case: Case, seen: Assessment, step: Step) -> AsyncIterator[None]:
+    """Held from a fix's apply until its checks, or its trial's revert, are done."""
+    mine, governed, used = _turn_for(case, seen, step), True, False
+    try:
+        told = await run_here(propose_turn, mine, "ask for a turn")
+        governed = told.governed
+        if told.verdict != "granted":
+            await _wait(case, mine)
+        used = True
+        yield
+    except Interrupt:
+        if step.trial and not used:  # nothing was tried
+            case.spent.trials -= 1
+        raise
+    except GeneratorExit:  # the garbage collector, after a worker has stopped: no workflow is there to release it
+        governed = False
+        raise
+    finally:
+        if governed:
+            await asyncio.shield(run_here(release_turn, Release(turn=mine, used=used), "give the turn back"))
+
+
+def _turn_for(case: Case, seen: Assessment, step: Step) -> Turn:
+    fix = step.proposal.fix
+    doing = seen.reloads + len(fix.actions)
+    # A fix is irreversible as soon as one action is; the others may still have an undo to run.
+    undoing = (seen.reloads and bool(fix.changes)) + max(0, len(fix.actions) - seen.irreversible)
+    return Turn(
+        ref=case.ref,
+        id=step.op,
+        commit=step.commit,
+        restarts=doing + undoing,
+        spare=undoing if step.commit else 0,
+        risk=seen.risk.score,
+    )
+
+
+async def _wait(case: Case, mine: Turn) -> None:
+    """Until the turn is granted. The service may well recover first, above all behind a dependency."""
+    ruled = asyncio.Event()
+    workflow.set_signal_handler(RULED, lambda: ruled.set())
+    pause, had_news = FIRST_ASK_AGAIN, False
+    try:
+        await _until(ruled, None, SHORT_WAIT)
+        while True:
+            ruled.clear()
+            told = await run_here(propose_turn, mine, "read the ruling")
+            if told.verdict == "refused":
+                raise GaveUp(f"Finance vetoed the next step: {told.reason}")
+            if told.verdict == "granted":
+                break
+            if case.news:
+                case.news, had_news = False, True
+                await _look_again(case)
+            if not await _until(ruled, case, pause):
+                pause = min(2 * pause, LONGEST_ASK_AGAIN)
+        if told.after_dependency:
+            await _look_again(case, anew=True)
+    finally:
+        case.news |= had_news  # an approval that follows must still hear of it
+
+
+async def _until(ruled: asyncio.Event, case: Case | None, seconds: float) -> bool:
+    try:
+        await workflow.wait_condition(lambda: ruled.is_set() or (case is not None and case.news), timeout=seconds)
+    except TimeoutError:
+        return False
+    return True
+
+
+async def _look_again(case: Case, anew: bool = False) -> None:
+    health = (await run(look, Look(ref=case.ref), "does it still fail?")).health
+    if health.healthy:
+        raise Passing
+    if anew and case.fails_anew(health):
+        raise Moved("it fails in another way, now that it has waited for its dependency")

@@ -1,0 +1,55 @@
+"""Trials on a copy, for as long as the copy fails as the live service does."""
+
+from dataclasses import dataclass
+
+from temporalio import workflow
+
+from activities.incident.gate import Proposal
+from activities.trial.shadow import Comparison, shadow_control, shadow_parts, shadow_trial
+from activities.trial.steps import Step
+from mayday.rules.approval.assessment import Assessment
+from mayday.rules.fixes.verdict import Attempt
+from mayday.rules.health import Health
+from workflows.incident.case import Case
+from workflows.incident.interrupts import Moved
+from workflows.presets import run, run_here
+from workflows.trial.trials import enter, next_trial
+from workflows.trial.workflow import Tried
+
+
+@dataclass
+class Shadow:
+    case: Case
+    _asked: bool = False
+    _failure: Health | None = None
+
+    async def takes(self, proposal: Proposal) -> tuple[bool, ...]:
+        """For each part, whether it may be trialled on a copy."""
+        if self.case.terms.shadow and (self._failure or not self._asked):
+            parts = (await run_here(shadow_parts, proposal, "which parts can a copy take?")).parts
+            if parts:
+                return parts
+        return (False,) * len(proposal.fix.parts)
+
+    async def shows_failure(self) -> bool:
+        if not self._asked:
+            self._asked, self._failure = True, await self._control(None)
+        return self._failure is not None
+
+    async def _control(self, trial: int | None) -> Health | None:
+        order = Comparison(ref=self.case.ref, live=self.case.brief.health, trial=trial)
+        return await run(shadow_control, order, "does an unchanged copy fail?")
+
+    async def run_trial(self, proposal: Proposal, seen: Assessment, final: bool) -> Attempt:
+        case, began = self.case, workflow.time()
+        number = next_trial(case, reloads=0)
+        step = Step(proposal=proposal, op=case.new_id(f"trial-{number}"), trial=number, shadow=True)
+        done = await run(shadow_trial, step, f"on a copy: {proposal.fix.summary}")
+        tried = Tried(applied=done.applied.model_copy(update={"before": self._failure}), observed=done.observed)
+        if final and tried.healed:
+            control = await self._control(number)
+            if control is None:
+                raise Moved("an unchanged copy no longer shows the failure")
+            tried = tried.model_copy(update={"control": control})
+        case.spent.seconds += workflow.time() - began
+        return await enter(case, step, seen, tried)

@@ -1,0 +1,55 @@
+"""One trial: apply, check, revert, and for a final fix the control."""
+
+import asyncio
+
+from temporalio import workflow
+
+from activities.trial.steps import Step, apply, check, check_once, control, revert
+from mayday.rules.health import Health
+from mayday.rules.value import Value
+from mayday.tools.api.messages import Applied, Observed, Reverted
+from workflows.presets import run
+
+
+class Trial(Value):
+    step: Step
+    control: bool
+
+
+class Tried(Value):
+    applied: Applied
+    observed: Observed | None = None
+    reverted: Reverted = Reverted()
+    control: Health | None = None
+
+    @property
+    def healed(self) -> bool:
+        seen = self.observed
+        return self.applied.outcome == "applied" and seen is not None and seen.in_place and seen.health.healthy
+
+
+async def apply_and_check(step: Step) -> Tried:
+    applied = await run(apply, step, f"apply: {step.proposal.fix.summary}")
+    if applied.outcome not in ("applied", "failed"):
+        return Tried(applied=applied)
+    observed = await run(check if applied.outcome == "applied" else check_once, step, "check with the fix")
+    return Tried(applied=applied, observed=observed)
+
+
+async def take_back(step: Step) -> Reverted:
+    """Also after an apply that wrote nothing: the revert is what stops a late attempt of it."""
+    return await asyncio.shield(run(revert, step, f"revert: {step.proposal.fix.summary}"))
+
+
+@workflow.defn(name="trial")
+class TrialWorkflow:
+    @workflow.run
+    async def run(self, trial: Trial) -> Tried:
+        try:
+            tried = await apply_and_check(trial.step)
+        finally:
+            reverted = await take_back(trial.step)
+        without = None
+        if trial.control and tried.healed and not reverted.stuck and not reverted.moved:
+            without = await run(control, trial.step, "control: check without the fix")
+        return tried.model_copy(update={"reverted": reverted, "control": without})
