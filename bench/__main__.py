@@ -12,8 +12,9 @@ from pathlib import Path
 import click
 import psutil
 
-from bench import crashes, footprint, healing, hunks, learning, pages, plot, scale, speed, storm
+from bench import plot
 from bench.part import Figures, Plan
+from bench.parts import crashes, footprint, healing, hunks, learning, pages, scale, speed, storm
 
 PARTS = {
     "healing": healing.PART,

@@ -6,8 +6,9 @@ from statistics import median
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from bench import speed, timeline
+from bench import timeline
 from bench.part import Figures
+from bench.parts import speed
 
 OUTCOMES = {
     "healed, no harm": "#2b8a5e",

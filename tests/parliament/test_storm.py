@@ -1,6 +1,6 @@
 import pytest
 
-from bench.storm import RESTARTS, SLOTS, peak, storms
+from bench.parts.storm import RESTARTS, SLOTS, peak, storms
 
 
 def test_the_peak_counts_spans_that_overlap():

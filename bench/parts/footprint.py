@@ -75,7 +75,7 @@ def _installed(folder: Path) -> int:
         files = (path for path in folder.rglob("*") if path.is_file() and not path.is_symlink())
         return sum(path.stat().st_size for path in files if path.suffix != ".pyc")
 
-    project = Path(__file__).parents[1]
+    project = Path(__file__).parents[2]
     subprocess.run([sys.executable, "-m", "venv", folder], check=True)
     empty = size()
     install = ["install", "--quiet", "--no-compile", "-c", str(project / "constraints.txt"), str(project)]

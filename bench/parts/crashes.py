@@ -24,7 +24,7 @@ def measure_kills(plan: Plan) -> Figures:
     """The tests' own chaos run, at its full count."""
     command = [sys.executable, "-m", "tests.crashes.chaos", "--kills", str(plan.size(KILLS, 3)), "--seed", "1"]
     done = subprocess.run(
-        command, cwd=Path(__file__).parents[1], env=environment(), stdout=subprocess.PIPE, check=False
+        command, cwd=Path(__file__).parents[2], env=environment(), stdout=subprocess.PIPE, check=False
     )
     if not done.stdout:
         raise click.ClickException("the chaos run failed")

@@ -3,8 +3,8 @@
 import contextlib
 
 from bench.episode import fresh_patient, strike
-from bench.healing import is_clean
 from bench.part import Figures, Part, Plan, table
+from bench.parts.healing import is_clean
 from bench.responders import WithMayday
 from patient.faults import FAULTS
 from patient.install import reset
