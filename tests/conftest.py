@@ -15,6 +15,8 @@ from tests.support.waiting import until
 from worker.embedded import EmbeddedTemporal
 from worker.supervisor import Supervisor
 
+pytest_plugins = ["tests.support.models", "tests.support.terminal"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=["too_slow"])
 settings.register_profile("thorough", settings.get_profile("seeded"), derandomize=False, max_examples=3000)
 settings.load_profile("seeded")  # for the other, pass --hypothesis-profile thorough

@@ -22,7 +22,15 @@ FAILURES = ("stranded_trials", "lost_incidents", "repeated_actions", "extra_inci
 
 def measure_kills(plan: Plan) -> Figures:
     """The tests' own chaos run, at its full count."""
-    command = [sys.executable, "-m", "tests.crashes.chaos", "--kills", str(plan.size(KILLS, 3)), "--seed", "1"]
+    command = [
+        sys.executable,
+        "-m",
+        "tests.scenarios.crashes.chaos",
+        "--kills",
+        str(plan.size(KILLS, 3)),
+        "--seed",
+        "1",
+    ]
     done = subprocess.run(
         command, cwd=Path(__file__).parents[2], env=environment(), stdout=subprocess.PIPE, check=False
     )
