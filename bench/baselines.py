@@ -41,10 +41,10 @@ class Script(Responder):
 
     def _is_healthy(self) -> bool:
         with self.patient.lock("change", patience=60) if self._healthy else contextlib.nullcontext():
-            seen = self._files(), self.patient.settings
+            current = self._files(), self.patient.settings
         healthy = not self.patient.failing_checks(CHECK_TIMEOUT)
         if healthy and not self._taken:
-            self._healthy = seen
+            self._healthy = current
         return healthy
 
     def _files(self) -> Files:

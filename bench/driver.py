@@ -69,13 +69,13 @@ class Mayday:
         self.await_patrol(names)
 
     def await_patrol(self, names: Iterable[str], times: int = 1) -> None:
-        seen: dict[str, set[str]] = {name: set() for name in names}
+        patrols: dict[str, set[str]] = {name: set() for name in names}
 
         def patrolled() -> bool:
             for service in self.get("/api/services")["services"]:
-                if service["name"] in seen and service["last_healthy_snapshot"]:
-                    seen[service["name"]].add(service["last_healthy_snapshot"])
-            return all(len(moments) >= times for moments in seen.values())
+                if service["name"] in patrols and service["last_healthy_snapshot"]:
+                    patrols[service["name"]].add(service["last_healthy_snapshot"])
+            return all(len(moments) >= times for moments in patrols.values())
 
         self.until(patrolled, "a healthy patrol of every service")
 

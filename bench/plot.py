@@ -36,8 +36,8 @@ def _healing(axes: Axes, figures: Figures) -> None:
 
     runs = figures["runs"]
     names = list(dict.fromkeys(run["responder"] for run in runs))
-    seen = [(run["responder"], outcome(run)) for run in runs]
-    bars = {label: [float(seen.count((name, label))) for name in names] for label in OUTCOMES}
+    outcomes = [(run["responder"], outcome(run)) for run in runs]
+    bars = {label: [float(outcomes.count((name, label))) for name in names] for label in OUTCOMES}
     _stacked(axes, bars, [name.replace("`", "").replace(", ", ",\n") for name in names], [*OUTCOMES.values()])
     axes.set(title="Outcomes on the patient's faults", xlabel="runs")
 

@@ -18,7 +18,7 @@ from temporalio.workflow import NondeterminismError
 
 from mayday.errors import UsageError
 from temporal_client.histories import Found, has_ended
-from worker.replay import Step, replay, workflow_type
+from worker.replay import ReplayedStep, replay, workflow_type
 
 REMEDY = (
     "Replay it with the version of Mayday that recorded it. If you changed the workflow, put the change behind "
@@ -65,10 +65,10 @@ class Narrator:
     verbose: bool = False
     steps: int = 0
     stopped: bool = False
-    last: Step | None = None
+    last: ReplayedStep | None = None
     outcomes: Counter[str] = field(default_factory=Counter)
 
-    def hear(self, step: Step) -> None:
+    def hear(self, step: ReplayedStep) -> None:
         self.steps, self.last = self.steps + 1, step
         stop = self.stop_at in (str(self.steps), step.name)
         if stop or not self.quiet:

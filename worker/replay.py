@@ -17,7 +17,7 @@ from worker import registry
 
 
 @dataclass(frozen=True)
-class Step:
+class ReplayedStep:
     at: datetime  # the workflow's time
     kind: str  # start, activity, local, child, signal, send or end
     name: str
@@ -25,7 +25,7 @@ class Step:
     arguments: Sequence[Any] = ()
 
 
-Listener = Callable[[Step], None]
+Listener = Callable[[ReplayedStep], None]
 
 
 @functools.cache
@@ -68,7 +68,7 @@ class _Telling(worker.Interceptor):
     def _tell(self, kind: str, name: str, text: str | None = None, arguments: Sequence[Any] = ()) -> None:
         # When the history runs out, Temporal cancels the code, whose clean-up then takes steps that never happened.
         if not getattr(asyncio.get_running_loop(), "_deleting", False):
-            self._listener(Step(workflow.now(), kind, name, text or "", arguments))
+            self._listener(ReplayedStep(workflow.now(), kind, name, text or "", arguments))
 
     def workflow_interceptor_class(
         self, input: worker.WorkflowInterceptorClassInput

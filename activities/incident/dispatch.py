@@ -54,7 +54,7 @@ class Look(Value):
     fix: Fix | None = None  # one that is waiting for approval
 
 
-class Seen(Value):
+class Looked(Value):
     health: Health
     stale: str | None = None  # why that fix no longer applies
     stuck: str | None = None
@@ -127,10 +127,10 @@ async def _is_known(brief: Brief) -> bool:
 
 
 @activity.defn(name="look")
-async def look(order: Look) -> Seen:
+async def look(order: Look) -> Looked:
     """A fresh look, for an incident that is waiting."""
     survey = await tool(Survey, "survey", order.ref.service, issued=time.time())
     await stored(incidents.claim_alerts, order.ref.incident)
     stale = (await tool(Preview, "preview", order.ref.service, fix=order.fix)).problem if order.fix else None
     paused = (await stored(services.standing, order.ref.service)).paused
-    return Seen(health=survey.health, stale=stale, stuck=survey.stuck, paused=paused)
+    return Looked(health=survey.health, stale=stale, stuck=survey.stuck, paused=paused)

@@ -13,7 +13,6 @@ from mayday.rules.value import Value, short_hash
 from mayday.store.incident import approvals
 from mayday.store.incident.review import opening_health
 from mayday.tools.api.messages import Preview
-from mayday.tools.api.previews import Scrutinised
 
 
 class Proposal(Value):
@@ -38,29 +37,29 @@ class Heard(Value):
 @activity.defn(name="assess")
 async def assess(proposal: Proposal) -> Assessment:
     ref, config = proposal.ref, host().config.current
-    seen = await tool(Scrutinised, "preview", ref.service, fix=proposal.fix)
-    if seen.problem:
-        return Assessment(problem=seen.problem)
+    preview = await tool(Preview, "preview", ref.service, fix=proposal.fix)
+    if preview.problem:
+        return Assessment(problem=preview.problem)
     service = host().service(ref.service)
     health = await stored(opening_health, ref.incident)  # not the latest, so that one fix has one score
     checks = sum(not check.advisory for check in service.check)
     exposure = Exposure(
-        reloads=seen.reloads,
+        reloads=preview.reloads,
         passing=max(0, checks - len(health.failing)) if health else 0,
         checks=checks,
         dependents=sum(ref.service in other.depends_on for other in config.service),
     )
-    risk = score(seen.parts, exposure, seen.record)
+    risk = score(preview.parts, exposure, preview.record)
     over_risk = gate_for_risk(risk, service.contract.risk, service.contract.over_risk)
     return Assessment(
-        gate=strictest([seen.gate, over_risk, gate_before_trial(seen.objections)]),
+        gate=strictest([preview.gate, over_risk, gate_before_trial(preview.objections)]),
         risk=risk,
-        objections=seen.objections,
-        model_reviews=any(part.is_new for part in seen.parts) and bool(chain(config, "reviewer")),
-        part_gates=seen.part_gates,
-        result=seen.result,
-        irreversible=seen.irreversible,
-        reloads=seen.reloads,
+        objections=preview.objections,
+        model_reviews=any(part.is_new for part in preview.parts) and bool(chain(config, "reviewer")),
+        part_gates=preview.part_gates,
+        result=preview.result,
+        irreversible=preview.irreversible,
+        reloads=preview.reloads,
     )
 
 
@@ -74,8 +73,8 @@ async def show_diff(proposal: Proposal) -> str:
 async def request_approval(request: Request) -> str | None:
     """The approval's id, or None if the fix no longer applies."""
     proposal = request.proposal
-    seen = await tool(Preview, "preview", proposal.ref.service, fix=proposal.fix)
-    if seen.problem:
+    preview = await tool(Preview, "preview", proposal.ref.service, fix=proposal.fix)
+    if preview.problem:
         return None
     approval = short_hash(step_key(proposal.fix.id))
     detail = request.assessment.shown | {
@@ -86,7 +85,7 @@ async def request_approval(request: Request) -> str | None:
         "verdict": request.verdict,
     }
     text = f"needs approval: {proposal.fix.summary} ({request.verdict or 'not tried yet'})"
-    await stored(approvals.request, proposal.ref.incident, approval, proposal.fix.id, seen.diff, detail, text)
+    await stored(approvals.request, proposal.ref.incident, approval, proposal.fix.id, preview.diff, detail, text)
     announce(proposal.ref.incident, text)
     return approval
 

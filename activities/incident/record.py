@@ -9,19 +9,19 @@ from mayday.store.incident import incidents
 from mayday.store.incident.incidents import Note
 
 
-class Entry(Value):
+class NewEvent(Value):
     ref: Ref
     note: Note
 
 
-class Answer(Value):
+class PersonsAnswer(Value):
     choice: str | None = None
     hint: str = ""
     closed: bool = False
 
 
 @activity.defn(name="record")
-async def record(entry: Entry) -> None:
+async def record(entry: NewEvent) -> None:
     # The text is part of the key: a workflow task that is run again may take another turn at the same step.
     key = step_key(short_hash(entry.note.kind, entry.note.text))
     if await stored(incidents.record, entry.ref.incident, key, entry.note):
@@ -29,11 +29,11 @@ async def record(entry: Entry) -> None:
 
 
 @activity.defn(name="hear_answer")
-async def hear_answer(ref: Ref) -> Answer:
+async def hear_answer(ref: Ref) -> PersonsAnswer:
     incident = await stored(incidents.get, ref.incident)
     if incident is None or incident.closed_at:
-        return Answer(closed=True)
-    return Answer(choice=incident.answer, hint=incident.hint)
+        return PersonsAnswer(closed=True)
+    return PersonsAnswer(choice=incident.answer, hint=incident.hint)
 
 
 @activity.defn(name="begin_life")

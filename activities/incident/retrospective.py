@@ -26,7 +26,7 @@ async def write_retrospective(ref: Ref) -> None:
     since = max(previous.timestamp() if previous else 0, opened - LOOKS_BACK)
     try:
         early = await tool(
-            Signs, "hindsight", ref.service, incident=ref.incident, since=since, until=healthy or 0, errors=errors
+            Signs, "early_signs", ref.service, incident=ref.incident, since=since, until=healthy or 0, errors=errors
         )
     except (ToolRefused, ToolsUnreachable):  # the notice of the incident's end waits for this
         early = Signs()

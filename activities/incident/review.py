@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any, Literal, cast
 
-from pydantic import BaseModel, Field
+from pydantic import AliasChoices, BaseModel, Field
 from temporalio import activity
 
 from activities.host import Ref, host, note_once, stored, tool
@@ -33,10 +33,10 @@ AUTHOR = "The Reviewer objects to your fix. Accept that, or refuse with one meas
 
 class Hearing(Value):
     proposal: Proposal
-    seen: Assessment
+    assessment: Assessment = Field(validation_alias=AliasChoices("assessment", "seen"))  # format 1 stored `seen`
 
 
-class Opinion(BaseModel):
+class Review(BaseModel):
     """Your review of the diff."""
 
     objects: bool
@@ -54,7 +54,7 @@ class Rebuttal(BaseModel):
 
 @activity.defn(name="review")
 async def review(hearing: Hearing) -> Assessment:
-    proposal, seen = hearing.proposal, hearing.seen
+    proposal, assessment = hearing.proposal, hearing.assessment
     ref, fix = proposal.ref, proposal.fix.summary
     incident = await stored(incidents.get, ref.incident)
     assert incident
@@ -62,7 +62,7 @@ async def review(hearing: Hearing) -> Assessment:
     made = await stored(calls.of_incident, ref.incident)
     executed = [call for call in made if call.kind == "tool" and call.outcome == "done" and call.life == incident.life]
     own = [call for call in executed if call.investigator == proposal.investigator and "rebuts" not in call.id]
-    raised = [*seen.objections, *(await _opinion(proposal, own) if seen.model_reviews else [])]
+    raised = [*assessment.objections, *(await _opinion(proposal, own) if assessment.model_reviews else [])]
     still_open = []
     for objection in raised:
         topic = short_hash(key, objection.claim)[:8]
@@ -74,7 +74,7 @@ async def review(hearing: Hearing) -> Assessment:
         count = f"{len(still_open)} of {len(raised)} objections"
         text = f"{count} stay open, so a person decides" if still_open else "measurements closed every objection"
         await note_once(ref, f"{key}/{len(still_open)}", "review", "reviewer", text, fix=fix, open=bool(still_open))
-    return seen.after_review(still_open)
+    return assessment.after_review(still_open)
 
 
 async def _opinion(proposal: Proposal, executed: Sequence[Call]) -> list[Objection]:
@@ -93,7 +93,7 @@ async def _opinion(proposal: Proposal, executed: Sequence[Call]) -> list[Objecti
         "The diff": diff,
     }
     question = "\n\n".join(f"{title}:\n{body}" for title, body in sections.items() if body)
-    opinion = await ask(ref, "reviewer", REVIEWER, question, Opinion) if diff else None
+    opinion = await ask(ref, "reviewer", REVIEWER, question, Review) if diff else None
     if opinion is None or not opinion.objects or not opinion.objection.strip():
         return []
     claim, experiment = (clip(" ".join(text.split()), 400) for text in (opinion.objection, opinion.experiment))

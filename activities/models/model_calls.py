@@ -1,4 +1,4 @@
-"""One call that a model investigator made: a brokered tool, an amendment, or the move that closes its phase."""
+"""One call that a model investigator made: a brokered tool, an amendment, or the call that closes its phase."""
 
 from pydantic import ValidationError
 from temporalio import activity
@@ -7,8 +7,8 @@ from activities.host import Ref, note, stored, tool
 from activities.investigation.broker import brokered, ceiling
 from activities.investigation.built_in import Findings, note_hypothesis
 from activities.models.transcripts import Seat, enter, grantable, transcript_of
-from mayday.models.moves import AMEND, CLOSING, MOVES, Argument, Plea, Submission, explain
 from mayday.models.replies import ToolCall
+from mayday.models.reply_tools import AMEND, CLOSING, REPLY_TOOLS, AmendmentRequest, Argument, Submission, explain
 from mayday.models.results import shown
 from mayday.models.transcript import Answer, Attack, Outcome, Transcript, place
 from mayday.rules.fixes.fix import Fix
@@ -20,7 +20,7 @@ from mayday.store.incident import calls
 from mayday.tools.api.messages import Drafted
 
 
-class Move(Value):
+class ModelCall(Value):
     seat: Seat
     turn: int
     index: int
@@ -38,21 +38,21 @@ class Late(Value):
 
 
 async def _read(seat: Seat, transcript: Transcript, call: ToolCall) -> Answer:
-    known = next((each for each in transcript.openings[0].tools if each.name == call.name), None)
+    known = next((each for each in transcript.phase_starts[0].tools if each.name == call.name), None)
     arguments = {key: value for key, value in call.arguments.items() if value is not None}
     if known and (unknown := sorted(arguments.keys() - known.parameters["properties"].keys())):
         names = ", ".join(known.parameters["properties"]) or "no argument"  # the server would ignore it in silence
         return Answer(text=f"Not run: {call.name} takes {names}, and not {unknown[0][:60]}.", faulty=True)
-    heard = sorted({rival for opening in transcript.openings for rival in opening.rivals})
+    heard = sorted({rival for phase_start in transcript.phase_starts for rival in phase_start.rivals})
     made = await brokered(
-        seat.ref, f"{seat.name}-{transcript.moves + 1}", seat.investigator, call.name, arguments, heard
+        seat.ref, f"{seat.name}-{transcript.calls_made + 1}", seat.investigator, call.name, arguments, heard
     )
     if made.outcome != "done":
         return Answer(text=f"{made.outcome.capitalize()}: {clip(made.reason, 400)}")
     return Answer(text=f"[{made.id}] {shown(made.result)}", call=made.id)
 
 
-async def _amend(seat: Seat, key: str, plea: Plea) -> Answer:
+async def _amend(seat: Seat, key: str, plea: AmendmentRequest) -> Answer:
     asked = Amendment(reason=plea.reason, tool=plea.tool or None, more=Spend(calls=plea.calls, tokens=plea.tokens))
     ref, name = seat.ref, seat.investigator
     decision = await stored(
@@ -65,18 +65,18 @@ async def _drafted(seat: Seat, transcript: Transcript, given: Submission) -> Dra
     if not given.fix:
         return Drafted()
     drafted = await tool(Drafted, "draft_fix", seat.ref.service, drafts=[part.draft for part in given.fix])
-    if drafted.fix and (trial := transcript.openings[0].refuted.get(drafted.fix.id)):
+    if drafted.fix and (trial := transcript.phase_starts[0].refuted.get(drafted.fix.id)):
         return Drafted(problem=f"trial {trial} refuted this very fix")
     return drafted
 
 
-async def _submit(move: Move, transcript: Transcript, given: Submission) -> Answer:
-    seat = move.seat
+async def _submit(model_call: ModelCall, transcript: Transcript, given: Submission) -> Answer:
+    seat = model_call.seat
     drafted = await _drafted(seat, transcript, given)
     if drafted.problem:
         problem = clip(drafted.problem, 400)
         await note(seat.ref, "unfit", "adjudicator", f"the fix goes back to {seat.investigator}: {problem}")
-        if not move.final or seat.phase == "defend":  # a revision that fails leaves the first hypothesis standing
+        if not model_call.final or seat.phase == "defend":  # a revision that fails leaves the first hypothesis standing
             return Answer(text=f"Not accepted: {problem}. Mend the fix, and submit again.")
     evidence, struck = strike(given.evidence, transcript.citable)
     hypothesis = Hypothesis(
@@ -96,7 +96,7 @@ async def _argue(seat: Seat, transcript: Transcript, given: Argument) -> Answer:
     if seat.phase == "defend":
         await note(seat.ref, "held", name, f"{name} holds: {given.argument}", None, None, **data)
         return Answer(text="Noted.", outcome=Outcome())
-    target = transcript.openings[-1].rivals[0]
+    target = transcript.phase_starts[-1].rivals[0]
     await note(
         seat.ref, "attack", name, f"{name} attacks {target}: {given.argument}", None, None, target=target, **data
     )
@@ -104,35 +104,35 @@ async def _argue(seat: Seat, transcript: Transcript, given: Argument) -> Answer:
     return Answer(text="Noted.", outcome=Outcome(attack=attack))
 
 
-async def _answer(move: Move, transcript: Transcript, call: ToolCall) -> Answer:
-    seat, closing = move.seat, CLOSING[move.seat.phase]
+async def _answer(model_call: ModelCall, transcript: Transcript, call: ToolCall) -> Answer:
+    seat, closing = model_call.seat, CLOSING[model_call.seat.phase]
     if call.problem:
         return Answer(text=f"Not run: {call.problem}.", faulty=True)
-    if call.name not in MOVES:
+    if call.name not in REPLY_TOOLS:
         return await _read(seat, transcript, call)
     if call.name not in (*closing, AMEND):
         return Answer(text=f"Not now: end with {' or '.join(closing)}.", faulty=True)
     try:
-        given = MOVES[call.name].model_validate(call.arguments)
+        given = REPLY_TOOLS[call.name].model_validate(call.arguments)
     except ValidationError as error:
         return Answer(text=f"Not accepted: {explain(error)}.", faulty=True)
-    if isinstance(given, Plea):
-        return await _amend(seat, place(seat.phase, move.turn, move.index), given)
+    if isinstance(given, AmendmentRequest):
+        return await _amend(seat, place(seat.phase, model_call.turn, model_call.index), given)
     if isinstance(given, Submission):
-        return await _submit(move, transcript, given)
+        return await _submit(model_call, transcript, given)
     assert isinstance(given, Argument)
     return await _argue(seat, transcript, given)
 
 
 @activity.defn(name="make_move")
-async def make_move(move: Move) -> Made:
-    seat, here = move.seat, place(move.seat.phase, move.turn, move.index)
+async def run_model_call(model_call: ModelCall) -> Made:
+    seat, here = model_call.seat, place(model_call.seat.phase, model_call.turn, model_call.index)
     transcript = await transcript_of(seat)
     if here in transcript.entries:
         answer = Answer.model_validate_json(transcript.entries[here])
     else:
-        call = transcript.reply(place(seat.phase, move.turn)).calls[move.index]
-        answer = await enter(seat, here, await _answer(move, transcript.before(here), call))
+        call = transcript.reply(place(seat.phase, model_call.turn)).calls[model_call.index]
+        answer = await enter(seat, here, await _answer(model_call, transcript.before(here), call))
     return Made(faulty=answer.faulty, outcome=answer.outcome)
 
 

@@ -11,10 +11,10 @@ from activities.investigation.broker import ceiling
 from activities.models.completion import redacted
 from activities.models.transcripts import Seat, enter, grantable
 from mayday.models import prompts, roles
-from mayday.models.moves import AMEND, SPECS, SUBMIT
+from mayday.models.reply_tools import AMEND, SPECS, SUBMIT
 from mayday.models.results import shown
 from mayday.models.schemas import ToolSpec, spec
-from mayday.models.transcript import Attack, Opening, place
+from mayday.models.transcript import Attack, PhaseStart, place
 from mayday.models.window import Prompt
 from mayday.rules.investigation.contract import EXTERNAL, Amendment, Contract, Spend
 from mayday.rules.investigation.hypothesis import Brief, Hypothesis
@@ -30,7 +30,7 @@ TOKENS_A_TURN = 4000
 MOST_EXHIBITS, LONGEST_EXHIBIT = 3, 450
 
 
-class Sitting(Value):
+class PhaseTask(Value):
     seat: Seat
     brief: Brief | None = None  # to investigate
     rival: Hypothesis | None = None  # to attack
@@ -73,7 +73,7 @@ async def _specs(seat: Seat, names: frozenset[str]) -> list[ToolSpec]:
     return specs
 
 
-async def _briefed(seat: Seat, brief: Brief, contract: Contract) -> Opening:
+async def _briefed(seat: Seat, brief: Brief, contract: Contract) -> PhaseStart:
     service, names = host().service(seat.ref.service), grantable(seat)
     specs = await _specs(seat, names)
     instructions = prompts.instructions(seat.investigator, names - contract.tools - contract.denied)
@@ -90,7 +90,7 @@ async def _briefed(seat: Seat, brief: Brief, contract: Contract) -> Opening:
     room = FIRST_REQUEST - size(first, "")
     while (over := size(first, text := prompts.briefing(brief, notes, actions, room)) - FIRST_REQUEST) > 0:
         room -= min(over, room // 4)  # quotes and line breaks take more room as JSON
-    return Opening(
+    return PhaseStart(
         text=text,
         instructions=instructions,
         tools=tuple(specs),
@@ -119,31 +119,31 @@ async def claim_of(ref: Ref, hypothesis: Hypothesis, evidence: Sequence[str]) ->
     return prompts.claim(hypothesis.investigator, hypothesis.confidence, hypothesis.cause, clip(diff, 700), evidence)
 
 
-async def _opening(sitting: Sitting, contract: Contract) -> Opening:
-    seat = sitting.seat
-    if sitting.brief:
-        return await _briefed(seat, sitting.brief, contract)
-    if rival := sitting.rival:
-        seen = await exhibits(seat.ref, rival.evidence, seat)
-        text = prompts.attack(await claim_of(seat.ref, rival, list(seen.values())))
-        return Opening(text=text, exhibits=tuple(seen), rivals=(rival.investigator,))
-    seen = await exhibits(seat.ref, [each for attack in sitting.attacks for each in attack.evidence], seat)
-    heard = [f"{attack.by} attacks your evidence: {attack.argument}" for attack in sitting.attacks]
-    rivals = tuple(attack.by for attack in sitting.attacks)
-    return Opening(text=prompts.defend([*heard, *seen.values()]), exhibits=tuple(seen), rivals=rivals)
+async def _phase_start(task: PhaseTask, contract: Contract) -> PhaseStart:
+    seat = task.seat
+    if task.brief:
+        return await _briefed(seat, task.brief, contract)
+    if rival := task.rival:
+        quoted = await exhibits(seat.ref, rival.evidence, seat)
+        text = prompts.attack(await claim_of(seat.ref, rival, list(quoted.values())))
+        return PhaseStart(text=text, exhibits=tuple(quoted), rivals=(rival.investigator,))
+    quoted = await exhibits(seat.ref, [each for attack in task.attacks for each in attack.evidence], seat)
+    heard = [f"{attack.by} attacks your evidence: {attack.argument}" for attack in task.attacks]
+    rivals = tuple(attack.by for attack in task.attacks)
+    return PhaseStart(text=prompts.defend([*heard, *quoted.values()]), exhibits=tuple(quoted), rivals=rivals)
 
 
 @activity.defn(name="open_phase")
-async def open_phase(sitting: Sitting) -> Opened:
-    seat, ref = sitting.seat, sitting.seat.ref
-    if sitting.brief:
+async def open_phase(task: PhaseTask) -> Opened:
+    seat, ref = task.seat, task.seat.ref
+    if task.brief:
         terms = roles.first_contract(
             seat.investigator, host().config.current, host().service(ref.service), ceiling(ref.service)
         )
         await stored(calls.sign, ref.incident, terms)
         await _renew(seat)
     contract, own, _ = await stored(calls.standing, ref.incident, seat.investigator)
-    if contract is None or (not sitting.brief and own.requests >= contract.limit.requests):
+    if contract is None or (not task.brief and own.requests >= contract.limit.requests):
         return Opened(turns=0)
-    await enter(seat, place(seat.phase), await _opening(sitting, contract))
+    await enter(seat, place(seat.phase), await _phase_start(task, contract))
     return Opened(turns=seat.turns)

@@ -10,7 +10,7 @@ from activities.investigation.broker import ceiling
 from activities.models.completion import Completion
 from activities.models.transcripts import Seat, enter, transcript_of
 from mayday.models import prompts
-from mayday.models.moves import AMEND, CLOSING, SPECS
+from mayday.models.reply_tools import AMEND, CLOSING, SPECS
 from mayday.models.transcript import Transcript, place
 from mayday.models.window import Prompt
 from mayday.rules.investigation.contract import Contract, Spend
@@ -20,7 +20,7 @@ from mayday.store.incident import calls
 SPARE_TOKENS = 3000  # two replies, and a result between them
 
 
-class Turn(Value):
+class ModelTurn(Value):
     seat: Seat
     number: int
     last: bool = False
@@ -37,10 +37,10 @@ async def _retry_later(seconds: float) -> None:
     raise ApplicationError("the model is asked again", next_retry_delay=delay, category=ApplicationErrorCategory.BENIGN)
 
 
-def _prompt(turn: Turn, transcript: Transcript, contract: Contract, own: Spend, total: Spend) -> Prompt:
-    opening, closing, most = transcript.openings[0], CLOSING[turn.seat.phase], ceiling(turn.seat.ref.service)
+def _prompt(turn: ModelTurn, transcript: Transcript, contract: Contract, own: Spend, total: Spend) -> Prompt:
+    phase_start, closing, most = transcript.phase_starts[0], CLOSING[turn.seat.phase], ceiling(turn.seat.ref.service)
     first = (turn.seat.phase, turn.number) == ("investigate", 1)
-    held = [tool for tool in opening.tools if tool.name in (opening.at_first if first else contract.tools)]
+    held = [tool for tool in phase_start.tools if tool.name in (phase_start.at_first if first else contract.tools)]
     messages = transcript.messages()
     prompt = Prompt(messages, (*held, *(SPECS[name] for name in (*closing, AMEND))))
     requests = min(contract.limit.requests - own.requests, most.requests - total.requests)
@@ -53,7 +53,7 @@ def _prompt(turn: Turn, transcript: Transcript, contract: Contract, own: Spend, 
 
 
 @activity.defn(name="ask_model")
-async def ask_model(turn: Turn) -> Said:
+async def ask_model(turn: ModelTurn) -> Said:
     seat, here = turn.seat, place(turn.seat.phase, turn.number)
     transcript = await transcript_of(seat)
     if here in transcript.entries:

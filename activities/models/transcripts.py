@@ -2,7 +2,7 @@
 
 from activities.host import Ref, Result, host, stored
 from mayday.models import roles
-from mayday.models.moves import Phase
+from mayday.models.reply_tools import Phase
 from mayday.models.transcript import Transcript
 from mayday.rules.value import Value
 from mayday.store.incident import documents

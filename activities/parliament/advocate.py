@@ -29,7 +29,7 @@ class Plea(Value):
     ruling: str
 
 
-class Opinion(BaseModel):
+class Advocacy(BaseModel):
     """Your argument."""
 
     argument: str = Field(description="At most two sentences, from the facts given.")
@@ -62,7 +62,7 @@ async def argue(plea: Plea) -> None:
         f"{each.service}: {each.verdict} ({each.reason}); {'; '.join(argument.text for argument in each.debate)}"
         for each in own_first[:QUOTED_DECISIONS]
     ]
-    opinion = await ask(plea.ref, "parliament", INSTRUCTIONS, "\n".join(lines), Opinion)
+    opinion = await ask(plea.ref, "parliament", INSTRUCTIONS, "\n".join(lines), Advocacy)
     if opinion and opinion.argument.strip():
         text = f"a model argues, without a vote: {clip(opinion.argument.strip(), 500)}"
         await note(plea.ref, "argument", "parliament", text, ruling=plea.ruling)

@@ -14,7 +14,7 @@ from activities import signals
 from activities.host import Ref, announce, host, stored
 from activities.parliament.advocate import invite
 from mayday.rules.parliament.motion import Claim, Limits, Verdict
-from mayday.rules.parliament.slots import Seat
+from mayday.rules.parliament.slots import Reservation
 from mayday.rules.value import Value
 from mayday.store import services
 from mayday.store.incident import incidents
@@ -29,7 +29,7 @@ RPC_TIMEOUT = timedelta(seconds=5)
 ROLL_CALL_SECONDS = 2  # a holder is asked after only when it has held its slot for so long
 
 
-class Turn(Value):
+class SlotRequest(Value):
     ref: Ref
     id: str
     commit: bool = False
@@ -39,11 +39,11 @@ class Turn(Value):
 
 
 class Release(Value):
-    turn: Turn
+    turn: SlotRequest
     used: bool
 
 
-class Told(Value):
+class SlotAnswer(Value):
     verdict: Verdict | None = None  # None until the Parliament has sat
     reason: str = ""
     governed: bool = True
@@ -60,24 +60,24 @@ def _limits() -> Limits | None:
 
 
 @activity.defn(name="propose_turn")
-async def propose_turn(turn: Turn) -> Told:
+async def propose_turn(turn: SlotRequest) -> SlotAnswer:
     """Asked again, it reads the verdict."""
     info, limits = activity.info(), _limits()
     if limits is None:
         await _tell((await stored(slots.dissolve, info.task_queue)).waiting)
-        return Told(verdict="granted", governed=False)
+        return SlotAnswer(verdict="granted", governed=False)
     service = host().service(turn.ref.service)
     wanted = turn.model_dump(include={"commit", "restarts", "spare", "risk"})
     claim = Claim(**turn.ref.model_dump(), **wanted, asked_at=time.time(), impact=service.impact)
-    asked = Seat(turn=turn.id, run=info.workflow_run_id or "", claim=claim)
-    seat = await stored(slots.propose, info.task_queue, limits, asked)
-    if seat is None:  # the incident is closed, so its apply writes nothing
-        return Told(verdict="granted", governed=False)
-    if seat.verdict is None:
+    asked = Reservation(turn=turn.id, run=info.workflow_run_id or "", claim=claim)
+    reservation = await stored(slots.propose, info.task_queue, limits, asked)
+    if reservation is None:  # the incident is closed, so its apply writes nothing
+        return SlotAnswer(verdict="granted", governed=False)
+    if reservation.verdict is None:
         await _patrol_unseen(turn.ref, service.depends_on)
-    if seat.waits:
+    if reservation.waits:
         await _convene()
-    return Told(verdict=seat.verdict, reason=seat.reason, after_dependency=seat.was_behind)
+    return SlotAnswer(verdict=reservation.verdict, reason=reservation.reason, after_dependency=reservation.was_behind)
 
 
 @activity.defn(name="release_turn")
@@ -94,19 +94,32 @@ async def sit(parliament: str) -> bool:
     if limits is None:
         await _tell((await stored(slots.dissolve, parliament)).waiting)
         return False
-    seats = (await stored(slots.chamber, parliament)).seats.values()
-    silent = [seat for seat in seats if not seat.waits and time.time() > seat.ruled_at + ROLL_CALL_SECONDS]
-    dead = [seat.run for seat, gone in zip(silent, await asyncio.gather(*map(_is_dead, silent)), strict=True) if gone]
+    reservations = (await stored(slots.bookings, parliament)).reservations.values()
+    silent = [
+        reservation
+        for reservation in reservations
+        if not reservation.waits and time.time() > reservation.ruled_at + ROLL_CALL_SECONDS
+    ]
+    dead = [
+        reservation.run
+        for reservation, gone in zip(silent, await asyncio.gather(*map(_is_dead, silent)), strict=True)
+        if gone
+    ]
     sitting = await stored(slots.sit, parliament, limits, dead)
-    unheard = [seat for seat in sitting.chamber.seats.values() if not seat.waits and not seat.heard]
+    unheard = [
+        reservation
+        for reservation in sitting.bookings.reservations.values()
+        if not reservation.waits and not reservation.heard
+    ]
     await _tell(unheard)
     for incident, event in sitting.told:
         announce(incident, event.text)
         if event.data["verdict"] != "granted":
             await invite(
-                Ref(incident=incident, service=sitting.chamber.seats[incident].claim.service), event.data["ruling"]
+                Ref(incident=incident, service=sitting.bookings.reservations[incident].claim.service),
+                event.data["ruling"],
             )
-    return bool(unheard or sitting.chamber.waiting)
+    return bool(unheard or sitting.bookings.waiting)
 
 
 async def _convene() -> None:
@@ -129,8 +142,10 @@ async def _signal(workflow_id: str, name: str) -> None:
         await activity.client().get_workflow_handle(workflow_id).signal(name, rpc_timeout=RPC_TIMEOUT)
 
 
-async def _tell(seats: Iterable[Seat]) -> None:
-    await asyncio.gather(*(_signal(signals.incident_workflow(seat.claim.incident), RULED) for seat in seats))
+async def _tell(reservations: Iterable[Reservation]) -> None:
+    await asyncio.gather(
+        *(_signal(signals.incident_workflow(reservation.claim.incident), RULED) for reservation in reservations)
+    )
 
 
 async def _patrol_unseen(ref: Ref, names: Iterable[str]) -> None:
@@ -142,9 +157,11 @@ async def _patrol_unseen(ref: Ref, names: Iterable[str]) -> None:
             await _signal(signals.service_workflow(name), signals.PATROL_NOW)
 
 
-async def _is_dead(seat: Seat) -> bool:
+async def _is_dead(reservation: Reservation) -> bool:
     """A run that was terminated, or replaced by a reset, never releases its slot."""
-    handle = activity.client().get_workflow_handle(signals.incident_workflow(seat.claim.incident), run_id=seat.run)
+    handle = activity.client().get_workflow_handle(
+        signals.incident_workflow(reservation.claim.incident), run_id=reservation.run
+    )
     try:
         return (await handle.describe(rpc_timeout=RPC_TIMEOUT)).status != WorkflowExecutionStatus.RUNNING
     except RPCError as error:

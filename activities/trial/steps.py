@@ -99,14 +99,16 @@ async def check_once(step: Step) -> Observed:
 
 
 async def _checked(step: Step, until: str) -> Observed:
-    seen = await tool(Observed, "observe", step.ref.service, until=until, op=step.op)
-    await note_checked(step, seen)
-    return seen
+    observed = await tool(Observed, "observe", step.ref.service, until=until, op=step.op)
+    await note_checked(step, observed)
+    return observed
 
 
-async def note_checked(step: Step, seen: Observed) -> None:
-    text = f"{step.label}: with the fix, {seen.health.summary}"
-    await note(step.ref, "checked", "adjudicator", text, trial=step.trial, health=seen.health, seconds=seen.seconds)
+async def note_checked(step: Step, observed: Observed) -> None:
+    text = f"{step.label}: with the fix, {observed.health.summary}"
+    await note(
+        step.ref, "checked", "adjudicator", text, trial=step.trial, health=observed.health, seconds=observed.seconds
+    )
 
 
 @activity.defn(name="revert")
@@ -122,10 +124,12 @@ async def revert(step: Step) -> Reverted:
 @activity.defn(name="control")
 async def control(step: Step) -> Health:
     """Waits out `settle`: a service that is only slow to start must not pass for one that fails again."""
-    seen = await tool(Observed, "observe", step.ref.service, until="settled")
-    text = f"{step.label}: without the fix, {seen.health.summary}"
-    await note(step.ref, "control", "adjudicator", text, trial=step.trial, health=seen.health, seconds=seen.seconds)
-    return seen.health
+    observed = await tool(Observed, "observe", step.ref.service, until="settled")
+    text = f"{step.label}: without the fix, {observed.health.summary}"
+    await note(
+        step.ref, "control", "adjudicator", text, trial=step.trial, health=observed.health, seconds=observed.seconds
+    )
+    return observed.health
 
 
 @activity.defn(name="soak")
@@ -145,12 +149,12 @@ async def _hold(service: str, seconds: float, op: str | None) -> Held:
     pause = min(settings.interval, LONGEST_SOAK_STEP)
     began = last = time.time()
     while True:
-        seen = await tool(Observed, "observe", service, until="once", op=op)
+        observed = await tool(Observed, "observe", service, until="once", op=op)
         now = time.time()
         if not 0 <= now - last <= pause + settings.longest_check + BLIND_SECONDS:
             began = now
-        if not seen.health.healthy or not seen.in_place or seen.health.at >= began + seconds:
-            return Held(health=seen.health, in_place=seen.in_place)
+        if not observed.health.healthy or not observed.in_place or observed.health.at >= began + seconds:
+            return Held(health=observed.health, in_place=observed.in_place)
         last = now
         await asyncio.sleep(max(0, min(pause, began + seconds - now)))
 

@@ -9,7 +9,7 @@ from cli.output import say
 
 if TYPE_CHECKING:
     from mayday.store.connection import Store
-    from mayday.store.parliament.rulings import Entry
+    from mayday.store.parliament.rulings import LedgerRow
 
 
 @click.command("ledger")
@@ -68,7 +68,7 @@ def _replay(store: "Store", as_json: bool) -> int:
     return 1 if differing else 0
 
 
-def _shown(entry: "Entry", with_debate: bool) -> str:
+def _shown(entry: "LedgerRow", with_debate: bool) -> str:
     from mayday.rules.parliament.ruling import WEIGHTS
 
     left = "" if entry.outcome.restarts_left is None else f", {entry.outcome.restarts_left} restarts left"

@@ -103,7 +103,7 @@ class Speller:
 
     def _rivals(self, suspect: Spelling, weight: float) -> Iterator[tuple[Name, int, float]]:
         """Each near name, how many slips away it is, and how far its source is to be trusted."""
-        name, seen = suspect.name, {near.name for near in suspect.near} | {suspect.name}
+        name, visited = suspect.name, {near.name for near in suspect.near} | {suspect.name}
         yield from ((near, slips(name, near.name) or 0, 1) for near in suspect.near)
         sites = [line for line, _ in self._sites(suspect)]
         if not sites or suspect.is_file:
@@ -132,12 +132,12 @@ class Speller:
             (words.smoothings(name) if jargon else (), 0.6),
         )
         for others, trust in sources:
-            for other in (other for other in others if other not in seen):
+            for other in (other for other in others if other not in visited):
                 steps = slips(name, other)
                 if steps is None and other in self.clues.suggested and name in self._quoted:
                     steps = 2 if distance(name, other, len(name) // 2) <= len(name) // 2 else None
                 if steps is not None and (steps or trust > 0.8):
-                    seen.add(other)
+                    visited.add(other)
                     yield Name(name=other), steps, trust
 
     def _is_python(self, name: Name, rival: Name) -> bool:

@@ -13,18 +13,18 @@ from mayday.rules.investigation.hypothesis import Brief
 MOST_STEPS = 2
 
 
-class Step(NamedTuple):
+class Advance(NamedTuple):
     fix: Fix
     errors: tuple[str, ...]  # seen while it was in place
 
 
-def steps(brief: Brief) -> list[Step]:
+def steps(brief: Brief) -> list[Advance]:
     """The longest first, and among those the earliest tried, which was the likeliest."""
     tried = [attempt for attempt in brief.attempts if attempt.verdict == "refuted" and not attempt.fix.actions]
     found = [attempt for attempt in tried if attempt.fix.parts and _got_further(attempt, tried, brief)]
     fresh = [one for one in found if not any(one.fix.part_ids < other.fix.part_ids for other in tried)]
     fresh.sort(key=lambda attempt: (-len(attempt.better), -len(attempt.fix.parts), attempt.number))
-    return [Step(attempt.fix, _errors(attempt)) for attempt in fresh[:MOST_STEPS]]
+    return [Advance(attempt.fix, _errors(attempt)) for attempt in fresh[:MOST_STEPS]]
 
 
 def _errors(attempt: Attempt) -> tuple[str, ...]:

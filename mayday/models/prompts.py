@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from mayday.models.moves import AMEND
+from mayday.models.reply_tools import AMEND
 from mayday.models.roles import SPECIALISTS
 from mayday.rules.fixes.verdict import Attempt
 from mayday.rules.investigation.hypothesis import Brief

@@ -4,16 +4,16 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from mayday.models.moves import PHASES, Phase
 from mayday.models.prompts import no_call
 from mayday.models.replies import CALL_ID, Reply, ToolCall
+from mayday.models.reply_tools import PHASES, Phase
 from mayday.models.schemas import ToolSpec
 from mayday.models.window import Message
 from mayday.rules.investigation.hypothesis import Hypothesis
 from mayday.rules.value import Value, short_hash
 
 
-class Opening(Value):
+class PhaseStart(Value):
     """What begins a phase."""
 
     text: str
@@ -48,9 +48,9 @@ class Answer(Value):
     outcome: Outcome | None = None
 
 
-def place(phase: Phase, turn: int = 0, move: int | None = None) -> str:
-    """Turn 0 is the opening. Places sort in the order of the conversation."""
-    return f"{PHASES.index(phase)}/{turn:02}" + ("" if move is None else f"/{move}")
+def place(phase: Phase, turn: int = 0, call: int | None = None) -> str:
+    """Turn 0 is the start of the phase. Places sort in the order of the conversation."""
+    return f"{PHASES.index(phase)}/{turn:02}" + ("" if call is None else f"/{call}")
 
 
 @dataclass(frozen=True)
@@ -62,8 +62,10 @@ class Transcript:
         return Transcript({name: body for name, body in self.entries.items() if name < limit})
 
     @property
-    def openings(self) -> list[Opening]:
-        return [Opening.model_validate_json(self.entries[name]) for name in map(place, PHASES) if name in self.entries]
+    def phase_starts(self) -> list[PhaseStart]:
+        return [
+            PhaseStart.model_validate_json(self.entries[name]) for name in map(place, PHASES) if name in self.entries
+        ]
 
     def reply(self, name: str) -> Reply:
         return Reply.model_validate_json(self.entries[name])
@@ -71,7 +73,7 @@ class Transcript:
     def _replies(self) -> list[str]:
         return sorted(name for name in self.entries if name.count("/") == 1 and not name.endswith("/00"))
 
-    def _moves(self, name: str, used: set[str]) -> Iterator[tuple[str, ToolCall, Answer | None]]:
+    def _calls(self, name: str, used: set[str]) -> Iterator[tuple[str, ToolCall, Answer | None]]:
         """Each call with the id that it is sent back under, and its answer."""
         for index, call in enumerate(self.reply(name).calls):
             # A provider's random id can look like a secret, and the handle that then replaces it is no valid id.
@@ -81,27 +83,27 @@ class Transcript:
             yield call_id, call, Answer.model_validate_json(body) if body else None
 
     @property
-    def moves(self) -> int:
+    def calls_made(self) -> int:
         return sum(name.count("/") == 2 for name in self.entries)
 
     @property
     def citable(self) -> dict[str, str]:
         """The calls whose results it has seen, by each id that it may know them by."""
-        found = {call_id: call_id for opening in self.openings for call_id in opening.exhibits}
+        found = {call_id: call_id for phase_start in self.phase_starts for call_id in phase_start.exhibits}
         used: set[str] = set()
-        for call_id, _, answer in (move for name in self._replies() for move in self._moves(name, used)):
+        for call_id, _, answer in (call for name in self._replies() for call in self._calls(name, used)):
             if answer and answer.call:
                 found |= {call_id: answer.call, answer.call: answer.call}
         return found
 
     def messages(self) -> list[Message]:
-        said: list[Message] = [{"role": "system", "content": self.openings[0].instructions}]
+        said: list[Message] = [{"role": "system", "content": self.phase_starts[0].instructions}]
         used: set[str] = set()
         for name in sorted(name for name in self.entries if name.count("/") == 1):
             if name.endswith("/00"):
                 # Some chat templates take a user's message only after the assistant's.
                 said += [{"role": "assistant", "content": "Done."}] if said[1:] else []
-                said.append({"role": "user", "content": Opening.model_validate_json(self.entries[name]).text})
+                said.append({"role": "user", "content": PhaseStart.model_validate_json(self.entries[name]).text})
             else:
                 said += self._exchange(name, used)
         return said
@@ -114,7 +116,7 @@ class Transcript:
         if not reply.calls:
             return [message | {"content": reply.text or "…"}, {"role": "user", "content": no_call(reply.cut_off)}]
         calls, results = [], []
-        for call_id, call, answer in self._moves(name, used):
+        for call_id, call, answer in self._calls(name, used):
             function = {"name": call.name, "arguments": json.dumps(call.arguments, ensure_ascii=False)}
             calls.append({"id": call_id, "type": "function", "function": function})
             results.append({"role": "tool", "tool_call_id": call_id, "content": answer.text if answer else "Not run."})

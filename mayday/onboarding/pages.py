@@ -118,11 +118,11 @@ def _visit(url: str) -> tuple[Page, list[str]]:
 def pages_of(url: str) -> Iterator[Page]:
     first, links = _visit(url)
     yield first
-    seen, kept = {url, f"{url}/"}, 1
+    visited, kept = {url, f"{url}/"}, 1
     for link in links:
-        if link in seen or kept >= MOST_CHECKS or len(seen) >= MOST_LINKS + 2:
+        if link in visited or kept >= MOST_CHECKS or len(visited) >= MOST_LINKS + 2:
             continue
-        seen.add(link)
+        visited.add(link)
         page, further = _visit(link)
         if first.status and len(links) == 1:  # the page that the URL leads to stands in for it
             links += further

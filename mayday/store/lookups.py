@@ -6,7 +6,7 @@ from sqlalchemy.orm import defer
 from sqlmodel import col, func, or_, select
 
 from mayday.store.connection import Store
-from mayday.store.parliament.rulings import Entry
+from mayday.store.parliament.rulings import LedgerRow
 from mayday.store.tables import Approval, Call, CaseFile, Event, Ruling, Sample, Trust
 
 SEARCHED_CASES = SEARCHED_RULINGS = 1000  # by one request
@@ -92,7 +92,7 @@ def cases(store: Store, words: list[str], limit: int, before: str | None = None)
 
 @dataclass(frozen=True)
 class Rulings:
-    found: list[Entry]
+    found: list[LedgerRow]
     next: int | None
 
 
@@ -106,5 +106,5 @@ def rulings(store: Store, limit: int, contested: bool, before: int | None = None
         window += [col(Ruling.id) >= last] if last else []
         window += [col(Ruling.outcome)["contested"].as_boolean()] if contested else []
         rows = session.exec(select(Ruling).where(*window).order_by(newest).limit(limit + 1))
-        found = [Entry.model_validate({"number": row.id, **row.model_dump()}) for row in rows]
+        found = [LedgerRow.model_validate({"number": row.id, **row.model_dump()}) for row in rows]
     return Rulings(found[:limit], found[limit - 1].number if found[limit:] else last)

@@ -194,8 +194,10 @@ class Ruling(SQLModel, table=True):
     outcome: dict[str, Any] = _json(dict)
 
 
-class Floor(SQLModel, table=True):
+class Slots(SQLModel, table=True):
     """Who holds a Parliament's slots, who waits, and the restarts of the last hour."""
+
+    __tablename__ = "floor"
 
     parliament: str = Field(primary_key=True)
     state: dict[str, Any] = _json(dict)

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from dataclasses import dataclass
 
-from mayday.store.parliament.rulings import Entry
+from mayday.store.parliament.rulings import LedgerRow
 
 RING = 120
 NODE = 15  # the room that an arrow leaves around a service
@@ -32,7 +32,7 @@ def _arc(start: complex, end: complex, bend: float) -> str:
     return "M{} Q{} {}".format(*(f"{point.real:.1f},{point.imag:.1f}" for point in (start, via, end)))
 
 
-def graph(entries: list[Entry]) -> Graph:
+def graph(entries: list[LedgerRow]) -> Graph:
     counts = Counter(
         (decision.service, rival, decision.conflict.over)
         for entry in entries

@@ -7,7 +7,7 @@ from temporalio import workflow
 
 from activities.host import Ref
 from activities.incident.dispatch import Terms
-from activities.incident.record import Entry, record
+from activities.incident.record import NewEvent, record
 from mayday.rules.fixes.verdict import Attempt
 from mayday.rules.health import Health
 from mayday.rules.investigation.hypothesis import Brief, Hypothesis
@@ -84,7 +84,7 @@ class Case:
         return f"{workflow.info().workflow_id}.{name}"
 
     async def note(self, kind: str, actor: str, text: str, status: Status | None = None, **data: Any) -> None:
-        entry = Entry(ref=self.ref, note=Note(kind=kind, actor=actor, text=text, data=data, status=status))
+        entry = NewEvent(ref=self.ref, note=Note(kind=kind, actor=actor, text=text, data=data, status=status))
         await run_here(record, entry, text)
 
     async def wait(self, seconds: float | None = None) -> bool:

@@ -18,10 +18,10 @@ LONGEST_REMINDER = 86400
 FIRST_RESUME_POLL, LONGEST_RESUME_POLL = 60, 6 * 3600
 
 
-async def for_approval(case: Case, proposal: Proposal, seen: Assessment, proof: Attempt | None) -> Grant | None:
+async def for_approval(case: Case, proposal: Proposal, assessment: Assessment, proof: Attempt | None) -> Grant | None:
     """None if a person rejects it. It waits for as long as that takes."""
     trial, verdict = (proof.number, proof.verdict) if proof else (None, None)
-    request = Request(proposal=proposal, assessment=seen, trial=trial, verdict=verdict)
+    request = Request(proposal=proposal, assessment=assessment, trial=trial, verdict=verdict)
     approval = await run(request_approval, request, f"ask a person: {proposal.fix.summary}")
     if approval is None:
         raise Moved("the files changed before a person could be asked")
@@ -36,10 +36,10 @@ async def for_approval(case: Case, proposal: Proposal, seen: Assessment, proof: 
         heard = await run_here(hear_decision, approval, "read the decision")
         if heard.state == "approved":
             await for_resume(case)
-            return Grant(approval=approval, user=case.new_id("approved"), result=seen.result)
+            return Grant(approval=approval, user=case.new_id("approved"), result=assessment.result)
         if heard.state == "rejected":
             case.rejections += 1
-            case.ruled_out.add(seen.result)
+            case.ruled_out.add(assessment.result)
             case.notes.append(
                 f"A person rejected `{proposal.fix.summary}`" + (f": {heard.reason}" if heard.reason else ".")
             )

@@ -7,9 +7,9 @@ from temporalio import workflow
 from temporalio.exceptions import FailureError, is_cancelled_exception
 
 from activities.investigation.auction import Auction
-from activities.models.phases import Sitting
+from activities.models.phases import PhaseTask
 from activities.models.transcripts import Seat
-from mayday.models.moves import Phase
+from mayday.models.reply_tools import Phase
 from mayday.models.transcript import Attack, Outcome
 from mayday.rules.investigation.auction import trial_order
 from mayday.rules.investigation.debate import pairings
@@ -46,7 +46,7 @@ class Panel:
     async def _deliberate(self) -> None:
         names = self.auction.seated(model=True)
         await asyncio.gather(
-            *(self._sit(Sitting(seat=self._seat(name, "investigate"), brief=self.brief)) for name in names)
+            *(self._sit(PhaseTask(seat=self._seat(name, "investigate"), brief=self.brief)) for name in names)
         )
         if self.auction.debate:
             await workflow.wait_condition(lambda: self.rivals is not None)
@@ -56,11 +56,11 @@ class Panel:
         staked = trial_order(list(self.found.values()), self.auction.bids)
         pairs = pairings(staked, trial_order([*staked, *(self.rivals or ())], self.auction.bids))
         await asyncio.gather(
-            *(self._sit(Sitting(seat=self._seat(own.investigator, "attack"), rival=rival)) for own, rival in pairs)
+            *(self._sit(PhaseTask(seat=self._seat(own.investigator, "attack"), rival=rival)) for own, rival in pairs)
         )
         engaged = {name for attack in self.attacks for name in (attack.by, attack.target)}
         defences = [
-            Sitting(
+            PhaseTask(
                 seat=self._seat(name, "defend"), attacks=tuple(each for each in self.attacks if each.target == name)
             )
             for name in self.found
@@ -71,12 +71,12 @@ class Panel:
     def _seat(self, name: str, phase: Phase) -> Seat:
         return Seat(ref=self.case.ref, investigator=name, round=self.brief.round, phase=phase)
 
-    async def _sit(self, sitting: Sitting) -> None:
-        seat, name = sitting.seat, sitting.seat.investigator
+    async def _sit(self, task: PhaseTask) -> None:
+        seat, name = task.seat, task.seat.investigator
         try:
             outcome: Outcome = await workflow.execute_child_workflow(
                 DeliberationWorkflow.run,
-                sitting,
+                task,
                 id=self.case.child_id(f"round-{seat.round}-{name}-{seat.phase}"),
                 task_timeout=WORKFLOW_TASK,
                 static_summary=f"{name} {seat.phase}s",

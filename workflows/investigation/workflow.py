@@ -3,9 +3,9 @@
 from temporalio import workflow
 
 from activities.investigation.built_in import Assignment, Findings, investigate
-from activities.models.model_calls import Move, make_move
-from activities.models.phases import Sitting, open_phase
-from activities.models.speaking import Turn, ask_model
+from activities.models.model_calls import ModelCall, run_model_call
+from activities.models.phases import PhaseTask, open_phase
+from activities.models.speaking import ModelTurn, ask_model
 from mayday.models.transcript import Outcome
 from workflows.presets import run
 
@@ -22,16 +22,18 @@ class DeliberationWorkflow:
     """A model investigates, attacks or defends. Each model call and each tool call is one activity."""
 
     @workflow.run
-    async def run(self, sitting: Sitting) -> Outcome:
-        seat, warned = sitting.seat, False
-        turns = (await run(open_phase, sitting, f"{seat.investigator} is briefed")).turns
+    async def run(self, task: PhaseTask) -> Outcome:
+        seat, warned = task.seat, False
+        turns = (await run(open_phase, task, f"{seat.investigator} is briefed")).turns
         most = turns + (turns > 0 and seat.phase == "investigate")  # one more, to mend a fix that came back
         for number in range(1, most + 1):
-            said = await run(ask_model, Turn(seat=seat, number=number, last=number >= turns), f"model call {number}")
+            said = await run(
+                ask_model, ModelTurn(seat=seat, number=number, last=number >= turns), f"model call {number}"
+            )
             understood = False
             for index in range(said.calls):
-                move = Move(seat=seat, turn=number, index=index, final=number == most)
-                made = await run(make_move, move, f"tool call {number}.{index + 1}")
+                model_call = ModelCall(seat=seat, turn=number, index=index, final=number == most)
+                made = await run(run_model_call, model_call, f"tool call {number}.{index + 1}")
                 if made.outcome is not None:
                     return made.outcome
                 understood |= not made.faulty

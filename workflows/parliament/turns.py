@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator
 from temporalio import workflow
 
 from activities.incident.dispatch import Look, look
-from activities.parliament.slots import RULED, Release, Turn, propose_turn, release_turn
+from activities.parliament.slots import RULED, Release, SlotRequest, propose_turn, release_turn
 from activities.trial.steps import Step
 from mayday.rules.approval.assessment import Assessment
 from workflows.incident.case import Case
@@ -20,9 +20,9 @@ SHORT_WAIT = 1  # not worth another look at the service
 
 
 @contextlib.asynccontextmanager
-async def turn(case: Case, seen: Assessment, step: Step) -> AsyncIterator[None]:
+async def turn(case: Case, assessment: Assessment, step: Step) -> AsyncIterator[None]:
     """Held from a fix's apply until its checks, or its trial's revert, are done."""
-    mine, governed, used = _turn_for(case, seen, step), True, False
+    mine, governed, used = _turn_for(case, assessment, step), True, False
     try:
         told = await run_here(propose_turn, mine, "ask for a turn")
         governed = told.governed
@@ -42,22 +42,22 @@ async def turn(case: Case, seen: Assessment, step: Step) -> AsyncIterator[None]:
             await asyncio.shield(run_here(release_turn, Release(turn=mine, used=used), "give the turn back"))
 
 
-def _turn_for(case: Case, seen: Assessment, step: Step) -> Turn:
+def _turn_for(case: Case, assessment: Assessment, step: Step) -> SlotRequest:
     fix = step.proposal.fix
-    doing = seen.reloads + len(fix.actions)
+    doing = assessment.reloads + len(fix.actions)
     # A fix is irreversible as soon as one action is; the others may still have an undo to run.
-    undoing = (seen.reloads and bool(fix.changes)) + max(0, len(fix.actions) - seen.irreversible)
-    return Turn(
+    undoing = (assessment.reloads and bool(fix.changes)) + max(0, len(fix.actions) - assessment.irreversible)
+    return SlotRequest(
         ref=case.ref,
         id=step.op,
         commit=step.commit,
         restarts=doing + undoing,
         spare=undoing if step.commit else 0,
-        risk=seen.risk.score,
+        risk=assessment.risk.score,
     )
 
 
-async def _wait(case: Case, mine: Turn) -> None:
+async def _wait(case: Case, mine: SlotRequest) -> None:
     """Until the turn is granted. The service may well recover first, above all behind a dependency."""
     ruled = asyncio.Event()
     workflow.set_signal_handler(RULED, lambda: ruled.set())

@@ -1,4 +1,4 @@
-"""One host's Parliament. It sits while incidents wait, and keeps nothing itself: its floor is in the store."""
+"""One host's Parliament. It runs while incidents wait for a trial slot, and keeps its state in the store."""
 
 import contextlib
 

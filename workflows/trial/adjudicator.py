@@ -83,23 +83,23 @@ class Adjudicator:
         fix, verifier = hypothesis.fix, self._verifier
         if fix is None:
             return None
-        seen = await verifier.assess(hypothesis, fix)
-        if seen.problem:
-            await self.case.note("unfit", "adjudicator", f"{fix.summary} does not apply: {seen.problem}")
+        assessment = await verifier.assess(hypothesis, fix)
+        if assessment.problem:
+            await self.case.note("unfit", "adjudicator", f"{fix.summary} does not apply: {assessment.problem}")
             return None
         pieces = list(zip(fix.parts, hypothesis.leads or (Lead(),) * len(fix.parts), strict=True))
-        live = [piece for piece, gate in zip(pieces, seen.part_gates, strict=True) if gate.may_trial]
+        live = [piece for piece, gate in zip(pieces, assessment.part_gates, strict=True) if gate.may_trial]
         takes = await self._shadow.takes(verifier.proposal(hypothesis, fix)) if fix.changes else ()
         copied = [piece for piece, taken in zip(pieces, takes, strict=False) if taken]
         # Where no control will follow, a trial of a single part could only be applied a second time.
         uncuttable = len(pieces) == 1 and not pieces[0][1].finer and not copied and not self.case.may_control
-        if (seen.irreversible or not pieces or uncuttable) and seen.gate.level == "auto":
+        if (assessment.irreversible or not pieces or uncuttable) and assessment.gate.level == "auto":
             return await verifier.commit_untried(hypothesis, fix)
-        if seen.irreversible or not pieces or len(live) < len(pieces):
+        if assessment.irreversible or not pieces or len(live) < len(pieces):
             gated = [part for part, lead in pieces if (part, lead) not in live and not lead.inert]
             smaller = [Fix(parts=(part,)) for part in gated[:OFFERED_ALONE]] if hypothesis.leads else []
             self._offers += [(hypothesis, offer) for offer in [*smaller, fix]]
-        if seen.irreversible:
+        if assessment.irreversible:
             return None
         try:
             return await self._search(hypothesis, _stages(pieces, live, copied), thorough)
@@ -118,39 +118,41 @@ class Adjudicator:
         return None
 
     async def _prove_and_commit(self, hypothesis: Hypothesis, fix: Fix, on_copy: bool, *gates: Gate) -> Cure:
-        seen = await self._verifier.assess(hypothesis, fix)
-        if seen.result in self.case.ruled_out:
+        assessment = await self._verifier.assess(hypothesis, fix)
+        if assessment.result in self.case.ruled_out:
             return None
-        unproven = self.case.tried[seen.result].verdict != "proven" and (on_copy or self.case.may_control)
-        if unproven and not await self._trial(hypothesis, fix, seen, on_copy, final=True):
+        unproven = self.case.tried[assessment.result].verdict != "proven" and (on_copy or self.case.may_control)
+        if unproven and not await self._trial(hypothesis, fix, assessment, on_copy, final=True):
             return None
         return await self._verifier.commit_proven(hypothesis, fix, *gates)
 
     async def _widen(self, hypothesis: Hypothesis, cure: Fix, pieces: list[Piece], on_copy: bool) -> Cure:
-        seen = await self._verifier.assess(hypothesis, cure)
-        wider = widened(cure, pieces) if seen.result in self.case.rolled_back else None
+        assessment = await self._verifier.assess(hypothesis, cure)
+        wider = widened(cure, pieces) if assessment.result in self.case.rolled_back else None
         if wider is None or not await self._probe(hypothesis, on_copy, wider, final=True):
             return None
         return await self._prove_and_commit(hypothesis, wider, on_copy, WIDENED)
 
     async def _probe(self, hypothesis: Hypothesis, on_copy: bool, fix: Fix, final: bool) -> bool:
-        seen = await self._verifier.assess(hypothesis, fix)
-        if seen.problem:
+        assessment = await self._verifier.assess(hypothesis, fix)
+        if assessment.problem:
             return False
-        if seen.result in self.case.tried:
-            return self.case.tried[seen.result].healed
-        allowed = seen.gate.may_trial or (on_copy and seen.gate.level != "never")
-        if not allowed or seen.result in self.case.ruled_out:
+        if assessment.result in self.case.tried:
+            return self.case.tried[assessment.result].healed
+        allowed = assessment.gate.may_trial or (on_copy and assessment.gate.level != "never")
+        if not allowed or assessment.result in self.case.ruled_out:
             raise Gated(fix)
-        return await self._trial(hypothesis, fix, seen, on_copy, final)
+        return await self._trial(hypothesis, fix, assessment, on_copy, final)
 
-    async def _trial(self, hypothesis: Hypothesis, fix: Fix, seen: Assessment, on_copy: bool, final: bool) -> bool:
+    async def _trial(
+        self, hypothesis: Hypothesis, fix: Fix, assessment: Assessment, on_copy: bool, final: bool
+    ) -> bool:
         proposal = self._verifier.proposal(hypothesis, fix)
         if on_copy:
-            return (await self._shadow.run_trial(proposal, seen, final)).healed
-        if not seen.gate.may_trial:
+            return (await self._shadow.run_trial(proposal, assessment, final)).healed
+        if not assessment.gate.may_trial:
             raise Gated(fix)
-        return (await run_trial(self.case, proposal, seen, final)).healed
+        return (await run_trial(self.case, proposal, assessment, final)).healed
 
     async def _ask(self, least: float) -> Cure:
         due = [offer for offer in self._offers if offer[0].confidence > least]

@@ -12,36 +12,36 @@ from workflows.trial.trials import MOST_LAPSES, enter, next_trial
 from workflows.trial.workflow import Tried, apply_and_check, take_back
 
 
-async def commit(case: Case, proposal: Proposal, seen: Assessment, grant: Grant | None = None) -> bool:
+async def commit(case: Case, proposal: Proposal, assessment: Assessment, grant: Grant | None = None) -> bool:
     """A fix that has had no trial has it here: for an action or a reload, running it is committing it."""
-    proof = case.tried.get(seen.result)
+    proof = case.tried.get(assessment.result)
     for _ in range(MOST_LAPSES):
         step = Step(
             proposal=proposal,
             op=case.new_id("commit"),
-            trial=None if proof else next_trial(case, seen.reloads),
+            trial=None if proof else next_trial(case, assessment.reloads),
             commit=True,
             state=None if grant else case.brief.health.state,
-            once=f"{case.ref.incident}/{case.terms.life}/{seen.result}",
+            once=f"{case.ref.incident}/{case.terms.life}/{assessment.result}",
             grant=grant,
         )
-        tried = await _applied(case, step, seen)
-        attempt = await enter(case, step, seen, tried)
+        tried = await _applied(case, step, assessment)
+        attempt = await enter(case, step, assessment, tried)
         if proof:
             # It stays "healed", or a search would take a larger fix that holds it for the smallest cure.
-            case.tried[seen.result] = proof
+            case.tried[assessment.result] = proof
         if attempt.healed:
             if proof:
                 case.attempts.pop()
-            return await _soaked(case, step, seen, controlled=proof is not None and proof.verdict == "proven")
+            return await _soaked(case, step, assessment, controlled=proof is not None and proof.verdict == "proven")
         if attempt.verdict != "void":
-            case.ruled_out.add(seen.result)
+            case.ruled_out.add(assessment.result)
             return False
     raise Moved("its commit keeps being cut short")
 
 
-async def _applied(case: Case, step: Step, seen: Assessment) -> Tried:
-    async with turn(case, seen, step=step):
+async def _applied(case: Case, step: Step, assessment: Assessment) -> Tried:
+    async with turn(case, assessment, step=step):
         try:
             tried = await apply_and_check(step)
         except Exception:
@@ -50,7 +50,7 @@ async def _applied(case: Case, step: Step, seen: Assessment) -> Tried:
         return tried if tried.healed else tried.model_copy(update={"reverted": await take_back(step)})
 
 
-async def _soaked(case: Case, step: Step, seen: Assessment, controlled: bool) -> bool:
+async def _soaked(case: Case, step: Step, assessment: Assessment, controlled: bool) -> bool:
     fix = step.proposal.fix
     text = f"committed{'' if controlled else ', uncontrolled'}: {fix.summary}; soaking for {case.terms.soak:g} s"
     await case.note(
@@ -67,10 +67,12 @@ async def _soaked(case: Case, step: Step, seen: Assessment, controlled: bool) ->
     if reverted.stuck:
         raise Stuck(reverted.stuck)
     if reverted.moved or not held.in_place:
-        case.tried.pop(seen.result, None)
+        case.tried.pop(assessment.result, None)
         raise Moved("the files changed during the soak")
-    failed = case.tried[seen.result].model_copy(update={"verdict": "refuted", "reason": f"it did not hold: {reason}"})
+    failed = case.tried[assessment.result].model_copy(
+        update={"verdict": "refuted", "reason": f"it did not hold: {reason}"}
+    )
     case.attempts.append(failed)
-    case.rolled_back.add(seen.result)
-    case.ruled_out.add(seen.result)
+    case.rolled_back.add(assessment.result)
+    case.ruled_out.add(assessment.result)
     return False

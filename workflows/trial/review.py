@@ -7,8 +7,8 @@ from workflows.incident.case import Case
 from workflows.presets import run
 
 
-async def reviewed(case: Case, proposal: Proposal, seen: Assessment) -> Assessment:
+async def reviewed(case: Case, proposal: Proposal, assessment: Assessment) -> Assessment:
     """The same assessment, with a stricter gate if an objection stays open."""
-    if not seen.objections and not seen.model_reviews:
-        return seen
-    return await run(review, Hearing(proposal=proposal, seen=seen), f"review: {proposal.fix.summary}")
+    if not assessment.objections and not assessment.model_reviews:
+        return assessment
+    return await run(review, Hearing(proposal=proposal, assessment=assessment), f"review: {proposal.fix.summary}")

@@ -40,7 +40,7 @@ class Shadow:
         order = Comparison(ref=self.case.ref, live=self.case.brief.health, trial=trial)
         return await run(shadow_control, order, "does an unchanged copy fail?")
 
-    async def run_trial(self, proposal: Proposal, seen: Assessment, final: bool) -> Attempt:
+    async def run_trial(self, proposal: Proposal, assessment: Assessment, final: bool) -> Attempt:
         case, began = self.case, workflow.time()
         number = next_trial(case, reloads=0)
         step = Step(proposal=proposal, op=case.new_id(f"trial-{number}"), trial=number, shadow=True)
@@ -52,4 +52,4 @@ class Shadow:
                 raise Moved("an unchanged copy no longer shows the failure")
             tried = tried.model_copy(update={"control": control})
         case.spent.seconds += workflow.time() - began
-        return await enter(case, step, seen, tried)
+        return await enter(case, step, assessment, tried)

@@ -26,17 +26,17 @@ def next_trial(case: Case, reloads: int) -> int:
 
 
 async def run_trial(
-    case: Case, proposal: Proposal, seen: Assessment, final: bool, grant: Grant | None = None
+    case: Case, proposal: Proposal, assessment: Assessment, final: bool, grant: Grant | None = None
 ) -> Attempt:
     for _ in range(MOST_LAPSES):
-        number = next_trial(case, 2 * seen.reloads)
+        number = next_trial(case, 2 * assessment.reloads)
         state = None if grant else case.brief.health.state
         step = Step(proposal=proposal, op=case.new_id(f"trial-{number}"), trial=number, state=state, grant=grant)
-        async with turn(case, seen, step=step):
+        async with turn(case, assessment, step=step):
             began = workflow.time()
             tried = await _as_child(case, Trial(step=step, control=final and case.may_control))
             case.spent.seconds += workflow.time() - began
-        attempt = await enter(case, step, seen, tried)
+        attempt = await enter(case, step, assessment, tried)
         if attempt.verdict != "void":
             return attempt
     raise Moved("its trials keep being cut short")
@@ -59,7 +59,7 @@ async def _as_child(case: Case, trial: Trial) -> Tried:
 
 
 def _ruling(tried: Tried) -> Ruling:
-    applied, seen = tried.applied, tried.observed
+    applied, assessment = tried.applied, tried.observed
     if applied.outcome == "refused":
         return Ruling(verdict="refuted", reason=f"not applied: {applied.reason}")
     if applied.outcome == "stuck":
@@ -68,12 +68,12 @@ def _ruling(tried: Tried) -> Ruling:
         return Ruling(verdict="void", reason=applied.reason or "somebody changed the files meanwhile")
     return rule(
         applied.reason if applied.outcome == "failed" else None,
-        seen.health if seen and seen.in_place else None,
+        assessment.health if assessment and assessment.in_place else None,
         tried.control,
     )
 
 
-async def enter(case: Case, step: Step, seen: Assessment, tried: Tried) -> Attempt:
+async def enter(case: Case, step: Step, assessment: Assessment, tried: Tried) -> Attempt:
     """Records the verdict, charges the budget, and raises whatever should end the round."""
     applied, observed, ruling = tried.applied, tried.observed, _ruling(tried)
     case.spent.reloads += applied.reloads + tried.reverted.reloads
@@ -94,7 +94,7 @@ async def enter(case: Case, step: Step, seen: Assessment, tried: Tried) -> Attem
     elif step.trial or not attempt.healed:
         data = (
             attempt.model_dump(mode="json", include={"verdict", "reason", "better", "worse"})
-            | seen.shown
+            | assessment.shown
             | {"shadow": step.shadow}
         )
         text = f"{step.label}: {ruling.verdict}: {attempt.reason}"
@@ -105,7 +105,7 @@ async def enter(case: Case, step: Step, seen: Assessment, tried: Tried) -> Attem
     if ruling.verdict != "void":
         case.attempts.append(attempt)
     if ruling.verdict not in ("void", "unproven"):
-        case.tried[seen.result] = attempt
+        case.tried[assessment.result] = attempt
     if tried.reverted.stuck or applied.outcome == "stuck":
         raise Stuck(tried.reverted.stuck or applied.reason)
     if applied.outcome == "healthy" or ruling.verdict == "unproven":

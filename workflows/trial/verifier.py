@@ -33,61 +33,64 @@ class Verifier:
             self._seen[fix.id] = await run_here(assess, self.proposal(hypothesis, fix), f"assess: {fix.summary}")
         return self._seen[fix.id]
 
-    def _is_settled(self, seen: Assessment) -> bool:
-        return bool(seen.problem) or seen.result in self.case.tried or seen.result in self.case.ruled_out
+    def _is_settled(self, assessment: Assessment) -> bool:
+        return (
+            bool(assessment.problem) or assessment.result in self.case.tried or assessment.result in self.case.ruled_out
+        )
 
     async def commit_untried(self, hypothesis: Hypothesis, fix: Fix) -> Cure:
-        proposal, seen = self.proposal(hypothesis, fix), await self.assess(hypothesis, fix)
-        if self._is_settled(seen):
+        proposal, assessment = self.proposal(hypothesis, fix), await self.assess(hypothesis, fix)
+        if self._is_settled(assessment):
             return None
-        seen = await reviewed(self.case, proposal, seen)
-        if seen.gate.level != "auto":
-            return await self._ask_first(proposal, seen)
-        return proposal if await commit(self.case, proposal, seen) else None
+        assessment = await reviewed(self.case, proposal, assessment)
+        if assessment.gate.level != "auto":
+            return await self._ask_first(proposal, assessment)
+        return proposal if await commit(self.case, proposal, assessment) else None
 
     async def commit_proven(self, hypothesis: Hypothesis, fix: Fix, *gates: Gate) -> Cure:
         case, proposal = self.case, self.proposal(hypothesis, fix)
-        seen, grant = await reviewed(case, proposal, await self.assess(hypothesis, fix)), None
-        seen = seen.model_copy(update={"gate": strictest([seen.gate, *gates])})
-        if seen.gate.level == "never":
-            return await self._suggest(proposal, seen)
-        if seen.gate.level != "auto":
-            grant = await waiting.for_approval(case, proposal, seen, case.tried[seen.result])
+        assessment, grant = await reviewed(case, proposal, await self.assess(hypothesis, fix)), None
+        assessment = assessment.model_copy(update={"gate": strictest([assessment.gate, *gates])})
+        if assessment.gate.level == "never":
+            return await self._suggest(proposal, assessment)
+        if assessment.gate.level != "auto":
+            grant = await waiting.for_approval(case, proposal, assessment, case.tried[assessment.result])
             if grant is None:
                 return None
-        return proposal if await commit(case, proposal, seen, grant) else None
+        return proposal if await commit(case, proposal, assessment, grant) else None
 
     async def offer(self, hypothesis: Hypothesis, fix: Fix) -> Cure:
-        proposal, seen = self.proposal(hypothesis, fix), await self.assess(hypothesis, fix)
-        if self._is_settled(seen):
+        proposal, assessment = self.proposal(hypothesis, fix), await self.assess(hypothesis, fix)
+        if self._is_settled(assessment):
             return None
         return await self._ask_first(
-            proposal, seen if seen.gate.level == "never" else await reviewed(self.case, proposal, seen)
+            proposal,
+            assessment if assessment.gate.level == "never" else await reviewed(self.case, proposal, assessment),
         )
 
-    async def _ask_first(self, proposal: Proposal, seen: Assessment) -> Cure:
+    async def _ask_first(self, proposal: Proposal, assessment: Assessment) -> Cure:
         """One approval covers the trial and, if it heals, the commit: whole and uncut."""
         case = self.case
-        if seen.gate.level == "never":
-            return await self._suggest(proposal, seen)
+        if assessment.gate.level == "never":
+            return await self._suggest(proposal, assessment)
         if case.rejections >= MOST_REJECTIONS:
             return None
         case.require_budget()
-        grant = await waiting.for_approval(case, proposal, seen, None)
+        grant = await waiting.for_approval(case, proposal, assessment, None)
         if grant is None:
             return None
-        controllable = proposal.fix.parts and not seen.irreversible and case.may_control
-        if controllable and not (await run_trial(case, proposal, seen, final=True, grant=grant)).healed:
+        controllable = proposal.fix.parts and not assessment.irreversible and case.may_control
+        if controllable and not (await run_trial(case, proposal, assessment, final=True, grant=grant)).healed:
             return None
-        return proposal if await commit(case, proposal, seen, grant) else None
+        return proposal if await commit(case, proposal, assessment, grant) else None
 
-    async def _suggest(self, proposal: Proposal, seen: Assessment) -> Cure:
-        self.case.ruled_out.add(seen.result)
+    async def _suggest(self, proposal: Proposal, assessment: Assessment) -> Cure:
+        self.case.ruled_out.add(assessment.result)
         self.suggested += 1
         if self.suggested <= MOST_SUGGESTIONS:
-            text = f"suggested, not applied ({'; '.join(seen.gate.reasons)}): {proposal.fix.summary}"
+            text = f"suggested, not applied ({'; '.join(assessment.gate.reasons)}): {proposal.fix.summary}"
             diff = await run_here(show_diff, proposal, "show the suggestion")
             await self.case.note(
-                "suggestion", proposal.investigator, text, None, diff=diff, cause=proposal.cause, **seen.shown
+                "suggestion", proposal.investigator, text, None, diff=diff, cause=proposal.cause, **assessment.shown
             )
         return None

@@ -24,8 +24,10 @@ class Tried(Value):
 
     @property
     def healed(self) -> bool:
-        seen = self.observed
-        return self.applied.outcome == "applied" and seen is not None and seen.in_place and seen.health.healthy
+        observed = self.observed
+        return (
+            self.applied.outcome == "applied" and observed is not None and observed.in_place and observed.health.healthy
+        )
 
 
 async def apply_and_check(step: Step) -> Tried:

@@ -79,7 +79,7 @@ def guards(lines: Iterable[str]) -> Counter[str]:
     )
 
 
-def openings(lines: Iterable[str]) -> list[str]:
+def disabled_guards(lines: Iterable[str]) -> list[str]:
     """The lines that switch a login or a verification off."""
     return [
         line

@@ -83,8 +83,8 @@ def _silenced(
 
 def _unguarded(path: str, removed: list[str], added: list[str]) -> Iterator[Objection]:
     lost = cover_ups.guards(removed) - cover_ups.guards(added)
-    opened = cover_ups.openings(added)
-    if len(opened) > len(cover_ups.openings(removed)):
+    opened = cover_ups.disabled_guards(added)
+    if len(opened) > len(cover_ups.disabled_guards(removed)):
         how = _quoted(opened[0])
     elif lost:
         how = f"{_quoted(next(iter(lost)))} is gone"

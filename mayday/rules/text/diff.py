@@ -83,9 +83,9 @@ def edits(now: Lines, healthy: Lines) -> list[Hunk]:
         whole = hunks(*([line.rstrip(b"\r\n") for line in side] for side in (now, healthy)))
     found: list[Hunk] = []
     for index, hunk in enumerate(whole):
-        floor = whole[index - 1].end if index else 0
-        ceiling = whole[index + 1].start if index + 1 < len(whole) else len(now)
-        for piece in _paired(now, healthy, _slid(now, hunk, floor + bool(index), ceiling - 1)):
+        lowest = whole[index - 1].end if index else 0
+        highest = whole[index + 1].start if index + 1 < len(whole) else len(now)
+        for piece in _paired(now, healthy, _slid(now, hunk, lowest + bool(index), highest - 1)):
             if found and _one_loss(now, found[-1], piece):
                 found[-1] = Hunk(found[-1].start, piece.end, found[-1].source_start, piece.source_end)
             elif piece.source_start == piece.source_end:
@@ -111,15 +111,15 @@ def _one_loss(now: Lines, first: Hunk, second: Hunk) -> bool:
     return first.start == first.end and second.start == second.end and all(map(_CLOSER.match, between))
 
 
-def _slid(now: Lines, hunk: Hunk, floor: int, ceiling: int) -> Hunk:
+def _slid(now: Lines, hunk: Hunk, lowest: int, highest: int) -> Hunk:
     """Added lines can often be cut out at several places. Picks the one that starts where a block starts."""
     if hunk.source_start != hunk.source_end:
         return hunk
     start, end = hunk.start, hunk.end
     shifts = [0]
-    while start + shifts[0] > floor and now[start + shifts[0] - 1] == now[end + shifts[0] - 1]:
+    while start + shifts[0] > lowest and now[start + shifts[0] - 1] == now[end + shifts[0] - 1]:
         shifts.insert(0, shifts[0] - 1)
-    while end + shifts[-1] <= ceiling and now[start + shifts[-1]] == now[end + shifts[-1]]:
+    while end + shifts[-1] <= highest and now[start + shifts[-1]] == now[end + shifts[-1]]:
         shifts.append(shifts[-1] + 1)
     best = min(shifts, key=lambda by: (bool(_CLOSER.match(now[start + by])), _indent(now[start + by]), abs(by)))
     return Hunk(*(edge + best for edge in hunk))

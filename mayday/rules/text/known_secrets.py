@@ -31,7 +31,7 @@ def _tells(piece: str, cut: bool) -> bool:
     return cut or len(piece) >= TELLING or looks_random(piece)
 
 
-class Sought:
+class KnownSecrets:
     """Each secret is filed under both of its ends, so the time hardly grows with their number."""
 
     def __init__(self, values: Iterable[str]) -> None:

@@ -17,7 +17,7 @@ KEPT_FOR = timedelta(days=30)
 PAGE = 200
 
 
-class Entry(Value):
+class LedgerRow(Value):
     """A row of the ledger, typed."""
 
     number: int
@@ -28,8 +28,8 @@ class Entry(Value):
     outcome: Outcome
 
 
-def _entry(row: Ruling) -> Entry:
-    return Entry.model_validate({"number": row.id, **row.model_dump()})
+def _entry(row: Ruling) -> LedgerRow:
+    return LedgerRow.model_validate({"number": row.id, **row.model_dump()})
 
 
 def append(session: Session, parliament: str, motion: Motion, outcome: Outcome) -> str:
@@ -41,13 +41,13 @@ def append(session: Session, parliament: str, motion: Motion, outcome: Outcome) 
     return key
 
 
-def get(store: Store, key: str) -> Entry | None:
+def get(store: Store, key: str) -> LedgerRow | None:
     with store.read() as session:
         row = None if "\0" in key else session.exec(select(Ruling).where(Ruling.key == key)).first()
         return _entry(row) if row else None
 
 
-def latest(store: Store, limit: int, contested: bool = False, before: int | None = None) -> list[Entry]:
+def latest(store: Store, limit: int, contested: bool = False, before: int | None = None) -> list[LedgerRow]:
     """Newest first. `contested` leaves out lone claims; `before` is the last number of the page before."""
     query = select(Ruling).order_by(col(Ruling.id).desc()).limit(limit)
     if contested:

@@ -1,4 +1,4 @@
-"""A Parliament's floor. Each change, with its ruling and its events, is one transaction on one row."""
+"""The Parliament's trial slots. Each change, with its ruling and its events, is one transaction on one row."""
 
 import time
 from collections.abc import Collection, Iterator
@@ -13,12 +13,12 @@ from mayday.rules.parliament import dependencies
 from mayday.rules.parliament.dependencies import Node
 from mayday.rules.parliament.motion import Claim, Decision, Limits, Motion, Outcome, Party
 from mayday.rules.parliament.ruling import rule
-from mayday.rules.parliament.slots import Chamber, Seat
+from mayday.rules.parliament.slots import Bookings, Reservation
 from mayday.store.connection import Store
 from mayday.store.incident import incidents
 from mayday.store.incident.incidents import Note
 from mayday.store.parliament import rulings
-from mayday.store.tables import Floor, Incident, Service
+from mayday.store.tables import Incident, Service, Slots
 
 NO_FAILURE = Health(checks=(), at=0).signature
 HEADINGS = {"granted": "its turn", "queued": "waiting", "behind": "waiting", "vetoed": "Finance vetoes it for now"}
@@ -28,29 +28,32 @@ HEADINGS = {"granted": "its turn", "queued": "waiting", "behind": "waiting", "ve
 class Sitting:
     session: Session
     parliament: str
-    chamber: Chamber
+    bookings: Bookings
     at: float
     told: list[tuple[str, Note]] = field(default_factory=list)  # each new event, and its incident
 
     def tidy(self, limits: Limits, dead: Collection[str] = ()) -> None:
-        """Frees the seats of closed incidents and of dead runs, and settles their charges."""
-        chamber = self.chamber
-        named = {*chamber.seats, *(charge.incident for charge in chamber.charges if charge.spare or charge.earmark)}
+        """Frees the reservations of closed incidents and of dead runs, and settles their charges."""
+        bookings = self.bookings
+        named = {
+            *bookings.reservations,
+            *(charge.incident for charge in bookings.charges if charge.spare or charge.earmark),
+        }
         query = select(Incident.id, Incident.status, Incident.open_for).where(col(Incident.id).in_(named))
         rows = list(self.session.exec(query)) if named else []
         still_open = {incident for incident, _, open_for in rows if open_for}
-        for incident, seat in chamber.seats.items():
-            if incident not in still_open or seat.run in dead:
-                chamber = chamber.without(incident, self.at)
+        for incident, reservation in bookings.reservations.items():
+            if incident not in still_open or reservation.run in dead:
+                bookings = bookings.without(incident, self.at)
         working, soaking, resolved = (
             {row[0] for row in rows if row[1] == status} for status in ("investigating", "verifying", "resolved")
         )
         if limits.restarts_per_hour is None:
-            chamber = Chamber(seats=chamber.seats)
-        self.chamber = chamber.settled(self.at, working, soaking, resolved)
+            bookings = Bookings(reservations=bookings.reservations)
+        self.bookings = bookings.settled(self.at, working, soaking, resolved)
 
     def motion(self, limits: Limits) -> Motion:
-        chamber = self.chamber
+        bookings = self.bookings
         nodes = _nodes(self.session)
         behind = dependencies.dependents(nodes)
 
@@ -61,21 +64,24 @@ class Sitting:
         return Motion(
             at=self.at,
             limits=limits,
-            claims=tuple(briefed(seat.claim) for seat in chamber.waiting),
-            holders=tuple(Party(incident=seat.claim.incident, service=seat.claim.service) for seat in chamber.holders),
-            charges=chamber.charges,
+            claims=tuple(briefed(reservation.claim) for reservation in bookings.waiting),
+            holders=tuple(
+                Party(incident=reservation.claim.incident, service=reservation.claim.service)
+                for reservation in bookings.holders
+            ),
+            charges=bookings.charges,
         )
 
     def commit(self, motion: Motion, outcome: Outcome) -> None:
         """A ruling that changes nothing is not entered."""
-        seats = self.chamber.seats
-        news = [decision for decision in outcome.decisions if seats[decision.incident].is_news(decision)]
+        reservations = self.bookings.reservations
+        news = [decision for decision in outcome.decisions if reservations[decision.incident].is_news(decision)]
         if not news:
             return
         key = rulings.append(self.session, self.parliament, motion, outcome)
-        self.chamber = self.chamber.after(outcome.decisions, self.at)
+        self.bookings = self.bookings.after(outcome.decisions, self.at)
         for decision in news:
-            if outcome.contested or seats[decision.incident].verdict:
+            if outcome.contested or reservations[decision.incident].verdict:
                 self._tell(decision, key)
 
     def _tell(self, decision: Decision, ruling: str) -> None:
@@ -90,15 +96,15 @@ class Sitting:
 @contextmanager
 def _sitting(store: Store, parliament: str) -> Iterator[Sitting]:
     with store.write() as session:
-        row = session.get(Floor, parliament, with_for_update=True)
+        row = session.get(Slots, parliament, with_for_update=True)
         if row is None:
-            session.add(row := Floor(parliament=parliament))
+            session.add(row := Slots(parliament=parliament))
             session.flush()  # of two that race for the first row, one fails here, and is retried
-        before = Chamber.model_validate(row.state)
+        before = Bookings.model_validate(row.state)
         sitting = Sitting(session, parliament, before, time.time())
         yield sitting
-        if sitting.chamber != before:
-            row.state = sitting.chamber.model_dump(mode="json")
+        if sitting.bookings != before:
+            row.state = sitting.bookings.model_dump(mode="json")
 
 
 def _seconds(moment: datetime | None) -> float:
@@ -122,57 +128,57 @@ def _nodes(session: Session) -> dict[str, Node]:
     }
 
 
-def propose(store: Store, parliament: str, limits: Limits, asked: Seat) -> Seat | None:
+def propose(store: Store, parliament: str, limits: Limits, asked: Reservation) -> Reservation | None:
     """Enters a claim, or reads the verdict on one that was entered. None if its incident is closed.
 
     A claim that nobody contests is granted here and now. Any other waits for the Parliament to sit.
     """
     incident = asked.claim.incident
     with _sitting(store, parliament) as sitting:
-        known = sitting.chamber.seats.get(incident)
+        known = sitting.bookings.reservations.get(incident)
         if known and known.turn != asked.turn:  # its workflow was reset
-            sitting.chamber, known = sitting.chamber.without(incident, sitting.at), None
-        sitting.chamber = sitting.chamber.with_seat(known or asked)
+            sitting.bookings, known = sitting.bookings.without(incident, sitting.at), None
+        sitting.bookings = sitting.bookings.with_reservation(known or asked)
         sitting.tidy(limits)
-        if incident not in sitting.chamber.seats:
+        if incident not in sitting.bookings.reservations:
             return None
-        if known is None and len(sitting.chamber.waiting) == 1:
+        if known is None and len(sitting.bookings.waiting) == 1:
             motion = sitting.motion(limits)
             if not (outcome := rule(motion)).contested:
                 sitting.commit(motion, outcome)
-        seat = sitting.chamber.seats[incident].model_copy(update={"run": asked.run, "heard": True})
-        sitting.chamber = sitting.chamber.with_seat(seat)
-        return seat
+        reservation = sitting.bookings.reservations[incident].model_copy(update={"run": asked.run, "heard": True})
+        sitting.bookings = sitting.bookings.with_reservation(reservation)
+        return reservation
 
 
 def release(store: Store, parliament: str, incident: str, turn: str, used: bool) -> bool:
     """True if others are waiting."""
     with _sitting(store, parliament) as sitting:
-        if (seat := sitting.chamber.seats.get(incident)) and seat.turn == turn:
-            sitting.chamber = sitting.chamber.without(incident, sitting.at, used)
-        return bool(sitting.chamber.waiting)
+        if (reservation := sitting.bookings.reservations.get(incident)) and reservation.turn == turn:
+            sitting.bookings = sitting.bookings.without(incident, sitting.at, used)
+        return bool(sitting.bookings.waiting)
 
 
 def sit(store: Store, parliament: str, limits: Limits, dead: Collection[str]) -> Sitting:
-    """Rules on every waiting claim. `dead` are the runs that no longer need their seats."""
+    """Rules on every waiting claim. `dead` are the runs that no longer need their reservations."""
     with _sitting(store, parliament) as sitting:
         sitting.tidy(limits, dead)
-        if sitting.chamber.waiting:
+        if sitting.bookings.waiting:
             motion = sitting.motion(limits)
             sitting.commit(motion, rule(motion))
         return sitting
 
 
-def chamber(store: Store, parliament: str) -> Chamber:
+def bookings(store: Store, parliament: str) -> Bookings:
     with store.read() as session:
-        row = session.get(Floor, parliament)
-        return Chamber.model_validate(row.state if row else {})
+        row = session.get(Slots, parliament)
+        return Bookings.model_validate(row.state if row else {})
 
 
-def dissolve(store: Store, parliament: str) -> Chamber:
+def dissolve(store: Store, parliament: str) -> Bookings:
     """For a Parliament that is switched off, and so counts nothing. Returns what it has forgotten."""
-    if chamber(store, parliament) == Chamber():
-        return Chamber()
+    if bookings(store, parliament) == Bookings():
+        return Bookings()
     with _sitting(store, parliament) as sitting:
-        forgotten, sitting.chamber = sitting.chamber, Chamber()
+        forgotten, sitting.bookings = sitting.bookings, Bookings()
         return forgotten

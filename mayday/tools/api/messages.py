@@ -3,6 +3,8 @@
 from typing import Literal
 
 from mayday.rules.approval.gate import Gate, PartFacts
+from mayday.rules.approval.review import Objection
+from mayday.rules.approval.risk import Record
 from mayday.rules.fixes.fix import Fix
 from mayday.rules.health import Health
 from mayday.rules.value import Value
@@ -35,6 +37,8 @@ class Preview(Value):
     effect: str = ""  # the same for the same change, whatever else is in the files
     result: str = ""  # the same for two fixes that leave the same files and run the same commands
     reloads: bool = False
+    objections: tuple[Objection, ...] = ()
+    record: Record = Record()
 
     @property
     def irreversible(self) -> bool:

@@ -73,14 +73,14 @@ def confirm(site: Site, order: Order) -> Observed:
 def _journalled(site: Site, order: Order) -> Operation:
     now, state = site.tracker.look()
     writes = plan(site, order.fix, now)
-    seen = examine(site, order.fix, now, writes)
-    if order.result not in (None, seen.result):
+    preview = examine(site, order.fix, now, writes)
+    if order.result not in (None, preview.result):
         raise Stale("the fix would no longer do what was approved")
-    if not permits(seen.gate.level, order.commit, order.approved):
-        raise Refused(f"it is not approved, and {'; '.join(seen.gate.reasons)}")
-    if seen.irreversible and not order.commit:
+    if not permits(preview.gate.level, order.commit, order.approved):
+        raise Refused(f"it is not approved, and {'; '.join(preview.gate.reasons)}")
+    if preview.irreversible and not order.commit:
         raise Refused("an irreversible action cannot be trialled")
-    if seen.irreversible and order.once and any(op.once == order.once and op.actions for op in site.journal.all()):
+    if preview.irreversible and order.once and any(op.once == order.once and op.actions for op in site.journal.all()):
         raise Refused("this action has run already, and it cannot be undone")
     earlier = (run for op in site.journal.all() if op.incident == order.incident for run in op.actions)
     if {run.name for run in earlier if run.stage == "unknown"} & set(order.fix.actions):
@@ -93,8 +93,8 @@ def _journalled(site: Site, order: Order) -> Operation:
         fix=order.fix,
         commit=order.commit,
         once=order.once,
-        effect=seen.effect,
-        diff=seen.diff,
+        effect=preview.effect,
+        diff=preview.diff,
         root=str(site.root),
         state=state,
         writes=writes,

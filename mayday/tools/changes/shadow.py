@@ -33,11 +33,11 @@ class Rehearsal(Value):
 
 def shadowing(site: Site, fix: Fix) -> Shadowing:
     """Rows and actions cannot be copied. Nor is a new address or secret tried unasked: a copy can reach it too."""
-    seen, areas = preview(site, fix), site.service.shadow.areas if site.service.shadow else ()
+    previewed, areas = preview(site, fix), site.service.shadow.areas if site.service.shadow else ()
     return Shadowing(
         parts=tuple(
             facts.area in areas and not facts.path.startswith(ROW) and not facts.novelties and gate.level != "never"
-            for facts, gate in zip(seen.parts, seen.part_gates, strict=True)
+            for facts, gate in zip(previewed.parts, previewed.part_gates, strict=True)
         )
     )
 

@@ -29,7 +29,7 @@ _UNREACHABLE = re.compile(r"connection refused|could not connect|can.?t connect|
 _pool = ThreadPoolExecutor(512, thread_name_prefix="check")
 
 
-class Outcome(NamedTuple):
+class Reading(NamedTuple):
     symptom: Symptom
     detail: str = ""
     status: int | None = None
@@ -105,57 +105,57 @@ class Checks:
         except (httpx2.TimeoutException, TimeoutError):
             outcome = _late(check)
         except (httpx2.HTTPError, httpx2.InvalidURL, OSError, UnicodeError) as error:
-            outcome = Outcome("down", f"cannot connect: {error or type(error).__name__}")
+            outcome = Reading("down", f"cannot connect: {error or type(error).__name__}")
         seconds = time.monotonic() - began
         if outcome.symptom == "ok" and check.max_latency and seconds > check.max_latency:
             detail = f"took {seconds:.2f} s, over the limit of {check.max_latency:g} s"
             outcome = outcome._replace(symptom="slow", detail=detail)
         return self._result(check, outcome, seconds)
 
-    def _result(self, check: Check, outcome: Outcome, seconds: float) -> CheckResult:
+    def _result(self, check: Check, outcome: Reading, seconds: float) -> CheckResult:
         detail = clip(self.vault.redact(outcome.detail.strip()), DETAIL_CHARS) if outcome.detail else ""
         found = outcome._replace(detail=detail)._asdict()
         return CheckResult(name=check.name, seconds=round(seconds, 4), advisory=check.advisory, **found)
 
-    def _ask(self, check: Check) -> Outcome:
+    def _ask(self, check: Check) -> Reading:
         if check.url:
             response, body = get(check.url, check.timeout, check.headers)
             status, framable = response.status_code, _may_be_framed(response.headers)
             if status != check.status if check.status else not 200 <= status < 300:
                 detail = f"answers {status}, not {check.status or '2xx'}\n{_visible(body)}"
-                return Outcome("status", detail, status, framable)
+                return Reading("status", detail, status, framable)
             return _holds(check, body)._replace(status=status, framable=framable)
         if check.tcp:
             host, _, port = check.tcp.rpartition(":")
             socket.create_connection((host.strip("[]"), int(port)), check.timeout).close()
-            return Outcome("ok")
+            return Reading("ok")
         if check.command:
             done = commands.run(check.command, self.service.root, check.timeout)
             if done.status is None:
                 return _late(check)
             if done.failure:
-                return Outcome("down" if _UNREACHABLE.search(done.output) else "exit", done.failure)
+                return Reading("down" if _UNREACHABLE.search(done.output) else "exit", done.failure)
             return _holds(check, done.output)
         return self._aged(check)
 
-    def _aged(self, check: Check) -> Outcome:
+    def _aged(self, check: Check) -> Reading:
         assert check.max_age
         if check.log:
             line = self.logs.matched_within(check.log, check.max_age)
-            return Outcome("log", f"the log says: {line}") if line else Outcome("ok")
+            return Reading("log", f"the log says: {line}") if line else Reading("ok")
         if check.file:
             paths = glob.glob(check.file, root_dir=self.service.root, recursive=True, include_hidden=True)
             found = [info for name in paths if (info := _stat(self.service.root / name))]
             times = [info.st_mtime for info in found if info.st_size >= (check.min_size or 0)]
             files = f"{check.file} with at least {check.min_size} bytes" if check.min_size else check.file
             if not times:
-                return Outcome("stale", f"no file matches {files}")
+                return Reading("stale", f"no file matches {files}")
             age, what = time.time() - max(times), f"the newest file of {files}"
         else:
             age, what = time.time() - self.pings.setdefault(check.name, time.time()), "the last ping"
         if age > check.max_age:
-            return Outcome("stale", f"{what} is {age:.0f} s old, over the limit of {check.max_age:g} s")
-        return Outcome("ok")
+            return Reading("stale", f"{what} is {age:.0f} s old, over the limit of {check.max_age:g} s")
+        return Reading("ok")
 
 
 def _stat(path: Path) -> os.stat_result | None:
@@ -166,11 +166,11 @@ def _stat(path: Path) -> os.stat_result | None:
         return None
 
 
-def _late(check: Check) -> Outcome:
-    return Outcome("timeout", f"no answer within {check.timeout:g} s")
+def _late(check: Check) -> Reading:
+    return Reading("timeout", f"no answer within {check.timeout:g} s")
 
 
-def _holds(check: Check, text: str) -> Outcome:
+def _holds(check: Check, text: str) -> Reading:
     if check.contains and check.contains not in text:
-        return Outcome("content", f"the answer lacks {check.contains!r}\n{_visible(text)}")
-    return Outcome("ok")
+        return Reading("content", f"the answer lacks {check.contains!r}\n{_visible(text)}")
+    return Reading("ok")

@@ -12,7 +12,6 @@ from mayday.rules.text.addresses import addresses
 from mayday.rules.text.diff import Lines, enclosing
 from mayday.rules.text.globs import first_match
 from mayday.tools.api.messages import Preview
-from mayday.tools.api.previews import Scrutinised
 from mayday.tools.changes.journal import Write
 from mayday.tools.planning import render, review_facts
 from mayday.tools.planning.plan import Refused, new_lines, plan, text_of
@@ -24,15 +23,15 @@ from mayday.tools.server.site import Site
 FACT_LINES = 40
 
 
-def preview(site: Site, fix: Fix) -> Scrutinised:
+def preview(site: Site, fix: Fix) -> Preview:
     """The diff of a fix, the facts of each part, its policy level and the objections; or why it does not apply."""
     now, _ = site.tracker.look()
     try:
         seen = examine(site, fix, now, plan(site, fix, now))
         objections = review_facts.objections(site, fix, seen.parts, now)
     except Refused as error:
-        return Scrutinised(problem=site.vault.redact(str(error)))
-    return Scrutinised(**dict(seen), objections=objections, record=review_facts.record(site, fix))
+        return Preview(problem=site.vault.redact(str(error)))
+    return seen.model_copy(update={"objections": objections, "record": review_facts.record(site, fix)})
 
 
 def examine(site: Site, fix: Fix, now: Snapshot, writes: list[Write]) -> Preview:

@@ -18,7 +18,7 @@ MOST_ENTRIES = 50
 _TIME = re.compile(r"(\d{4})[-/](\d\d)[-/](\d\d)[T ](\d\d:\d\d:\d\d)([.,]\d+)?(Z|[+-]\d\d:?\d\d)?")
 
 
-def hindsight(site: Site, incident: str, since: float, until: float, errors: list[str]) -> Signs:
+def early_signs(site: Site, incident: str, since: float, until: float, errors: list[str]) -> Signs:
     """Signs of an incident's cause, from between the end of the one before and its last healthy patrol."""
     signs = list(_logged(site, errors, since, until))
     for operation in site.journal.all():

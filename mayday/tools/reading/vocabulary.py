@@ -127,7 +127,11 @@ class Vocabulary:
     def _with(self, name: str, others: Iterable[str]) -> Spelling:
         near = [(steps, other) for other in others if other != name and (steps := slips(name, other)) is not None]
         near.sort(key=lambda pair: (pair[0], pair[1] not in self._files, -self._spread[pair[1]], pair[1]))
-        shown = (seen for _, other in near if (seen := self._name(other)).uses or seen.mentioned or seen.is_file)
+        shown = (
+            name_info
+            for _, other in near
+            if (name_info := self._name(other)).uses or name_info.mentioned or name_info.is_file
+        )
         return Spelling(**dict(self._name(name)), near=tuple(itertools.islice(shown, MOST_NEAR)))
 
     @functools.cached_property

@@ -82,17 +82,17 @@ class Files:
         infos = {name: os.stat(self.scope.root / name) for name in names if (self.scope.root / name).is_dir()}
         return {name: [stat.S_IMODE(info.st_mode), info.st_uid, info.st_gid] for name, info in infos.items()}
 
-    def _walk(self, folder: str, pattern: tuple[str, ...], seen: set[tuple[str, int]]) -> Iterator[str]:
-        if (folder, len(pattern)) in seen or self.scope.skips_folder(folder.rstrip("/")):
+    def _walk(self, folder: str, pattern: tuple[str, ...], visited: set[tuple[str, int]]) -> Iterator[str]:
+        if (folder, len(pattern)) in visited or self.scope.skips_folder(folder.rstrip("/")):
             return
-        seen.add((folder, len(pattern)))
+        visited.add((folder, len(pattern)))
         try:
             items = list(os.scandir(f"{self.scope.root}/{folder}"))
         except OSError:
             return
         deep = pattern[0] == "**"
         if deep:
-            yield from self._walk(folder, pattern[1:], seen)
+            yield from self._walk(folder, pattern[1:], visited)
         rest = pattern if deep else pattern[1:]
         for item in items:
             if item.name in SKIPPED_FOLDERS or not (deep or fnmatch.fnmatchcase(item.name, pattern[0])):
@@ -104,7 +104,7 @@ class Files:
                     yield folder + item.name
                 path = self.scope.inside(os.path.realpath(item))
             if path and rest and is_folder:
-                yield from self._walk(f"{path}/", rest, seen)
+                yield from self._walk(f"{path}/", rest, visited)
             elif path and not rest and not is_folder:
                 yield path
 

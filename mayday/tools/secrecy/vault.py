@@ -10,7 +10,7 @@ from pathlib import Path
 from mayday.disk import write_durably
 from mayday.errors import UsageError
 from mayday.rules.text import secrets
-from mayday.rules.text.known_secrets import Sought
+from mayday.rules.text.known_secrets import KnownSecrets
 from mayday.rules.text.secrets import HANDLE, Origin, Span
 from mayday.rules.text.spelling import distance
 from mayday.tools.resources.text import Text, decode
@@ -60,7 +60,7 @@ class Vault:
         self._lock = threading.Lock()
         self._places: dict[str, set[tuple[str, str]]] = {}  # value -> (path, key)
         self._named: dict[str, None] = {}  # the one seen longest ago first
-        self._sought: Sought | None = None
+        self._finder: KnownSecrets | None = None
         self._unsaved = False
         if file.exists():
             stored = json.loads(file.read_bytes())
@@ -82,7 +82,7 @@ class Vault:
             self._unsaved |= (path, key) not in places
             self._places[value] = places | {(path, key)} if len(places) < 100 else places
             if named:
-                self._sought = self._sought if value in self._named else None
+                self._finder = self._finder if value in self._named else None
                 self._named.pop(value, None)
                 self._named[value] = None
             if len(self._named) > MOST_KEPT:
@@ -116,10 +116,10 @@ class Vault:
                 write_durably(self._file, json.dumps({"format": FORMAT, "secrets": kept}).encode())
                 self._unsaved = False
 
-    def _known(self) -> Sought:
+    def _known(self) -> KnownSecrets:
         with self._lock:
-            self._sought = self._sought or Sought(self._named)
-            return self._sought
+            self._finder = self._finder or KnownSecrets(self._named)
+            return self._finder
 
     def _hidden(self, line: str, found: Iterable[Span]) -> list[tuple[int, int]]:
         return _merged([*(span[:2] for span in found), *self._known().spans(secrets.without_handles(line))])

@@ -50,7 +50,7 @@ OPERATING: tuple[Tool, ...] = (
     drafts.rebase_fix,
     preview.preview,
     redacting.redact,
-    early_signs.hindsight,
+    early_signs.early_signs,
     shadow.shadowing,
     shadow.rehearse,
     applying.confirm,

@@ -1,6 +1,6 @@
 """Real incidents under a real `mayday up`, with SIGKILL at seeded moments.
 
-Run `python -m tests.crashes.chaos --kills 200` for the full count; it prints its tally as JSON.
+Run `python -m tests.scenarios.crashes.chaos --kills 200` for the full count; it prints its tally as JSON.
 """
 
 import argparse

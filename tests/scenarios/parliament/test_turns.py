@@ -41,7 +41,7 @@ def test_a_lone_incident_waits_for_nothing_and_is_charged_what_it_ran(shop, run_
     assert "Finance vetoed" in again["reason"]
     assert "1 of this hour's 5 are free" in again["reason"]
     assert shop.runs("reload") - before == 2 + 4
-    assert slots.chamber(mayday.store, mayday.state.task_queue).seats == {}
+    assert slots.bookings(mayday.store, mayday.state.task_queue).reservations == {}
 
 
 def test_an_action_is_a_restart_and_a_raised_budget_lets_it_run(shop, run_mayday):
@@ -135,7 +135,7 @@ def test_a_service_that_recovers_in_the_queue_leaves_it(shops, run_mayday):
     waiting = ruled(mayday, waiter, "queued")
     waiter.outage(False)
     assert events(ended(mayday, waiter, "recovered"), "applied") == []
-    assert waiting["id"] not in slots.chamber(mayday.store, mayday.state.task_queue).seats
+    assert waiting["id"] not in slots.bookings(mayday.store, mayday.state.task_queue).reservations
     let_go(holder)
 
 

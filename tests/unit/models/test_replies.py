@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mayday.models.moves import SPECS, Submission
 from mayday.models.replies import Reply, ToolCall, read
+from mayday.models.reply_tools import SPECS, Submission
 from mayday.models.schemas import spec
-from mayday.models.transcript import Answer, Opening, Transcript, place
+from mayday.models.transcript import Answer, PhaseStart, Transcript, place
 from mayday.models.window import Prompt, fit
 from tests.support.scripted_model import message
 
@@ -116,7 +116,7 @@ def test_a_fitted_prompt_keeps_its_instructions_and_every_call_with_its_result(s
 
 @pytest.mark.parametrize("given_id", ["call_1", "", "[secret:a00177fa]"])
 def test_calls_go_back_under_plain_distinct_ids_that_can_be_cited(given_id):
-    entries = {place("investigate"): Opening(text="It fails.", instructions="Look.").model_dump_json()}
+    entries = {place("investigate"): PhaseStart(text="It fails.", instructions="Look.").model_dump_json()}
     for turn in (1, 2):
         reply = Reply(calls=(ToolCall(id=given_id, name="log_search"),))
         entries[place("investigate", turn)] = reply.model_dump_json()

@@ -6,7 +6,7 @@ from mayday.rules.parliament import dependencies
 from mayday.rules.parliament.dependencies import Node
 from mayday.rules.parliament.motion import Blocker, Charge, Claim, Limits, Motion, Outcome, Party
 from mayday.rules.parliament.ruling import HOUR, OVERDUE_SECONDS, rule
-from mayday.rules.parliament.slots import Chamber, Seat
+from mayday.rules.parliament.slots import Bookings, Reservation
 
 NOW = 100_000.0
 
@@ -127,39 +127,42 @@ def test_the_same_motion_gets_the_same_ruling_in_any_order_and_after_storage(ask
     assert rule(Motion.model_validate_json(stored)) == Outcome.model_validate_json(outcome.model_dump_json())
 
 
-def sat(chamber, at, limits):
-    chamber = chamber.settled(at, working={f"s{number}" for number in range(6)}, soaking=(), resolved=())
-    claims, holders = [seat.claim for seat in chamber.waiting], [seat.claim for seat in chamber.holders]
-    outcome = rule(Motion(at=at, limits=limits, claims=claims, holders=holders, charges=chamber.charges))
-    chamber = chamber.after(outcome.decisions, at)
-    for seat in chamber.holders:
-        chamber = chamber.with_seat(seat.model_copy(update={"heard": True}))
-    return chamber
+def sat(bookings, at, limits):
+    bookings = bookings.settled(at, working={f"s{number}" for number in range(6)}, soaking=(), resolved=())
+    claims, holders = (
+        [reservation.claim for reservation in bookings.waiting],
+        [reservation.claim for reservation in bookings.holders],
+    )
+    outcome = rule(Motion(at=at, limits=limits, claims=claims, holders=holders, charges=bookings.charges))
+    bookings = bookings.after(outcome.decisions, at)
+    for reservation in bookings.holders:
+        bookings = bookings.with_reservation(reservation.model_copy(update={"heard": True}))
+    return bookings
 
 
 @given(st.lists(st.tuples(st.integers(0, 5), ASKS, st.sampled_from([0.1, 30, 1000])), min_size=10, max_size=40), LIMITS)
 def test_no_run_of_turns_passes_the_slots_or_the_restarts_of_any_hour(moves, limits):
-    chamber, at, restarts = Chamber(), NOW, []
+    bookings, at, restarts = Bookings(), NOW, []
     for number, ask, pause in moves:
         name, at = f"s{number}", at + pause
-        if (seat := chamber.seats.get(name)) is None:
+        if (reservation := bookings.reservations.get(name)) is None:
             asked = Claim(incident=name, service=name, asked_at=at, **ask)
-            chamber = chamber.with_seat(Seat(turn=str(at), run=name, claim=asked))
-        elif not seat.waits:
-            restarts += [at] * seat.claim.restarts * (seat.verdict == "granted")
-            chamber = chamber.without(name, at)
-        chamber = sat(chamber, at, limits)
-        assert len(chamber.holders) <= limits.slots
+            bookings = bookings.with_reservation(Reservation(turn=str(at), run=name, claim=asked))
+        elif not reservation.waits:
+            restarts += [at] * reservation.claim.restarts * (reservation.verdict == "granted")
+            bookings = bookings.without(name, at)
+        bookings = sat(bookings, at, limits)
+        assert len(bookings.holders) <= limits.slots
         assert sum(moment > at - HOUR for moment in restarts) <= limits.restarts_per_hour
 
 
 def test_a_small_service_gets_its_turn_among_greater_ones_that_never_stop_asking():
-    chamber = Chamber().with_seat(Seat(turn="", run="", claim=claim("small", impact=1, risk=1)))
+    bookings = Bookings().with_reservation(Reservation(turn="", run="", claim=claim("small", impact=1, risk=1)))
     for at in range(int(NOW), int(NOW) + OVERDUE_SECONDS + 1, 5):
-        for name in {"a", "b", "c"} - set(chamber.seats):
+        for name in {"a", "b", "c"} - set(bookings.reservations):
             great = Claim(incident=name, service=name, asked_at=at, impact=10, dependents=4)
-            chamber = chamber.with_seat(Seat(turn="", run="", claim=great))
-        chamber = sat(chamber, at, Limits(slots=1))
-        holder = chamber.holders[0].claim.incident
+            bookings = bookings.with_reservation(Reservation(turn="", run="", claim=great))
+        bookings = sat(bookings, at, Limits(slots=1))
+        holder = bookings.holders[0].claim.incident
         assert (holder == "small") == (at == NOW + OVERDUE_SECONDS)
-        chamber = chamber.without(holder, at)
+        bookings = bookings.without(holder, at)

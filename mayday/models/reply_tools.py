@@ -88,7 +88,7 @@ class Argument(Arguments):
     evidence: Cited = []
 
 
-class Plea(Arguments):
+class AmendmentRequest(Arguments):
     """Asks for another tool, or more calls or tokens."""
 
     reason: Claim
@@ -98,8 +98,13 @@ class Plea(Arguments):
 
 
 SUBMIT, ATTACK, HOLD, AMEND = "submit_hypothesis", "attack", "hold", "amend_contract"
-MOVES: dict[str, type[Arguments]] = {SUBMIT: Submission, ATTACK: Argument, HOLD: Argument, AMEND: Plea}
-SPECS = {name: spec_of(name, arguments) for name, arguments in MOVES.items()}
+REPLY_TOOLS: dict[str, type[Arguments]] = {
+    SUBMIT: Submission,
+    ATTACK: Argument,
+    HOLD: Argument,
+    AMEND: AmendmentRequest,
+}
+SPECS = {name: spec_of(name, arguments) for name, arguments in REPLY_TOOLS.items()}
 CLOSING: dict[Phase, tuple[str, ...]] = {"investigate": (SUBMIT,), "attack": (ATTACK,), "defend": (HOLD, SUBMIT)}
 
 
