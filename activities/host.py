@@ -5,18 +5,18 @@ import logging
 from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Concatenate, ParamSpec, TypeVar
 
 from pydantic import BaseModel
 from temporalio import activity
 
 from mayday.config import LiveConfig, Service
+from mayday.rules.events import Event
 from mayday.rules.status import Status
 from mayday.rules.value import Value
 from mayday.state import State
 from mayday.store.connection import Store
 from mayday.store.incident import incidents
-from mayday.store.incident.incidents import Note
 from mayday.tools.api.client import Tools
 
 Arguments = ParamSpec("Arguments")
@@ -62,9 +62,11 @@ async def stored(
     return await asyncio.to_thread(query, host().store, *args, **kwargs)
 
 
-async def tool(returns: type[Result], name: str, service: str, **arguments: Any) -> Result:
-    """For Mayday's own steps. An investigator's calls go through the broker."""
-    return await host().tools.call(returns, name, service, **arguments)
+async def tool(
+    called: Callable[Arguments, Result], service: str, /, *args: Arguments.args, **kwargs: Arguments.kwargs
+) -> Result:
+    """Calls a tool of the table for one of Mayday's own steps. An investigator's calls go through the broker."""
+    return await host().tools.call(called, service, *args, **kwargs)
 
 
 def step_key(name: str) -> str:
@@ -78,18 +80,13 @@ def announce(incident: str, text: str) -> None:
     log.info("%s  %s", incident, line[:200])
 
 
-async def note(
-    ref: Ref, kind: str, actor: str, text: str, status: Status | None = None, key: str | None = None, **data: Any
-) -> None:
+async def note(ref: Ref, event: Event, actor: str, text: str, status: Status | None = None, key: str = "") -> None:
     """Records an event once, however often the activity runs. Give `key` if one activity records a kind twice."""
-    event = Note(kind=kind, actor=actor, text=text, data=data, status=status)
-    if await stored(incidents.record, ref.incident, step_key(key or kind), event):
+    if await stored(incidents.record, ref.incident, step_key(key or event.kind), event.note(actor, text, status)):
         announce(ref.incident, text)
 
 
-async def note_once(ref: Ref, key: str, kind: str, actor: str, text: str, **data: Any) -> None:
-    """Once in the incident, and not only in this activity: a fix can come before the Reviewer twice."""
-    if await stored(
-        incidents.record, ref.incident, f"{kind}/{key}", Note(kind=kind, actor=actor, text=text, data=data)
-    ):
+async def note_once(ref: Ref, key: str, event: Event, actor: str, text: str) -> None:
+    """Records an event once in the whole incident, even if several activities come upon it."""
+    if await stored(incidents.record, ref.incident, f"{event.kind}/{key}", event.note(actor, text)):
         announce(ref.incident, text)

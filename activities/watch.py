@@ -16,6 +16,7 @@ from mayday.rules.value import Value
 from mayday.rules.watch import Standing, Told, news_of, next_step, patrol_deadline
 from mayday.store import services
 from mayday.store.incident import approvals, incidents
+from mayday.tools.api import table
 from mayday.tools.api.client import ToolsUnreachable
 from mayday.tools.api.messages import Patrol
 
@@ -70,7 +71,7 @@ async def watch(order: Watch) -> Sighting:
 async def _patrol(service: Service, standing: Standing) -> Patrol:
     """A failure that would open an incident must last through quick rechecks."""
     until = time.monotonic() + min(service.interval / 2, LONGEST_CONFIRMATION)
-    patrol = await tool(Patrol, "patrol", service.name, pings=standing.pings)
+    patrol = await tool(table.patrol, service.name, pings=standing.pings)
     rechecks = 0
     while patrol.health and not patrol.health.healthy and not standing.incident and not standing.paused:
         if patrol.health.signature in standing.dismissed or (rechecks and time.monotonic() >= until):
@@ -79,7 +80,7 @@ async def _patrol(service: Service, standing: Standing) -> Patrol:
         await asyncio.sleep(
             max(RECHECK_SECONDS, (until - time.monotonic()) / 2 if rechecks == 1 else until - time.monotonic())
         )
-        patrol = await tool(Patrol, "patrol", service.name, pings=standing.pings)
+        patrol = await tool(table.patrol, service.name, pings=standing.pings)
     return patrol
 
 

@@ -18,10 +18,10 @@ from mayday.errors import UsageError
 from mayday.onboarding import breaks, sabotage
 from mayday.onboarding.breaks import Break
 from mayday.plain import one_line
+from mayday.rules import events
 from mayday.rules.status import ANSWERABLE
 from mayday.store import services
 from mayday.store.incident import incidents
-from mayday.store.incident.incidents import Note
 from mayday.tools.server.site import Site
 
 POLL_SECONDS = 0.2
@@ -112,7 +112,7 @@ def _follow(record: Record, name: str, earlier: list[str], broken: Break, patien
             continue
         if not told:
             text = f"this is a drill, by {who(None)}"
-            incidents.record(record.store, incident.id, "drill", Note(kind="drill", actor="drill", text=text))
+            incidents.record(record.store, incident.id, "drill", events.Drilled().note("drill", text))
             say(f"Mayday opened {incident.id}")
         for event in incidents.events(record.store, incident.id, told):
             told = event.number

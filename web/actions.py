@@ -14,9 +14,9 @@ from temporalio.common import WorkflowIDConflictPolicy
 from temporalio.service import RPCError
 
 from activities.host import Ref
+from mayday.rules import events
 from mayday.store import holds, lookups, services
 from mayday.store.incident import incidents
-from mayday.store.incident.incidents import Note
 from mayday.store.tables import Call, Incident, now
 from temporal_client import answers
 from web.context import Room
@@ -80,7 +80,7 @@ async def undo(room: Room, incident: Incident, by: str) -> tuple[str, ...] | Non
         raise HTTPException(409, "this fix cannot be undone: it changed no file or row, and ran nothing with an undo")
     if service is None or service.retired:
         raise HTTPException(409, f"no worker watches {incident.service} now; run `mayday undo {incident.id}` there")
-    note = Note(kind="undo_requested", actor=by, text=f"{by} asked to undo the fix")
+    note = events.UndoRequested().note(by, f"{by} asked to undo the fix")
     await asyncio.to_thread(incidents.record, room.store, incident.id, f"undo/{secrets.token_hex(8)}", note)
     starting = room.temporal.start_workflow(
         UndoWorkflow.run,

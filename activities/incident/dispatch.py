@@ -6,6 +6,7 @@ from temporalio import activity
 
 from activities.host import Ref, host, note, stored, tool
 from mayday.config import Service
+from mayday.rules import events
 from mayday.rules.diagnosis.categories import classify, error_signature
 from mayday.rules.fixes.fix import Fix
 from mayday.rules.fixes.verdict import Attempt
@@ -14,7 +15,7 @@ from mayday.rules.investigation.hypothesis import Brief
 from mayday.rules.value import Value, clip
 from mayday.store import services
 from mayday.store.incident import incidents, learning
-from mayday.tools.api.messages import Drafted, Preview, Survey
+from mayday.tools.api import table
 
 
 class Terms(Value):
@@ -64,7 +65,7 @@ class Looked(Value):
 @activity.defn(name="dispatch")
 async def dispatch(order: Dispatch) -> Dispatched:
     ref = order.ref
-    survey = await tool(Survey, "survey", ref.service, issued=time.time())
+    survey = await tool(table.survey, ref.service, issued=time.time())
     incident = await stored(incidents.get, ref.incident)
     assert incident
     alerts = await stored(incidents.claim_alerts, ref.incident)
@@ -89,7 +90,7 @@ async def dispatch(order: Dispatch) -> Dispatched:
             mode="json", exclude={"attempts": True, "reopened": True, "precedents": {"__all__": {"fix"}}}
         )
         text = clip(f"round {order.round}, a failure of the kind `{category}`: {health.summary}", 400)
-        await note(ref, "brief", "dispatcher", text, status="investigating", seconds=survey.seconds, **shown)
+        await note(ref, events.Briefed(seconds=survey.seconds, **shown), "dispatcher", text, status="investigating")
     return Dispatched(
         brief=brief,
         terms=await _terms(host().service(ref.service), incident.life, brief),
@@ -121,7 +122,7 @@ async def _is_known(brief: Brief) -> bool:
     if "recall" in host().config.current.investigators.off:
         return False
     for precedent in brief.precedents:
-        if precedent.fix.changes and (await tool(Drafted, "rebase_fix", brief.service, fix=precedent.fix)).fix:
+        if precedent.fix.changes and (await tool(table.rebase_fix, brief.service, fix=precedent.fix)).fix:
             return True
     return False
 
@@ -129,8 +130,8 @@ async def _is_known(brief: Brief) -> bool:
 @activity.defn(name="look")
 async def look(order: Look) -> Looked:
     """A fresh look, for an incident that is waiting."""
-    survey = await tool(Survey, "survey", order.ref.service, issued=time.time())
+    survey = await tool(table.survey, order.ref.service, issued=time.time())
     await stored(incidents.claim_alerts, order.ref.incident)
-    stale = (await tool(Preview, "preview", order.ref.service, fix=order.fix)).problem if order.fix else None
+    stale = (await tool(table.preview, order.ref.service, fix=order.fix)).problem if order.fix else None
     paused = (await stored(services.standing, order.ref.service)).paused
     return Looked(health=survey.health, stale=stale, stuck=survey.stuck, paused=paused)

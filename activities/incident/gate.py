@@ -4,6 +4,7 @@ from temporalio import activity
 
 from activities.host import Ref, announce, host, step_key, stored, tool
 from mayday.models.chain import chain
+from mayday.rules import events
 from mayday.rules.approval.assessment import Assessment
 from mayday.rules.approval.gate import strictest
 from mayday.rules.approval.review import gate_before_trial
@@ -12,7 +13,7 @@ from mayday.rules.fixes.fix import Fix
 from mayday.rules.value import Value, short_hash
 from mayday.store.incident import approvals
 from mayday.store.incident.review import opening_health
-from mayday.tools.api.messages import Preview
+from mayday.tools.api import table
 
 
 class Proposal(Value):
@@ -37,7 +38,7 @@ class Heard(Value):
 @activity.defn(name="assess")
 async def assess(proposal: Proposal) -> Assessment:
     ref, config = proposal.ref, host().config.current
-    preview = await tool(Preview, "preview", ref.service, fix=proposal.fix)
+    preview = await tool(table.preview, ref.service, fix=proposal.fix)
     if preview.problem:
         return Assessment(problem=preview.problem)
     service = host().service(ref.service)
@@ -66,26 +67,29 @@ async def assess(proposal: Proposal) -> Assessment:
 @activity.defn(name="show_diff")
 async def show_diff(proposal: Proposal) -> str:
     """For a suggestion, which is never applied."""
-    return (await tool(Preview, "preview", proposal.ref.service, fix=proposal.fix)).diff[:20_000]
+    return (await tool(table.preview, proposal.ref.service, fix=proposal.fix)).diff[:20_000]
 
 
 @activity.defn(name="request_approval")
 async def request_approval(request: Request) -> str | None:
     """The approval's id, or None if the fix no longer applies."""
     proposal = request.proposal
-    preview = await tool(Preview, "preview", proposal.ref.service, fix=proposal.fix)
+    preview = await tool(table.preview, proposal.ref.service, fix=proposal.fix)
     if preview.problem:
         return None
     approval = short_hash(step_key(proposal.fix.id))
-    detail = request.assessment.shown | {
-        "fix": proposal.fix.summary,
-        "investigator": proposal.investigator,
-        "cause": proposal.cause,
-        "trial": request.trial,
-        "verdict": request.verdict,
-    }
+    asked = events.ApprovalRequested(
+        approval=approval,
+        diff=preview.diff,
+        fix=proposal.fix.summary,
+        investigator=proposal.investigator,
+        cause=proposal.cause,
+        trial=request.trial,
+        verdict=request.verdict,
+        **request.assessment.shown,
+    )
     text = f"needs approval: {proposal.fix.summary} ({request.verdict or 'not tried yet'})"
-    await stored(approvals.request, proposal.ref.incident, approval, proposal.fix.id, preview.diff, detail, text)
+    await stored(approvals.request, proposal.ref.incident, proposal.fix.id, asked, text)
     announce(proposal.ref.incident, text)
     return approval
 

@@ -12,6 +12,7 @@ from temporalio.service import RPCError
 
 from activities.host import Ref, announce, host, step_key, stored
 from mayday.notices import sending
+from mayday.rules import events
 from mayday.rules.value import Value, short_hash
 from mayday.store.incident import notices
 
@@ -102,7 +103,7 @@ def _link(incident: str) -> str | None:
 
 async def _record(delivery: Delivery, outcome: str, delivered: bool, last: bool = True) -> None:
     text = f"the notice `{delivery.event}` {outcome}"
-    data = {"event": delivery.event, "delivered": delivered}
-    new = await stored(notices.record, delivery.incident, delivery.notice, delivery.target, text, data, last)
+    notified = events.Notified(event=delivery.event, delivered=delivered)
+    new = await stored(notices.record, delivery.incident, delivery.notice, delivery.target, text, notified, last)
     if new and not delivered:
         announce(delivery.incident, text)

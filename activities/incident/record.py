@@ -3,10 +3,10 @@
 from temporalio import activity
 
 from activities.host import Ref, announce, step_key, stored
+from mayday.rules.events import Note
 from mayday.rules.value import Value, short_hash
 from mayday.store import services
 from mayday.store.incident import incidents
-from mayday.store.incident.incidents import Note
 
 
 class NewEvent(Value):

@@ -3,9 +3,11 @@
 from temporalio import activity
 
 from activities.host import Ref, host, note_once, stored, tool
+from mayday.rules import events
 from mayday.rules.diagnosis.retrospective import Signs, look_back
 from mayday.store.incident import incidents
 from mayday.store.incident import review as record
+from mayday.tools.api import table
 from mayday.tools.api.client import ToolRefused, ToolsUnreachable
 
 LOOKS_BACK = 7 * 86400
@@ -26,9 +28,9 @@ async def write_retrospective(ref: Ref) -> None:
     since = max(previous.timestamp() if previous else 0, opened - LOOKS_BACK)
     try:
         early = await tool(
-            Signs, "early_signs", ref.service, incident=ref.incident, since=since, until=healthy or 0, errors=errors
+            table.early_signs, ref.service, incident=ref.incident, since=since, until=healthy or 0, errors=errors
         )
     except (ToolRefused, ToolsUnreachable):  # the notice of the incident's end waits for this
         early = Signs()
     found = look_back(opened, healthy, not health.healthy, early.signs, errors, service.interval)
-    await note_once(ref, "", "retrospective", "reviewer", found.text, **found.model_dump(exclude={"text"}))
+    await note_once(ref, "", events.LookedBack(**found.model_dump(exclude={"text"})), "reviewer", found.text)

@@ -14,6 +14,7 @@ from activities.models.asking import ask
 from mayday.config.model import Role
 from mayday.investigators import BUILT_IN
 from mayday.models import roles
+from mayday.rules import events
 from mayday.rules.approval.assessment import Assessment
 from mayday.rules.approval.review import Objection, closes
 from mayday.rules.investigation.contract import Amendment
@@ -21,7 +22,7 @@ from mayday.rules.value import Value, clip, short_hash
 from mayday.store.incident import calls, incidents
 from mayday.store.incident import review as record
 from mayday.store.tables import Call
-from mayday.tools.api.messages import Preview
+from mayday.tools.api import table
 
 QUOTED_CALLS = 8
 REVIEWER = (
@@ -67,19 +68,21 @@ async def review(hearing: Hearing) -> Assessment:
     for objection in raised:
         topic = short_hash(key, objection.claim)[:8]
         text = f"the Reviewer objects: {objection.claim}"
-        await note_once(ref, topic, "objection", "reviewer", text, fix=fix, experiment=objection.experiment)
+        await note_once(ref, topic, events.Objected(fix=fix, experiment=objection.experiment), "reviewer", text)
         if not await _rebutted(proposal, objection, own, topic):
             still_open.append(objection)
     if raised:
         count = f"{len(still_open)} of {len(raised)} objections"
         text = f"{count} stay open, so a person decides" if still_open else "measurements closed every objection"
-        await note_once(ref, f"{key}/{len(still_open)}", "review", "reviewer", text, fix=fix, open=bool(still_open))
+        await note_once(
+            ref, f"{key}/{len(still_open)}", events.Reviewed(fix=fix, open=bool(still_open)), "reviewer", text
+        )
     return assessment.after_review(still_open)
 
 
 async def _opinion(proposal: Proposal, executed: Sequence[Call]) -> list[Objection]:
     ref = proposal.ref
-    diff = (await tool(Preview, "preview", ref.service, fix=proposal.fix)).diff
+    diff = (await tool(table.preview, ref.service, fix=proposal.fix)).diff
     health = await stored(record.opening_health, ref.incident)
     looks_for = [f"{check.name}: {check.contains}" for check in host().service(ref.service).check if check.contains]
     quoted = (
@@ -111,7 +114,7 @@ async def _rebutted(proposal: Proposal, objection: Objection, executed: Sequence
     closed = call.outcome == "done" and closes(objection, call.name, call.result)
     outcome = "answers it" if closed else "does not answer it" if call.outcome == "done" else f"was {call.outcome}"
     text = f"{author} refuses the objection with {call.name}, which {outcome}"
-    await note_once(ref, topic, "rebuttal", author, text, evidence=[call.id], closed=closed)
+    await note_once(ref, topic, events.Rebutted(evidence=[call.id], closed=closed), author, text)
     return closed
 
 

@@ -5,6 +5,7 @@ from temporalio import activity
 from activities.host import Ref, host, note, stored
 from mayday.investigators import BUILT_IN
 from mayday.models import roles
+from mayday.rules import events
 from mayday.rules.investigation.auction import Bid, seat
 from mayday.rules.investigation.hypothesis import Brief
 from mayday.rules.value import Value
@@ -38,7 +39,10 @@ async def _hold(brief: Brief, with_models: bool) -> Auction:
     bids = seat(bids, config.model.seats)
     text = "seated: " + (", ".join(bid.investigator for bid in bids if bid.seated) or "nobody")
     await note(
-        Ref(incident=brief.incident, service=brief.service), "auction", "dispatcher", text, round=brief.round, bids=bids
+        Ref(incident=brief.incident, service=brief.service),
+        events.Seated(round=brief.round, bids=bids),
+        "dispatcher",
+        text,
     )
     return Auction(
         bids=tuple(bids),

@@ -1,21 +1,22 @@
 """Runs a built-in investigator. It only reads, so its whole reasoning is one activity, and free to change."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 from pydantic_core import to_jsonable_python
 from temporalio import activity
 
-from activities.host import Ref, Result, note, stored, tool
+from activities.host import Arguments, Ref, Result, note, stored, tool
 from activities.investigation.broker import brokered, ceiling
 from mayday.investigators import BUILT_IN
+from mayday.rules import events
 from mayday.rules.fixes.fix import Draft, Fix
 from mayday.rules.investigation.contract import Contract, Spend
 from mayday.rules.investigation.hypothesis import Brief, Hypothesis
 from mayday.rules.value import Value
 from mayday.store.incident import calls
-from mayday.tools.api.messages import Drafted
+from mayday.tools.api import table
+from mayday.tools.api.client import result_of
 
 MOST_CALLS = 80
 
@@ -39,21 +40,23 @@ class BrokeredDesk:
     calls: list[str] = field(default_factory=list)
     made: int = 0
 
-    async def call(self, returns: type[Result], tool: str, **arguments: Any) -> Result | None:
+    async def call(
+        self, tool: Callable[Arguments, Result], /, *_: Arguments.args, **arguments: Arguments.kwargs
+    ) -> Result | None:
         self.made += 1
         name = self.assignment.investigator
         call_id = f"{name}-{self.assignment.brief.round}-{self.made}"
-        call = await brokered(self.assignment.ref, call_id, name, tool, to_jsonable_python(arguments))
+        call = await brokered(self.assignment.ref, call_id, name, tool.__name__, to_jsonable_python(arguments))
         if call.outcome != "done":
             return None
         self.calls.append(call_id)
-        return returns.model_validate(call.result)
+        return result_of(tool, call.result)
 
     async def draft(self, drafts: Sequence[Draft]) -> Fix | None:
-        return (await tool(Drafted, "draft_fix", self.assignment.brief.service, drafts=drafts)).fix
+        return (await tool(table.draft_fix, self.assignment.brief.service, drafts=list(drafts))).fix
 
     async def rebase(self, fix: Fix) -> Fix | None:
-        return (await tool(Drafted, "rebase_fix", self.assignment.brief.service, fix=fix)).fix
+        return (await tool(table.rebase_fix, self.assignment.brief.service, fix=fix)).fix
 
 
 async def note_hypothesis(
@@ -62,17 +65,18 @@ async def note_hypothesis(
     verb = "revises, and stakes" if revised else "stakes"
     await note(
         ref,
-        "hypothesis",
+        events.Staked(
+            round=round_number,
+            cause=hypothesis.cause,
+            confidence=hypothesis.confidence,
+            evidence=hypothesis.evidence,
+            fix=hypothesis.fix and hypothesis.fix.summary,
+            struck=struck,
+            revised=revised,
+        ),
         hypothesis.investigator,
         f"{hypothesis.investigator} {verb} {hypothesis.confidence:.0%}: {hypothesis.cause}",
         key=key,
-        round=round_number,
-        cause=hypothesis.cause,
-        confidence=hypothesis.confidence,
-        evidence=hypothesis.evidence,
-        fix=hypothesis.fix and hypothesis.fix.summary,
-        struck=struck,
-        revised=revised,
     )
 
 

@@ -6,6 +6,7 @@ from activities.host import Ref, note
 from activities.models.asking import ask
 from activities.models.phases import claim_of, exhibits
 from mayday.models.transcript import Attack
+from mayday.rules import events
 from mayday.rules.investigation import judge
 from mayday.rules.investigation.hypothesis import Hypothesis
 from mayday.rules.investigation.judge import Judgement, Opinion
@@ -48,13 +49,10 @@ async def judge_dispute(dispute: Dispute) -> Judgement:
     )
     await note(
         dispute.ref,
-        "judge",
+        events.Judged(
+            round=dispute.round, order=order, rejected=rejected, reason=ruling.reason, by_model=ruling.by_model
+        ),
         "judge",
         text,
-        round=dispute.round,
-        order=order,
-        rejected=rejected,
-        reason=ruling.reason,
-        by_model=ruling.by_model,
     )
     return ruling

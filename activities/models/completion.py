@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from activities.host import Ref, announce, host, stored, tool
+from activities.host import Ref, host, note_once, stored, tool
 from activities.investigation.broker import ceiling
 from mayday.models import client
 from mayday.models.chain import Endpoint, chain
@@ -14,13 +14,13 @@ from mayday.models.failures import Failure
 from mayday.models.replies import Reply, storable, with_texts
 from mayday.models.route import Setback, ruled_out, tries_at
 from mayday.models.window import Prompt, fit, tokens_in
+from mayday.rules import events
 from mayday.rules.text.secrets import Origin
 from mayday.rules.value import clip, short_hash
-from mayday.store.incident import calls, incidents, requests
-from mayday.store.incident.incidents import Note
+from mayday.store.incident import calls, requests
 from mayday.store.parliament import rulings
 from mayday.store.tables import Call, now
-from mayday.tools.secrecy.redacting import Redacted
+from mayday.tools.api import table
 
 SHORTER = 0.6  # of a prompt that overflowed
 
@@ -34,7 +34,7 @@ async def redacted(service: str, value: Any, origin: Origin = "code") -> Any:
         return text
 
     with_texts(value, collect)
-    clean = iter((await tool(Redacted, "redact", service, texts=texts, origin=origin)).texts)
+    clean = iter((await tool(table.redact, service, texts=texts, origin=origin)).texts)
     return with_texts(value, lambda _: next(clean))
 
 
@@ -97,8 +97,8 @@ class Completion:
             if passed and not (failure and failure.step in ("stop", "withhold") and failure == passed[1]):
                 before, reason = passed[0].name, passed[1].reason
                 text = f"{before} gives way to {endpoint.name}: {reason}"
-                data = {"from_model": before, "to_model": endpoint.name, "reason": reason}
-                await self._once(f"{life}/{short_hash(before, endpoint.name)}", "failover", text, data)
+                failover = events.FailedOver(from_model=before, to_model=endpoint.name, reason=reason)
+                await note_once(self.ref, f"{life}/{short_hash(before, endpoint.name)}", failover, "broker", text)
             elif passed:
                 continue
             if failure is None:
@@ -169,10 +169,5 @@ class Completion:
 
     async def _failed(self, life: int, reason: str) -> None:
         key = f"{life}/{short_hash(reason.partition(' (')[0])}"
-        await self._once(key, "model_failed", f"no model answers {self.role}: {reason}", {"reason": reason})
-
-    async def _once(self, key: str, kind: str, text: str, data: dict[str, Any]) -> None:
-        """Several roles meet the same trouble, and the record says it once."""
-        note = Note(kind=kind, actor="broker", text=text, data=data)
-        if await stored(incidents.record, self.ref.incident, f"{kind}/{key}", note):
-            announce(self.ref.incident, text)
+        text = f"no model answers {self.role}: {reason}"
+        await note_once(self.ref, key, events.ModelFailed(reason=reason), "broker", text)

@@ -11,12 +11,14 @@ from mayday.models.replies import ToolCall
 from mayday.models.reply_tools import AMEND, CLOSING, REPLY_TOOLS, AmendmentRequest, Argument, Submission, explain
 from mayday.models.results import shown
 from mayday.models.transcript import Answer, Attack, Outcome, Transcript, place
+from mayday.rules import events
 from mayday.rules.fixes.fix import Fix
 from mayday.rules.investigation.contract import Amendment, Spend
 from mayday.rules.investigation.debate import strike
 from mayday.rules.investigation.hypothesis import Hypothesis
 from mayday.rules.value import Value, clip
 from mayday.store.incident import calls
+from mayday.tools.api import table
 from mayday.tools.api.messages import Drafted
 
 
@@ -64,7 +66,7 @@ async def _amend(seat: Seat, key: str, plea: AmendmentRequest) -> Answer:
 async def _drafted(seat: Seat, transcript: Transcript, given: Submission) -> Drafted:
     if not given.fix:
         return Drafted()
-    drafted = await tool(Drafted, "draft_fix", seat.ref.service, drafts=[part.draft for part in given.fix])
+    drafted = await tool(table.draft_fix, seat.ref.service, drafts=[part.draft for part in given.fix])
     if drafted.fix and (trial := transcript.phase_starts[0].refuted.get(drafted.fix.id)):
         return Drafted(problem=f"trial {trial} refuted this very fix")
     return drafted
@@ -75,7 +77,7 @@ async def _submit(model_call: ModelCall, transcript: Transcript, given: Submissi
     drafted = await _drafted(seat, transcript, given)
     if drafted.problem:
         problem = clip(drafted.problem, 400)
-        await note(seat.ref, "unfit", "adjudicator", f"the fix goes back to {seat.investigator}: {problem}")
+        await note(seat.ref, events.Unfit(), "adjudicator", f"the fix goes back to {seat.investigator}: {problem}")
         if not model_call.final or seat.phase == "defend":  # a revision that fails leaves the first hypothesis standing
             return Answer(text=f"Not accepted: {problem}. Mend the fix, and submit again.")
     evidence, struck = strike(given.evidence, transcript.citable)
@@ -94,12 +96,10 @@ async def _argue(seat: Seat, transcript: Transcript, given: Argument) -> Answer:
     name, (evidence, struck) = seat.investigator, strike(given.evidence, transcript.citable)
     data = {"round": seat.round, "evidence": evidence, "struck": struck, "argument": given.argument}
     if seat.phase == "defend":
-        await note(seat.ref, "held", name, f"{name} holds: {given.argument}", None, None, **data)
+        await note(seat.ref, events.StoodBy(**data), name, f"{name} holds: {given.argument}")
         return Answer(text="Noted.", outcome=Outcome())
     target = transcript.phase_starts[-1].rivals[0]
-    await note(
-        seat.ref, "attack", name, f"{name} attacks {target}: {given.argument}", None, None, target=target, **data
-    )
+    await note(seat.ref, events.Attacked(target=target, **data), name, f"{name} attacks {target}: {given.argument}")
     attack = Attack(by=name, target=target, argument=given.argument, evidence=evidence)
     return Answer(text="Noted.", outcome=Outcome(attack=attack))
 
@@ -141,7 +141,7 @@ async def refit(late: Late) -> Findings:
     """A model that worked on beside a trial may have drafted its fix against the files as that trial had them."""
 
     async def rebased(fix: Fix | None) -> Fix | None:
-        return fix and ((await tool(Drafted, "rebase_fix", late.ref.service, fix=fix)).fix or fix)
+        return fix and ((await tool(table.rebase_fix, late.ref.service, fix=fix)).fix or fix)
 
     return Findings(
         hypotheses=tuple([each.model_copy(update={"fix": await rebased(each.fix)}) for each in late.hypotheses])

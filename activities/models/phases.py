@@ -16,13 +16,13 @@ from mayday.models.results import shown
 from mayday.models.schemas import ToolSpec, spec
 from mayday.models.transcript import Attack, PhaseStart, place
 from mayday.models.window import Prompt
+from mayday.rules import events
 from mayday.rules.investigation.contract import EXTERNAL, Amendment, Contract, Spend
 from mayday.rules.investigation.hypothesis import Brief, Hypothesis
 from mayday.rules.value import Value, clip
 from mayday.store.incident import calls
+from mayday.tools.api import table
 from mayday.tools.api.client import ToolsUnreachable
-from mayday.tools.api.messages import Preview
-from mayday.tools.server.other_servers import ForeignTools
 
 FIRST_REQUEST = 5700  # characters; the model's name and the request's other keys bring it near 6,000
 LEAST_BRIEF = 1200
@@ -65,11 +65,11 @@ async def _specs(seat: Seat, names: frozenset[str]) -> list[ToolSpec]:
         raise ToolsUnreachable(f"the tool server did not list its tools: {error}") from None
     specs = [spec(t.name, t.description or "", t.input_schema, without="service") for t in listed if t.name in names]
     if foreign := sorted(name for name in names if EXTERNAL in name):
-        found = await tool(ForeignTools, "foreign_tools", seat.ref.service, names=foreign)
+        found = await tool(table.foreign_tools, seat.ref.service, names=foreign)
         specs += found.tools
         if found.problems:
             text = f"{seat.investigator} goes without a tool: {'; '.join(found.problems)}"
-            await note(seat.ref, "refused", "broker", text)
+            await note(seat.ref, events.CallRefused(), "broker", text)
     return specs
 
 
@@ -115,7 +115,7 @@ async def exhibits(ref: Ref, ids: Sequence[str], reader: Seat | None = None) -> 
 
 async def claim_of(ref: Ref, hypothesis: Hypothesis, evidence: Sequence[str]) -> str:
     """With the real diff, and not its author's account of it."""
-    diff = (await tool(Preview, "preview", ref.service, fix=hypothesis.fix)).diff if hypothesis.fix else ""
+    diff = (await tool(table.preview, ref.service, fix=hypothesis.fix)).diff if hypothesis.fix else ""
     return prompts.claim(hypothesis.investigator, hypothesis.confidence, hypothesis.cause, clip(diff, 700), evidence)
 
 

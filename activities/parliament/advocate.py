@@ -12,6 +12,7 @@ from temporalio.service import RPCError
 from activities.host import Ref, host, note, stored
 from activities.models.asking import ask
 from mayday.models.chain import chain
+from mayday.rules import events
 from mayday.rules.value import Value, clip
 from mayday.store.incident import incidents
 from mayday.store.parliament import rulings
@@ -65,4 +66,4 @@ async def argue(plea: Plea) -> None:
     opinion = await ask(plea.ref, "parliament", INSTRUCTIONS, "\n".join(lines), Advocacy)
     if opinion and opinion.argument.strip():
         text = f"a model argues, without a vote: {clip(opinion.argument.strip(), 500)}"
-        await note(plea.ref, "argument", "parliament", text, ruling=plea.ruling)
+        await note(plea.ref, events.Argued(ruling=plea.ruling), "parliament", text)

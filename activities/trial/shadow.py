@@ -10,7 +10,8 @@ from activities.trial.steps import Step, note_applied, note_checked
 from mayday.rules.fixes.fix import Fix
 from mayday.rules.health import Health
 from mayday.rules.value import Value
-from mayday.tools.changes.shadow import Rehearsal, Shadowing
+from mayday.tools.api import table
+from mayday.tools.api.messages import Rehearsal, Shadowing
 
 
 class Comparison(Value):
@@ -21,13 +22,13 @@ class Comparison(Value):
 
 @activity.defn(name="shadow_parts")
 async def shadow_parts(proposal: Proposal) -> Shadowing:
-    return await tool(Shadowing, "shadowing", proposal.ref.service, fix=proposal.fix)
+    return await tool(table.shadowing, proposal.ref.service, fix=proposal.fix)
 
 
 @activity.defn(name="shadow_control")
 async def shadow_control(order: Comparison) -> Health | None:
     """The checks of an unchanged copy, if it fails as the live service does. Any other copy can prove nothing."""
-    done = await tool(Rehearsal, "rehearse", order.ref.service, fix=Fix())
+    done = await tool(table.rehearse, order.ref.service, fix=Fix())
     health = done.observed.health if done.observed else None
     aimed = {check.name for check in health.checks} if health else set()
     failing = {check.name for check in order.live.failing} & aimed
@@ -46,7 +47,7 @@ async def shadow_control(order: Comparison) -> Health | None:
 
 @activity.defn(name="shadow_trial")
 async def shadow_trial(step: Step) -> Rehearsal:
-    done = await tool(Rehearsal, "rehearse", step.ref.service, fix=step.proposal.fix)
+    done = await tool(table.rehearse, step.ref.service, fix=step.proposal.fix)
     applied = await note_applied(step, done.applied)
     if done.observed:
         await note_checked(step, done.observed)

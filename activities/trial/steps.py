@@ -7,12 +7,14 @@ from temporalio import activity
 
 from activities.host import Ref, host, note, stored, tool
 from activities.incident.gate import Proposal
+from mayday.rules import events
 from mayday.rules.health import Health
 from mayday.rules.value import Value
 from mayday.rules.watch import recovery_seconds
 from mayday.store import services
 from mayday.store.incident import approvals, incidents
-from mayday.tools.api.messages import Applied, Kept, Observed, Order, Reverted
+from mayday.tools.api import table
+from mayday.tools.api.messages import Applied, Observed, Order, Reverted
 
 LONGEST_SOAK_STEP = 5
 BLIND_SECONDS = 5  # a longer gap than planned between two looks means that nobody was watching
@@ -55,7 +57,7 @@ async def apply(step: Step) -> Applied:
         incident=ref.incident, fix=fix, issued=issued, **step.model_dump(include={"op", "commit", "state", "once"})
     )
     # The slow part comes first, so that a pause is seen as late as can be.
-    confirmed = await tool(Observed, "confirm", ref.service, order=order)
+    confirmed = await tool(table.confirm, ref.service, order=order)
     standing = await stored(services.standing, ref.service)
     if standing.incident != ref.incident:
         return Applied(outcome="lapsed", reason="the incident is closed")
@@ -65,7 +67,7 @@ async def apply(step: Step) -> Applied:
         if not await stored(approvals.use, grant.approval, ref.incident, fix.id, grant.user):
             return Applied(outcome="refused", reason="the store holds no approval of this exact fix")
         order = order.model_copy(update={"approved": True, "result": grant.result})
-    applied = await tool(Applied, "apply", ref.service, order=order)
+    applied = await tool(table.apply, ref.service, order=order)
     return await note_applied(step, applied.model_copy(update={"seconds": applied.seconds + confirmed.seconds}))
 
 
@@ -74,15 +76,16 @@ async def note_applied(step: Step, applied: Applied) -> Applied:
     if applied.diff:
         await note(
             ref,
-            "applied",
+            events.FixApplied(
+                trial=step.trial,
+                commit=step.commit,
+                shadow=step.shadow,
+                fix=fix.summary,
+                investigator=step.proposal.investigator,
+                **dict(applied),
+            ),
             "adjudicator" if step.trial else "verifier",
             f"{step.label}: {fix.summary}",
-            trial=step.trial,
-            commit=step.commit,
-            shadow=step.shadow,
-            fix=fix.summary,
-            investigator=step.proposal.investigator,
-            **applied.model_dump(mode="json"),
         )
     return applied.model_copy(update={"diff": ""})  # it is on record, and too large for a history
 
@@ -99,7 +102,7 @@ async def check_once(step: Step) -> Observed:
 
 
 async def _checked(step: Step, until: str) -> Observed:
-    observed = await tool(Observed, "observe", step.ref.service, until=until, op=step.op)
+    observed = await tool(table.observe, step.ref.service, until=until, op=step.op)
     await note_checked(step, observed)
     return observed
 
@@ -107,27 +110,33 @@ async def _checked(step: Step, until: str) -> Observed:
 async def note_checked(step: Step, observed: Observed) -> None:
     text = f"{step.label}: with the fix, {observed.health.summary}"
     await note(
-        step.ref, "checked", "adjudicator", text, trial=step.trial, health=observed.health, seconds=observed.seconds
+        step.ref,
+        events.Checked(trial=step.trial, health=observed.health, seconds=observed.seconds),
+        "adjudicator",
+        text,
     )
 
 
 @activity.defn(name="revert")
 async def revert(step: Step) -> Reverted:
-    done = await tool(Reverted, "revert", step.ref.service, op=step.op)
+    done = await tool(table.revert, step.ref.service, op=step.op)
     if done.wrote:
         kept = f", keeping somebody's edit to {', '.join(done.edited)}" if done.edited else ""
         text = f"{step.label}: the revert failed" if done.stuck else f"{step.label}: reverted{kept}"
-        await note(step.ref, "reverted", "adjudicator", text, trial=step.trial, **done.model_dump(mode="json"))
+        await note(step.ref, events.FixReverted(trial=step.trial, **dict(done)), "adjudicator", text)
     return done
 
 
 @activity.defn(name="control")
 async def control(step: Step) -> Health:
     """Waits out `settle`: a service that is only slow to start must not pass for one that fails again."""
-    observed = await tool(Observed, "observe", step.ref.service, until="settled")
+    observed = await tool(table.observe, step.ref.service, until="settled")
     text = f"{step.label}: without the fix, {observed.health.summary}"
     await note(
-        step.ref, "control", "adjudicator", text, trial=step.trial, health=observed.health, seconds=observed.seconds
+        step.ref,
+        events.Controlled(trial=step.trial, health=observed.health, seconds=observed.seconds),
+        "adjudicator",
+        text,
     )
     return observed.health
 
@@ -149,7 +158,7 @@ async def _hold(service: str, seconds: float, op: str | None) -> Held:
     pause = min(settings.interval, LONGEST_SOAK_STEP)
     began = last = time.time()
     while True:
-        observed = await tool(Observed, "observe", service, until="once", op=op)
+        observed = await tool(table.observe, service, until="once", op=op)
         now = time.time()
         if not 0 <= now - last <= pause + settings.longest_check + BLIND_SECONDS:
             began = now
@@ -161,9 +170,9 @@ async def _hold(service: str, seconds: float, op: str | None) -> Held:
 
 @activity.defn(name="keep")
 async def keep(step: Step) -> bool:
-    kept = await tool(Kept, "keep", step.ref.service, op=step.op)
+    kept = await tool(table.keep, step.ref.service, op=step.op)
     if kept.kept:
         fix = step.proposal.fix.summary
         data = kept.model_dump(exclude={"kept"}) | {"fix": fix, "investigator": step.proposal.investigator}
-        await note(step.ref, "kept", "verifier", f"kept: {fix}", None, None, cause=step.proposal.cause, **data)
+        await note(step.ref, events.FixKept(cause=step.proposal.cause, **data), "verifier", f"kept: {fix}")
     return kept.kept

@@ -6,6 +6,7 @@ import click
 
 from cli.options import config_option, open_state, state_option
 from cli.output import say
+from mayday.rules import events
 
 if TYPE_CHECKING:
     from mayday.state import State
@@ -49,7 +50,7 @@ def _record(state: "State", incident: str, done: str, stuck: str) -> None:
     from mayday.store.connection import Store
     from mayday.store.incident import incidents
 
-    note = incidents.Note(kind="undone", actor=who(None), text=stuck or done, data={"stuck": stuck or None})
+    note = events.FixUndone(stuck=stuck or None).note(who(None), stuck or done)
     try:
         store = Store(state.database_url)
         if lookups.latest_event(store, incident, "kept"):

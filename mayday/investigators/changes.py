@@ -7,6 +7,7 @@ from mayday.investigators.clues import DENIED, WORD, Clues
 from mayday.investigators.desk import Desk
 from mayday.rules.fixes.fix import ROW, Fix, describe
 from mayday.rules.investigation.hypothesis import Brief, Hypothesis, Lead
+from mayday.tools.api import table
 from mayday.tools.api.evidence import Difference, Differences
 
 TOOLS = frozenset({"snapshot_diff"})
@@ -81,13 +82,13 @@ class Suspicion:
 
 async def investigate(brief: Brief, desk: Desk) -> list[Hypothesis]:
     suspicion = Suspicion(brief)
-    newest = await desk.call(Differences, "snapshot_diff", back=0)
+    newest = await desk.call(table.snapshot_diff, back=0)
     if newest is None:
         return []
     last = newest.generations - 1
     read = [(0, newest, desk.calls[-1])]
     for step in sorted(step for step in {*range(READ_ONE_BY_ONE), *STEPS_BACK, last} if 0 < step <= last):
-        if older := await desk.call(Differences, "snapshot_diff", back=step):
+        if older := await desk.call(table.snapshot_diff, back=step):
             read.append((step, older, desk.calls[-1]))
     # Where a value has changed twice, skipping a generation would bring back an older value than need be.
     worth = [

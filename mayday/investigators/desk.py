@@ -2,21 +2,24 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import ParamSpec, Protocol, TypeVar
 
 from pydantic import BaseModel
 
 from mayday.rules.fixes.fix import Draft, Fix
 from mayday.rules.investigation.hypothesis import Brief, Hypothesis
 
+Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result", bound=BaseModel)
 
 
 class Desk(Protocol):
     calls: list[str]  # the ids of the calls that have answered so far
 
-    async def call(self, returns: type[Result], tool: str, **arguments: Any) -> Result | None:
-        """None if the broker refused, or the tool failed."""
+    async def call(
+        self, tool: Callable[Arguments, Result], /, *_: Arguments.args, **arguments: Arguments.kwargs
+    ) -> Result | None:
+        """Calls a tool of the table. Returns None if the broker refused, or the tool failed."""
 
     async def draft(self, drafts: Sequence[Draft]) -> Fix | None:
         """None if they do not apply."""

@@ -13,7 +13,8 @@ from mayday.investigators.syntax.parsers import parser_for
 from mayday.investigators.syntax.repairs import repairs
 from mayday.rules.fixes.fix import RELOAD_ONLY, Edit, Fix, RunAction
 from mayday.rules.investigation.hypothesis import Brief, Hypothesis
-from mayday.tools.api.evidence import LogEntries, ServiceInfo
+from mayday.tools.api import table
+from mayday.tools.api.evidence import ServiceInfo
 
 TOOLS = frozenset({"recent_errors", "service_info", "config_read", "code_read", "file_search", "similar_names"})
 MOST_EDITS = 4
@@ -30,8 +31,8 @@ def bid(brief: Brief) -> tuple[float, str]:
 
 async def investigate(brief: Brief, desk: Desk) -> list[Hypothesis]:
     # After a trial the logs also hold what the wrong guesses caused.
-    logged = None if any(each.fix.changes for each in brief.attempts) else await desk.call(LogEntries, "recent_errors")
-    info = await desk.call(ServiceInfo, "service_info")
+    logged = None if any(each.fix.changes for each in brief.attempts) else await desk.call(table.recent_errors)
+    info = await desk.call(table.service_info)
     if info is None:
         return []
     clues, shelf = Clues.of(brief, [entry.text for entry in logged.entries] if logged else []), Shelf(desk, info)

@@ -13,8 +13,8 @@ from mayday.investigators.guess import Guess
 from mayday.investigators.syntax.page import Line
 from mayday.rules.text.secrets import HANDLE
 from mayday.rules.text.spelling import distance, names_in, slips, standing_alone
-from mayday.tools.api.evidence import Hit
-from mayday.tools.reading.vocabulary import Name, Spelling, Spellings
+from mayday.tools.api import table
+from mayday.tools.api.evidence import Hit, Name, Spelling
 
 MOST_SUSPECTS = 80
 # How far a name is suspected: quoted by an error, on a blamed line, in a message's prose, or merely alone in the files.
@@ -69,7 +69,7 @@ class Speller:
 
     async def strays(self, desk: Desk) -> list[Guess]:
         """For a failure that names nothing: names that stand once, a slip away from a file's or a better-known one."""
-        found = await desk.call(Spellings, "similar_names", names=[], strays=True)
+        found = await desk.call(table.similar_names, names=[], strays=True)
         return [guess for each in (found.strays if found else ()) for guess in self._about(each, STRAY)]
 
     @cached_property
@@ -92,7 +92,7 @@ class Speller:
         return sorted(self._suspects, key=lambda name: -self._suspects[name] - 0.05 * bool(words.odd_pieces(name)))
 
     async def _look_up(self, desk: Desk, names: list[str]) -> list[Spelling]:
-        found = await desk.call(Spellings, "similar_names", names=names[:MOST_SUSPECTS]) if names else None
+        found = await desk.call(table.similar_names, names=names[:MOST_SUSPECTS]) if names else None
         return [each for each in found.names if each.name in self._suspects] if found else []
 
     def _lines_named(self, name: Name) -> list[Hit]:

@@ -6,7 +6,7 @@ from mayday.investigators.clues import Clues
 from mayday.investigators.desk import Desk
 from mayday.rules.fixes.fix import Fix, RunAction
 from mayday.rules.investigation.hypothesis import Brief, Hypothesis
-from mayday.tools.api.evidence import Passages, ServiceInfo
+from mayday.tools.api import table
 
 TOOLS = frozenset({"runbook_search", "service_info"})
 _WARNS = re.compile(r"\b(never|not|cannot|don't|avoid)\b", re.IGNORECASE)
@@ -31,8 +31,8 @@ async def investigate(brief: Brief, desk: Desk) -> list[Hypothesis]:
 
 async def _from_runbooks(brief: Brief, desk: Desk) -> list[Hypothesis]:
     causes = [text.strip().rpartition("\n")[2] for text in Clues.of(brief).texts]
-    hits = await desk.call(Passages, "runbook_search", query=" ".join(causes)[:600])
-    info = await desk.call(ServiceInfo, "service_info") if hits and hits.passages else None
+    hits = await desk.call(table.runbook_search, query=" ".join(causes)[:600])
+    info = await desk.call(table.service_info) if hits and hits.passages else None
     if not hits or not info:
         return []
     best = hits.passages[0]

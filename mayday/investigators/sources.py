@@ -8,7 +8,8 @@ from mayday.investigators.clues import Clues, names_file
 from mayday.investigators.desk import Desk
 from mayday.investigators.syntax.parsers import parser_for
 from mayday.rules.fixes.fix import ROW, Edit
-from mayday.tools.api.evidence import Excerpt, FileInfo, Hit, Hits, ServiceInfo
+from mayday.tools.api import table
+from mayday.tools.api.evidence import Excerpt, FileInfo, Hit, ServiceInfo
 
 PAGE = 400  # the most lines that one call reads
 MOST_PAGES = 4  # of one file; of a longer one, only the page around the blamed line is read
@@ -69,7 +70,8 @@ class Shelf:
 
     async def _page(self, file: FileInfo, first: int) -> Excerpt | None:
         if (file.path, first) not in self._pages and len(self._pages) < MOST_READS:
-            page = await self.desk.call(Excerpt, f"{file.area}_read", path=file.path, line=first, count=PAGE)
+            read = table.code_read if file.area == "code" else table.config_read
+            page = await self.desk.call(read, path=file.path, line=first, count=PAGE)
             self._pages[file.path, first] = page
         return self._pages.get((file.path, first))
 
@@ -139,7 +141,7 @@ class Locator:
     async def _by_text(self, line: int | None) -> list[Blame]:
         """The line that the message quotes, or the one with its number that holds a word that it quotes."""
         for text in [*self.clues.echoed[:2], *(self.clues.quoted_beside(line) if line else ())][:3]:
-            hits = await self.shelf.desk.call(Hits, "file_search", text=text)
+            hits = await self.shelf.desk.call(table.file_search, text=text)
             found = [hit for hit in hits.hits if not hit.path.startswith(ROW)] if hits else []
             moved = {edit.path for edit in self.edits}
             found = [hit for hit in found if line in (None, hit.line) or hit.path in moved]

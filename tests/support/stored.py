@@ -1,8 +1,8 @@
 import time
 
+from mayday.rules.events import ApprovalRequested, Note
 from mayday.rules.health import CheckResult, Health
-from mayday.store.incident import incidents
-from mayday.store.incident.incidents import Note
+from mayday.store.incident import approvals, incidents
 
 
 def health(healthy=True, at=None, detail=""):
@@ -21,3 +21,9 @@ def opened(store, service="shop"):
 def closed(store, service="shop", status="resolved"):
     incidents.record(store, incident := opened(store, service), "end", note(status=status))
     return incident
+
+
+def ask_approval(store, incident, approval, fix, diff, detail, text):
+    """Opens an approval that has only the details given, as one that an earlier release stored may."""
+    asked = ApprovalRequested.model_construct(approval=approval, diff=diff, **detail)
+    approvals.request(store, incident, fix, asked, text)

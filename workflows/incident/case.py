@@ -1,18 +1,17 @@
 """What an incident's workflow remembers."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 from temporalio import workflow
 
 from activities.host import Ref
 from activities.incident.dispatch import Terms
 from activities.incident.record import NewEvent, record
-from mayday.rules.fixes.verdict import Attempt
+from mayday.rules.events import Event
+from mayday.rules.fixes.trial_log import TrialLog
 from mayday.rules.health import Health
 from mayday.rules.investigation.hypothesis import Brief, Hypothesis
 from mayday.rules.status import Status
-from mayday.store.incident.incidents import Note
 from workflows.incident.interrupts import GaveUp
 from workflows.presets import run_here
 
@@ -38,10 +37,7 @@ class Case:
     briefs: list[Brief] = field(default_factory=list)
     round: int = 0
     trials: int = 0
-    attempts: list[Attempt] = field(default_factory=list)
-    tried: dict[str, Attempt] = field(default_factory=dict)  # by the fix's result, on the files as they are now
-    ruled_out: set[str] = field(default_factory=set)  # results that were rejected, rolled back or only suggested
-    rolled_back: set[str] = field(default_factory=set)  # those of them that failed their soak
+    log: TrialLog = field(default_factory=TrialLog)
     rejections: int = 0
     staked: list[Hypothesis] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # for the next brief
@@ -70,6 +66,13 @@ class Case:
         if spent.seconds >= terms.seconds:
             raise GaveUp(f"the budget of {terms.seconds:g} s is spent")
 
+    def next_trial(self, reloads: int) -> int:
+        """Charges one trial to the budget, and returns its number."""
+        self.require_budget(reloads)
+        self.trials += 1
+        self.spent.trials += 1
+        return self.trials
+
     def fails_anew(self, health: Health) -> bool:
         """Symptom by symptom: an overloaded service fails a different few of its checks at each look."""
         new = health.symptoms - self.symptoms
@@ -83,9 +86,8 @@ class Case:
     def child_id(self, name: str) -> str:
         return f"{workflow.info().workflow_id}.{name}"
 
-    async def note(self, kind: str, actor: str, text: str, status: Status | None = None, **data: Any) -> None:
-        entry = NewEvent(ref=self.ref, note=Note(kind=kind, actor=actor, text=text, data=data, status=status))
-        await run_here(record, entry, text)
+    async def note(self, event: Event, actor: str, text: str, status: Status | None = None) -> None:
+        await run_here(record, NewEvent(ref=self.ref, note=event.note(actor, text, status)), text)
 
     async def wait(self, seconds: float | None = None) -> bool:
         """Until a signal comes. False if the time ran out first."""

@@ -25,7 +25,7 @@ def _holds(hypothesis: Hypothesis, fix: Fix) -> bool:
 
 def _stakes(case: Case, cure: Fix | None) -> tuple[Stake, ...]:
     """One for each investigator: its boldest hypothesis that was right, or else its boldest that a trial refuted."""
-    refuted = {attempt.fix.id for attempt in case.attempts if attempt.verdict == "refuted"}
+    refuted = {attempt.fix.id for attempt in case.log.attempts if attempt.verdict == "refuted"}
     best: dict[str, tuple[bool, float]] = {}
     for hypothesis in case.staked:
         right = cure is not None and _holds(hypothesis, cure)
@@ -38,7 +38,7 @@ def _stakes(case: Case, cure: Fix | None) -> tuple[Stake, ...]:
 
 async def from_cure(case: Case, cure: Proposal) -> None:
     first = case.briefs[0]
-    failed = dict.fromkeys(attempt.fix.summary for attempt in case.attempts if attempt.verdict == "refuted")
+    failed = dict.fromkeys(attempt.fix.summary for attempt in case.log.attempts if attempt.verdict == "refuted")
     lesson = Lesson(
         ref=case.ref,
         stakes=_stakes(case, cure.fix),

@@ -2,6 +2,7 @@
 
 from activities.incident.dispatch import Dispatch, dispatch
 from activities.incident.gate import Proposal
+from mayday.rules import events
 from mayday.rules.fixes.fix import RELOAD_ONLY
 from mayday.rules.investigation.hypothesis import Hypothesis
 from mayday.rules.status import Status
@@ -31,14 +32,14 @@ async def _rounds(case: Case, society: Society, adjudicator: Adjudicator) -> Sta
     if await _dispatch(case):
         return await _report(case, society)
     if case.terms.reload_first:
-        if cure := await adjudicator.try_at_once(RELOAD):
+        if cure := await adjudicator.attempt(RELOAD):
             return await _resolve(case, cure)
         await _dispatch(case, same_round=True)  # what the reload said is evidence
     for _ in range(MOST_ROUNDS):
-        before = len(case.attempts) + len(case.notes)
+        before = len(case.log.attempts) + len(case.notes)
         if cure := await adjudicator.pursue(await society.investigate()):
             return await _resolve(case, cure)
-        if not society.has_more(learned=len(case.attempts) + len(case.notes) > before):
+        if not society.has_more(learned=len(case.log.attempts) + len(case.notes) > before):
             break
         await _dispatch(case)
     if cure := await adjudicator.last_resorts():
@@ -50,7 +51,7 @@ async def _dispatch(case: Case, same_round: bool = False) -> bool:
     """True if the checks pass, and only an alert says otherwise."""
     first = not case.briefs
     case.round += not same_round
-    attempts = [attempt for attempt in case.attempts if len(attempt.fix.parts) <= LARGEST_QUOTED_FIX]
+    attempts = [attempt for attempt in case.log.attempts if len(attempt.fix.parts) <= LARGEST_QUOTED_FIX]
     order = Dispatch(
         ref=case.ref, round=case.round, attempts=tuple(attempts[-QUOTED_ATTEMPTS:]), notes=tuple(case.notes[-5:])
     )
@@ -58,9 +59,9 @@ async def _dispatch(case: Case, same_round: bool = False) -> bool:
     if found.closed:
         raise Closed
     if case.briefs and found.brief.health.state != case.brief.health.state:
-        case.tried.clear()
+        case.log.forget_trials()
     case.terms = found.terms
-    reopened = {attempt.fix.id for attempt in order.attempts} - {attempt.fix.id for attempt in case.tried.values()}
+    reopened = {attempt.fix.id for attempt in order.attempts} - case.log.current_fixes()
     case.briefs = [*case.briefs[:1], found.brief.model_copy(update={"reopened": tuple(sorted(reopened))})]
     case.symptoms |= found.brief.health.symptoms
     if first:
@@ -82,12 +83,12 @@ async def _report(case: Case, society: Society) -> Status:
     hypotheses = await society.investigate(everyone=True)
     likely = f" The likeliest cause: {hypotheses[0].cause}" if hypotheses and hypotheses[0].confidence >= 0.5 else ""
     text = f"reported: every check passes, so nothing could prove a fix, and nothing was changed.{likely}"
-    await case.note("reported", "verifier", text, "reported")
+    await case.note(events.Reported(), "verifier", text, "reported")
     return "reported"
 
 
 async def _resolve(case: Case, cure: Proposal) -> Status:
     await learning.from_cure(case, cure)
     text = f"resolved: {cure.fix.summary}; every check passed through a soak of {case.terms.soak:g} s"
-    await case.note("resolved", "verifier", text, "resolved", trials=case.trials, reloads=case.spent.reloads)
+    await case.note(events.Resolved(trials=case.trials, reloads=case.spent.reloads), "verifier", text, "resolved")
     return "resolved"

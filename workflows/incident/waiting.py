@@ -5,21 +5,23 @@ from activities.incident.ending import Dismissal, dismiss, retry_reverts
 from activities.incident.gate import Proposal, Request, hear_decision, request_approval
 from activities.incident.record import begin_life, hear_answer, is_paused
 from activities.trial.steps import Grant, watch_recovery
-from mayday.rules.approval.assessment import Assessment
+from mayday.rules import events
 from mayday.rules.fixes.verdict import Attempt
 from mayday.rules.status import Status
 from workflows.incident.case import Case, Spent
 from workflows.incident.interrupts import Closed, Moved, Passing, Stuck
 from workflows.notice import notify
 from workflows.presets import run, run_here
+from workflows.trial.candidates import Candidate
 
 LONGEST_REMINDER = 86400
 # The Watchman tells of a resume; this is only in case it cannot. It backs off, or a long pause would fill the history.
 FIRST_RESUME_POLL, LONGEST_RESUME_POLL = 60, 6 * 3600
 
 
-async def for_approval(case: Case, proposal: Proposal, assessment: Assessment, proof: Attempt | None) -> Grant | None:
+async def for_approval(case: Case, candidate: Candidate, proof: Attempt | None) -> Grant | None:
     """None if a person rejects it. It waits for as long as that takes."""
+    proposal, assessment = candidate.proposal, candidate.assessment
     trial, verdict = (proof.number, proof.verdict) if proof else (None, None)
     request = Request(proposal=proposal, assessment=assessment, trial=trial, verdict=verdict)
     approval = await run(request_approval, request, f"ask a person: {proposal.fix.summary}")
@@ -30,7 +32,7 @@ async def for_approval(case: Case, proposal: Proposal, assessment: Assessment, p
     while True:
         if not await case.wait(remind):
             remind = min(2 * remind, max(LONGEST_REMINDER, case.terms.remind))
-            await case.note("reminder", "verifier", f"still waiting for approval: {proposal.fix.summary}")
+            await case.note(events.Reminded(), "verifier", f"still waiting for approval: {proposal.fix.summary}")
             await notify(case, "reminder")
         case.nudged = False
         heard = await run_here(hear_decision, approval, "read the decision")
@@ -39,7 +41,7 @@ async def for_approval(case: Case, proposal: Proposal, assessment: Assessment, p
             return Grant(approval=approval, user=case.new_id("approved"), result=assessment.result)
         if heard.state == "rejected":
             case.rejections += 1
-            case.ruled_out.add(assessment.result)
+            case.log.rule_out(assessment.result)
             case.notes.append(
                 f"A person rejected `{proposal.fix.summary}`" + (f": {heard.reason}" if heard.reason else ".")
             )
@@ -57,20 +59,20 @@ async def _withdraw_if_outdated(case: Case, proposal: Proposal, approval: str) -
     reason = now.stuck or now.stale or ("the service fails in a new way" if new_failure else None)
     if reason or now.health.healthy:
         text = f"the approval is withdrawn: {reason or 'every check passes'}"
-        await case.note("withdrawn", "verifier", text, "investigating", approval=approval)
+        await case.note(events.Withdrawn(approval=approval), "verifier", text, "investigating")
         raise Stuck(now.stuck) if now.stuck else Passing() if now.health.healthy else Moved(reason)
 
 
 async def for_resume(case: Case) -> None:
     if not await run_here(is_paused, case.ref, "is it paused?"):
         return
-    await case.note("paused", "watchman", "paused: Mayday changes nothing until the service is resumed")
+    await case.note(events.PauseBegan(), "watchman", "paused: Mayday changes nothing until the service is resumed")
     poll = FIRST_RESUME_POLL
     while await run_here(is_paused, case.ref, "is it still paused?"):
         await case.wait(poll)
         poll = min(2 * poll, LONGEST_RESUME_POLL)
         case.nudged = case.news = False
-    await case.note("resumed", "watchman", "resumed")
+    await case.note(events.PauseEnded(), "watchman", "resumed")
 
 
 async def for_recovery(case: Case) -> Status | None:
@@ -79,7 +81,7 @@ async def for_recovery(case: Case) -> Status | None:
         case.symptoms |= held.health.symptoms
         return None
     text = "recovered: every check passes again, through no fix of Mayday's"
-    await case.note("recovered", "verifier", text, "recovered", health=held.health)
+    await case.note(events.Recovered(health=held.health), "verifier", text, "recovered")
     return "recovered"
 
 
@@ -91,7 +93,8 @@ async def for_person(case: Case, status: Status, reason: str) -> Status | None:
     elif status == "inconclusive" and now.health.healthy and (ending := await for_recovery(case)):
         return ending
     case.symptoms |= now.health.symptoms
-    await case.note(status, "adjudicator", f"{status.replace('_', ' ')}: {reason}", status, reason=reason)
+    event = events.Inconclusive(reason=reason) if status == "inconclusive" else events.NeedsAttention(reason=reason)
+    await case.note(event, "adjudicator", f"{status.replace('_', ' ')}: {reason}", status)
     await notify(case, status)
     state = now.health.state
     while True:
@@ -115,7 +118,7 @@ async def for_person(case: Case, status: Status, reason: str) -> Status | None:
                 continue  # the resume is news too, and until then a person's answer must still be heard
             changed = case.fails_anew(now.health) or now.health.state != state
             if now.stuck or (changed and not now.health.healthy and case.trials_left > 0):
-                case.tried.clear()
+                case.log.forget_trials()
                 case.spent.restarts = 0
                 return None
 
@@ -124,7 +127,5 @@ async def _begin_anew(case: Case, hint: str) -> None:
     await run(retry_reverts, case.ref, "retry what was stuck")
     await run_here(begin_life, case.ref, "a new budget")
     case.spent, case.rejections = Spent(), 0
-    case.tried.clear()
-    case.ruled_out.clear()
-    case.rolled_back.clear()
+    case.log.allow_everything_again()
     case.notes += [f"A person's hint: {hint}"] if hint else []

@@ -8,6 +8,7 @@ from temporalio.exceptions import FailureError, is_cancelled_exception
 from activities import signals
 from activities.host import Ref
 from activities.incident.ending import Dismissal, dismiss
+from mayday.rules import events
 from mayday.rules.status import Status
 from workflows.incident import learning, waiting
 from workflows.incident.case import Case
@@ -53,7 +54,7 @@ class IncidentWorkflow:
             return await waiting.for_recovery(case)
         except Moved as moved:
             case.spent.restarts += 1
-            await case.note("restarted", "adjudicator", f"starting over: {moved}", "investigating")
+            await case.note(events.Restarted(), "adjudicator", f"starting over: {moved}", "investigating")
         except Paused:
             await waiting.for_resume(case)
         except Stuck as stuck:

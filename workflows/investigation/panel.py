@@ -11,6 +11,7 @@ from activities.models.phases import PhaseTask
 from activities.models.transcripts import Seat
 from mayday.models.reply_tools import Phase
 from mayday.models.transcript import Attack, Outcome
+from mayday.rules import events
 from mayday.rules.investigation.auction import trial_order
 from mayday.rules.investigation.debate import pairings
 from mayday.rules.investigation.hypothesis import Brief, Hypothesis
@@ -84,11 +85,11 @@ class Panel:
         except FailureError as error:
             if is_cancelled_exception(error):
                 raise asyncio.CancelledError from None
-            await self.case.note("investigator_failed", name, f"{name} could not finish: {error.cause or error}")
+            await self.case.note(events.InvestigatorFailed(), name, f"{name} could not finish: {error.cause or error}")
             return
         if outcome.hypothesis:
             self.found[name] = outcome.hypothesis
         if outcome.attack:
             self.attacks.append(outcome.attack)
         if seat.phase == "investigate" and not outcome.hypothesis:
-            await self.case.note("investigator_failed", name, f"{name} staked no hypothesis")
+            await self.case.note(events.InvestigatorFailed(), name, f"{name} staked no hypothesis")

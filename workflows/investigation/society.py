@@ -10,6 +10,7 @@ from activities.investigation.auction import Auction, call_in_models, hold_aucti
 from activities.investigation.built_in import Assignment, Findings
 from activities.investigation.judge import Dispute, judge_dispute
 from activities.models.model_calls import Late, refit
+from mayday.rules import events
 from mayday.rules.investigation import judge
 from mayday.rules.investigation.auction import trial_order, unsupported
 from mayday.rules.investigation.hypothesis import Hypothesis
@@ -86,13 +87,13 @@ class Society:
             if hurried:
                 return None
             reason = f"the models took more than {seconds:.0f} s, half of the time that was left"
-            await case.note("model_failed", "broker", reason, reason=reason)
+            await case.note(events.ModelFailed(reason=reason), "broker", reason)
         self.adjourn()
         return panel
 
     async def _judged(self, ranked: list[Hypothesis], auction: Auction, panel: Panel | None) -> list[Hypothesis]:
         case = self.case
-        refuted = {attempt.fix.id for attempt in case.tried.values() if attempt.verdict == "refuted"}
+        refuted = case.log.current_fixes(only_refuted=True)
         dispute = Dispute(
             ref=case.ref,
             round=case.round,
@@ -122,5 +123,5 @@ class Society:
         except FailureError as error:
             if is_cancelled_exception(error):
                 raise
-            await case.note("investigator_failed", name, f"{name} could not finish: {error.cause or error}")
+            await case.note(events.InvestigatorFailed(), name, f"{name} could not finish: {error.cause or error}")
             return Findings()

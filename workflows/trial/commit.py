@@ -1,47 +1,41 @@
-"""The Verifier: applies a fix for good, soaks it, and rolls it back if it does not hold."""
+"""Applies a fix for good, soaks it, and rolls it back if it does not hold."""
 
-from activities.incident.gate import Proposal
 from activities.trial.steps import Grant, Step, keep, soak
-from mayday.rules.approval.assessment import Assessment
+from mayday.rules import events
 from workflows.incident import waiting
 from workflows.incident.case import Case
 from workflows.incident.interrupts import Moved, Stuck
 from workflows.parliament.turns import turn
 from workflows.presets import run
-from workflows.trial.trials import MOST_LAPSES, enter, next_trial
+from workflows.trial.candidates import Candidate
+from workflows.trial.trials import MOST_LAPSES, record_verdict
 from workflows.trial.workflow import Tried, apply_and_check, take_back
 
 
-async def commit(case: Case, proposal: Proposal, assessment: Assessment, grant: Grant | None = None) -> bool:
-    """A fix that has had no trial has it here: for an action or a reload, running it is committing it."""
-    proof = case.tried.get(assessment.result)
+async def commit(case: Case, candidate: Candidate, grant: Grant | None = None) -> bool:
+    """A fix that has had no trial has it here, because running an action or a reload is committing it."""
+    proof = case.log.attempt_at(candidate.result)
     for _ in range(MOST_LAPSES):
         step = Step(
-            proposal=proposal,
+            proposal=candidate.proposal,
             op=case.new_id("commit"),
-            trial=None if proof else next_trial(case, assessment.reloads),
+            trial=None if proof else case.next_trial(candidate.assessment.reloads),
             commit=True,
             state=None if grant else case.brief.health.state,
-            once=f"{case.ref.incident}/{case.terms.life}/{assessment.result}",
+            once=f"{case.ref.incident}/{case.terms.life}/{candidate.result}",
             grant=grant,
         )
-        tried = await _applied(case, step, assessment)
-        attempt = await enter(case, step, assessment, tried)
-        if proof:
-            # It stays "healed", or a search would take a larger fix that holds it for the smallest cure.
-            case.tried[assessment.result] = proof
+        attempt = await record_verdict(case, step, candidate, await _apply(case, step, candidate))
         if attempt.healed:
-            if proof:
-                case.attempts.pop()
-            return await _soaked(case, step, assessment, controlled=proof is not None and proof.verdict == "proven")
+            return await _soak(case, step, candidate, controlled=proof is not None and proof.verdict == "proven")
         if attempt.verdict != "void":
-            case.ruled_out.add(assessment.result)
+            case.log.rule_out(candidate.result)
             return False
     raise Moved("its commit keeps being cut short")
 
 
-async def _applied(case: Case, step: Step, assessment: Assessment) -> Tried:
-    async with turn(case, assessment, step=step):
+async def _apply(case: Case, step: Step, candidate: Candidate) -> Tried:
+    async with turn(case, candidate.assessment, step=step):
         try:
             tried = await apply_and_check(step)
         except Exception:
@@ -50,29 +44,24 @@ async def _applied(case: Case, step: Step, assessment: Assessment) -> Tried:
         return tried if tried.healed else tried.model_copy(update={"reverted": await take_back(step)})
 
 
-async def _soaked(case: Case, step: Step, assessment: Assessment, controlled: bool) -> bool:
-    fix = step.proposal.fix
-    text = f"committed{'' if controlled else ', uncontrolled'}: {fix.summary}; soaking for {case.terms.soak:g} s"
-    await case.note(
-        "committed", "verifier", text, "verifying", fix=fix.summary, controlled=controlled, soak=case.terms.soak
-    )
+async def _soak(case: Case, step: Step, candidate: Candidate, controlled: bool) -> bool:
+    summary, seconds = candidate.fix.summary, case.terms.soak
+    text = f"committed{'' if controlled else ', uncontrolled'}: {summary}; soaking for {seconds:g} s"
+    await case.note(events.Committed(fix=summary, controlled=controlled, soak=seconds), "verifier", text, "verifying")
     held = await run(soak, step, "soak")
     if held.health.healthy and held.in_place and await run(keep, step, "keep the fix"):
         return True
     await waiting.for_resume(case)  # a deploy may be what broke the soak, and Mayday writes nothing while paused
     reverted = await take_back(step)
     reason = held.health.summary if held.in_place else "the fix is no longer in place"
-    await case.note("rolled_back", "verifier", f"the fix did not hold: {reason}", "investigating", health=held.health)
+    await case.note(
+        events.RolledBack(health=held.health), "verifier", f"the fix did not hold: {reason}", "investigating"
+    )
     case.spent.reloads += reverted.reloads
     if reverted.stuck:
         raise Stuck(reverted.stuck)
     if reverted.moved or not held.in_place:
-        case.tried.pop(assessment.result, None)
+        case.log.forget_trial(candidate.result)
         raise Moved("the files changed during the soak")
-    failed = case.tried[assessment.result].model_copy(
-        update={"verdict": "refuted", "reason": f"it did not hold: {reason}"}
-    )
-    case.attempts.append(failed)
-    case.rolled_back.add(assessment.result)
-    case.ruled_out.add(assessment.result)
+    case.log.add_failed_soak(candidate.result, f"it did not hold: {reason}")
     return False

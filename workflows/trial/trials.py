@@ -1,11 +1,10 @@
-"""Running a trial for an incident, and entering what it showed."""
+"""Runs one trial on the live service, and records its verdict."""
 
 from temporalio import workflow
 from temporalio.exceptions import FailureError, TerminatedError, WorkflowAlreadyStartedError
 
-from activities.incident.gate import Proposal
 from activities.trial.steps import Grant, Step
-from mayday.rules.approval.assessment import Assessment
+from mayday.rules import events
 from mayday.rules.fixes.verdict import Attempt, Ruling, rule
 from mayday.rules.health import compare
 from mayday.rules.value import clip
@@ -13,30 +12,24 @@ from workflows.incident.case import Case
 from workflows.incident.interrupts import Moved, Passing, Paused, Stuck
 from workflows.parliament.turns import turn
 from workflows.presets import WORKFLOW_TASK
+from workflows.trial.candidates import Candidate
 from workflows.trial.workflow import Trial, TrialWorkflow, Tried
 
 MOST_LAPSES = 3
 
 
-def next_trial(case: Case, reloads: int) -> int:
-    case.require_budget(reloads)
-    case.trials += 1
-    case.spent.trials += 1
-    return case.trials
-
-
-async def run_trial(
-    case: Case, proposal: Proposal, assessment: Assessment, final: bool, grant: Grant | None = None
-) -> Attempt:
+async def run_trial(case: Case, candidate: Candidate, final: bool, grant: Grant | None = None) -> Attempt:
+    """A `final` trial also runs the control, if the incident has one left."""
     for _ in range(MOST_LAPSES):
-        number = next_trial(case, 2 * assessment.reloads)
+        number = case.next_trial(2 * candidate.assessment.reloads)
         state = None if grant else case.brief.health.state
-        step = Step(proposal=proposal, op=case.new_id(f"trial-{number}"), trial=number, state=state, grant=grant)
-        async with turn(case, assessment, step=step):
+        op = case.new_id(f"trial-{number}")
+        step = Step(proposal=candidate.proposal, op=op, trial=number, state=state, grant=grant)
+        async with turn(case, candidate.assessment, step=step):
             began = workflow.time()
             tried = await _as_child(case, Trial(step=step, control=final and case.may_control))
             case.spent.seconds += workflow.time() - began
-        attempt = await enter(case, step, assessment, tried)
+        attempt = await record_verdict(case, step, candidate, tried)
         if attempt.verdict != "void":
             return attempt
     raise Moved("its trials keep being cut short")
@@ -73,45 +66,57 @@ def _ruling(tried: Tried) -> Ruling:
     )
 
 
-async def enter(case: Case, step: Step, assessment: Assessment, tried: Tried) -> Attempt:
-    """Records the verdict, charges the budget, and raises whatever should end the round."""
+def _attempt(step: Step, tried: Tried) -> Attempt:
     applied, observed, ruling = tried.applied, tried.observed, _ruling(tried)
-    case.spent.reloads += applied.reloads + tried.reverted.reloads
-    case.spent.controls += tried.control is not None and not step.shadow
-    case.symptoms.update(*(health.symptoms for health in (applied.before, tried.control) if health))
     better, worse = compare(applied.before, observed.health) if applied.before and observed else ([], [])
-    attempt = Attempt(
+    return Attempt(
         number=step.trial or 0,
         fix=step.proposal.fix,
         verdict=ruling.verdict,
         reason=clip(ruling.reason, 600),
+        failure=applied.failure if ruling.verdict == "refuted" else None,
         better=tuple(better),
         worse=tuple(worse),
         errors=(*observed.errors, *(check.detail for check in observed.health.failing[:2])) if observed else (),
     )
+
+
+async def record_verdict(case: Case, step: Step, candidate: Candidate, tried: Tried) -> Attempt:
+    """Records the verdict, charges the budget, and raises whatever should end the round."""
+    applied, attempt = tried.applied, _attempt(step, tried)
+    case.spent.reloads += applied.reloads + tried.reverted.reloads
+    case.spent.controls += tried.control is not None and not step.shadow
+    case.symptoms.update(*(health.symptoms for health in (applied.before, tried.control) if health))
     if step.trial and applied.outcome in ("healthy", "moved", "paused"):  # nothing was tried
         case.spent.trials -= 1
     elif step.trial or not attempt.healed:
-        data = (
-            attempt.model_dump(mode="json", include={"verdict", "reason", "better", "worse"})
-            | assessment.shown
-            | {"shadow": step.shadow}
+        judged = events.TrialJudged(
+            trial=step.trial,
+            fix=attempt.fix.summary,
+            investigator=step.proposal.investigator,
+            verdict=attempt.verdict,
+            reason=attempt.reason,
+            better=attempt.better,
+            worse=attempt.worse,
+            shadow=step.shadow,
+            **candidate.assessment.shown,
         )
-        text = f"{step.label}: {ruling.verdict}: {attempt.reason}"
-        who = step.proposal.investigator
-        await case.note(
-            "verdict", "adjudicator", text, None, trial=step.trial, fix=attempt.fix.summary, investigator=who, **data
-        )
-    if ruling.verdict != "void":
-        case.attempts.append(attempt)
-    if ruling.verdict not in ("void", "unproven"):
-        case.tried[assessment.result] = attempt
-    if tried.reverted.stuck or applied.outcome == "stuck":
-        raise Stuck(tried.reverted.stuck or applied.reason)
-    if applied.outcome == "healthy" or ruling.verdict == "unproven":
-        raise Passing
-    if applied.outcome == "paused":
-        raise Paused
-    if applied.outcome == "moved" or tried.reverted.moved:
-        raise Moved(ruling.reason)
+        await case.note(judged, "adjudicator", f"{step.label}: {attempt.verdict}: {attempt.reason}")
+    if step.trial:
+        case.log.add_trial(candidate.result, attempt)
+    else:
+        case.log.add_commit(attempt)
+    _interrupt_if_needed(tried, attempt)
     return attempt
+
+
+def _interrupt_if_needed(tried: Tried, attempt: Attempt) -> None:
+    outcome = tried.applied.outcome
+    if tried.reverted.stuck or outcome == "stuck":
+        raise Stuck(tried.reverted.stuck or tried.applied.reason)
+    if outcome == "healthy" or attempt.verdict == "unproven":
+        raise Passing
+    if outcome == "paused":
+        raise Paused
+    if outcome == "moved" or tried.reverted.moved:
+        raise Moved(attempt.reason)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from mayday.rules.fixes.fix import Fix
-from mayday.rules.fixes.verdict import RELOAD_FAILED, Attempt
+from mayday.rules.fixes.verdict import Attempt
 from mayday.rules.health import Health
 from mayday.rules.investigation.hypothesis import Hypothesis
 from mayday.rules.investigation.judge import FAINT
@@ -16,7 +16,7 @@ def revivals(health: Health, staked: Sequence[Hypothesis], attempts: Sequence[At
     """The likeliest edits, each with the action that fits best. That action must have failed alone, or it would
     take the credit for any edit."""
     edits = [attempt for attempt in attempts if attempt.fix.changes and not attempt.fix.actions]
-    if not health.is_down or not edits or not all(attempt.reason.startswith(RELOAD_FAILED) for attempt in edits):
+    if not health.is_down or not edits or not all(attempt.failure == "reload" for attempt in edits):
         return []
     ranked = [(each, each.fix) for each in sorted(staked, key=lambda each: -each.confidence) if each.fix]
     start = next((fix for each, fix in ranked if fix.actions and not fix.changes and each.confidence > FAINT), None)

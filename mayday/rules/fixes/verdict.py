@@ -8,7 +8,7 @@ from mayday.rules.value import Value
 
 # passed: it healed, and no control was run. void: the trial was cut short, and shows nothing.
 Verdict = Literal["proven", "refuted", "unproven", "passed", "void"]
-RELOAD_FAILED = "the reload failed"
+Failure = Literal["write", "reload", "action"]  # the step that kept a fix from taking effect
 
 
 class Ruling(Value):
@@ -23,6 +23,7 @@ class Attempt(Value):
     fix: Fix
     verdict: Verdict
     reason: str
+    failure: Failure | None = None
     better: tuple[str, ...] = ()
     worse: tuple[str, ...] = ()
     errors: tuple[str, ...] = ()  # what the service said with the fix in place

@@ -1,17 +1,18 @@
 """Approvals. The row is the authority; a workflow signal only says that it is worth reading."""
 
-from typing import Any
-
+from pydantic_core import to_jsonable_python
 from sqlmodel import col, select, update
 
+from mayday.rules import events
 from mayday.store.connection import Store
-from mayday.store.incident.incidents import Note, append, locked
+from mayday.store.incident.incidents import append, locked
 from mayday.store.tables import Approval, now
 
 
-def request(
-    store: Store, incident_id: str, approval_id: str, fix_id: str, diff: str, detail: dict[str, Any], text: str
-) -> None:
+def request(store: Store, incident_id: str, fix_id: str, asked: events.ApprovalRequested, text: str) -> None:
+    """Opens this approval, and withdraws any earlier one. Asking twice opens it once."""
+    approval_id, diff = asked.approval, asked.diff
+    detail = to_jsonable_python({name: value for name, value in asked if name not in ("approval", "diff")})
     with store.write() as session:
         incident = locked(session, incident_id)
         if session.get(Approval, approval_id) or not incident.open_for:
@@ -19,9 +20,7 @@ def request(
         earlier = (col(Approval.incident_id) == incident_id, col(Approval.state) == "open")
         session.exec(update(Approval).where(*earlier).values(state="withdrawn", decided_at=now(), heard=True))
         session.add(Approval(id=approval_id, incident_id=incident_id, fix_id=fix_id, diff=diff, detail=detail))
-        data = {"approval": approval_id, "diff": diff, **detail}
-        note = Note(kind="approval_requested", actor="verifier", text=text, data=data, status="awaiting_approval")
-        append(session, incident, f"approval/{approval_id}", note)
+        append(session, incident, f"approval/{approval_id}", asked.note("verifier", text, "awaiting_approval"))
 
 
 def decide(store: Store, incident_id: str, approval_id: str, approve: bool, by: str, reason: str = "") -> bool:
@@ -34,10 +33,8 @@ def decide(store: Store, incident_id: str, approval_id: str, approve: bool, by: 
             return False
         approval.state, approval.decided_by, approval.decided_at, approval.reason = state, by, now(), reason
         text = f"{by} {state} the fix" + (f": {reason}" if reason else "")
-        note = Note(
-            kind=state, actor=by, text=text, data={"approval": approval_id, "reason": reason}, status="investigating"
-        )
-        return append(session, incident, f"decision/{approval_id}", note)
+        decision = (events.Approved if approve else events.Rejected)(approval=approval_id, reason=reason)
+        return append(session, incident, f"decision/{approval_id}", decision.note(by, text, "investigating"))
 
 
 def hear(store: Store, approval_id: str) -> Approval | None:

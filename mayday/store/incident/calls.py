@@ -5,10 +5,11 @@ from typing import Any
 
 from sqlmodel import Session, col, func, select
 
+from mayday.rules import events
 from mayday.rules.investigation import contract as rules
 from mayday.rules.investigation.contract import Amendment, Decision, Spend
 from mayday.store.connection import Store
-from mayday.store.incident.incidents import Note, append, locked
+from mayday.store.incident.incidents import append, locked
 from mayday.store.tables import Call, Contract, Event, Incident
 
 
@@ -27,7 +28,7 @@ def sign(store: Store, incident_id: str, contract: rules.Contract) -> None:
             Contract(incident_id=incident_id, life=incident.life, investigator=contract.investigator, terms=terms)
         )
         text = f"{contract.investigator} may make {contract.limit.calls} calls to {', '.join(terms['tools'])}"
-        note = Note(kind="contract", actor="broker", text=text, data=terms)
+        note = events.Signed(**terms).note("broker", text)
         append(session, incident, f"contract/{incident.life}/{contract.investigator}", note)
 
 
@@ -83,7 +84,7 @@ def amend(
             "denial": decision.reason,
         }
         text = f"{investigator} asked for {wanted} ({asked.reason}): {outcome}"
-        append(session, incident, key, Note(kind="amendment", actor="broker", text=text, data=data))
+        append(session, incident, key, events.Amended(**data).note("broker", text))
         return decision
 
 
@@ -143,7 +144,7 @@ def admit(
                 session,
                 incident,
                 f"refused/{call_id}",
-                Note(kind="refused", actor="broker", text=text, data={"call": call_id}),
+                events.CallRefused(call=call_id).note("broker", text),
             )
         return call
 

@@ -3,28 +3,17 @@
 import secrets
 from collections.abc import Iterable
 from datetime import timedelta
-from typing import Any
 
 from sqlmodel import Session, col, func, select, update
 
+from mayday.rules.events import AlertJoined, Answered, Note, Opened, Reinvestigating
 from mayday.rules.health import Health
-from mayday.rules.status import ANSWERABLE, CLOSED, Status
-from mayday.rules.value import Value
+from mayday.rules.status import ANSWERABLE, CLOSED
 from mayday.store.connection import Store
 from mayday.store.tables import Alert, Approval, Event, Incident, Service, moment, now
 
 FLAP_WINDOW = timedelta(hours=1)
 MOST_ALERTS = 5  # in a brief
-
-
-class Note(Value):
-    """An event to record. docs/api.md lists the kinds."""
-
-    kind: str
-    actor: str
-    text: str
-    data: dict[str, Any] = {}  # noqa: RUF012 (pydantic copies defaults)
-    status: Status | None = None  # the incident's status from here on
 
 
 def locked(session: Session, incident_id: str) -> Incident:
@@ -74,9 +63,7 @@ def open_one(store: Store, service: str, health: Health, summary: str) -> str | 
         )
         session.add(incident)
         session.flush()
-        append(
-            session, incident, "opened", Note(kind="opened", actor="watchman", text=summary, data={"health": health})
-        )
+        append(session, incident, "opened", Opened(health=health).note("watchman", summary))
         return incident.id
 
 
@@ -105,14 +92,14 @@ def answer(store: Store, incident_id: str, choice: str, by: str, hint: str = "")
             return False
         incident.answer, incident.hint = choice, hint
         text = f"{by} asked to {choice.replace('reinvestigate', 're-investigate')}" + (f": {hint}" if hint else "")
-        note = Note(kind="answered", actor=by, text=text, data={"answer": choice, "hint": hint})
+        note = Answered(answer=choice, hint=hint).note(by, text)
         return append(session, incident, f"answered/{incident.events}", note)
 
 
 def begin_life(store: Store, incident_id: str, key: str) -> None:
     with store.write() as session:
         incident = locked(session, incident_id)
-        note = Note(kind="reinvestigating", actor="dispatcher", text="investigating again", status="investigating")
+        note = Reinvestigating().note("dispatcher", "investigating again", "investigating")
         if append(session, incident, key, note):
             incident.answer, incident.life = None, incident.life + 1
 
@@ -126,7 +113,7 @@ def claim_alerts(store: Store, incident_id: str) -> list[str]:
         for place, alert in enumerate(waiting if incident.open_for else []):
             alert.incident_id = incident_id
             if place < MOST_ALERTS:
-                append(session, incident, f"alert/{alert.key}", Note(kind="alert", actor="watchman", text=alert.text))
+                append(session, incident, f"alert/{alert.key}", AlertJoined().note("watchman", alert.text))
         joined = select(Alert.text).where(*firing, Alert.incident_id == incident_id).order_by(col(Alert.received_at))
         return list(session.exec(joined.limit(MOST_ALERTS)))
 

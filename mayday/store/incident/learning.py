@@ -2,12 +2,13 @@
 
 from sqlmodel import col, select
 
+from mayday.rules import events
 from mayday.rules.fixes.fix import Fix
 from mayday.rules.investigation import trust as rules
 from mayday.rules.investigation.hypothesis import Precedent
 from mayday.rules.value import Value
 from mayday.store.connection import Store
-from mayday.store.incident.incidents import Note, append, locked
+from mayday.store.incident.incidents import append, locked
 from mayday.store.tables import CaseFile, Trust
 
 MOST_PRECEDENTS = 4
@@ -35,7 +36,7 @@ def settle(store: Store, incident_id: str, key: str, stakes: list[Stake]) -> Non
             after = rules.moved(before, stake.stake, stake.right)
             text = f"{name} was {'right' if stake.right else 'wrong'}: its trust in {category} failures is {after:.2f}"
             data = stake.model_dump() | {"category": category, "before": before, "after": after}
-            if append(session, incident, f"{key}/{name}", Note(kind="trust", actor="verifier", text=text, data=data)):
+            if append(session, incident, f"{key}/{name}", events.TrustMoved(**data).note("verifier", text)):
                 session.add(row := row or Trust(investigator=name, category=category, value=before))
                 row.value, row.right, row.wrong = after, row.right + stake.right, row.wrong + (not stake.right)
 

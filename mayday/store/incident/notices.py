@@ -1,14 +1,12 @@
 """Notices: the incident as it stood when each was posted, and what became of it at each target."""
 
-from typing import Any
-
 from sqlmodel import select
 
 from mayday.notices.message import Message
+from mayday.rules import events
 from mayday.store import views
 from mayday.store.connection import Store
 from mayday.store.incident import incidents
-from mayday.store.incident.incidents import Note
 from mayday.store.tables import Document, Event
 
 
@@ -36,8 +34,8 @@ def unsent(store: Store, incident_id: str, notice: str, target: str) -> Message 
 
 
 def record(
-    store: Store, incident_id: str, notice: str, target: str, text: str, data: dict[str, Any], last: bool
+    store: Store, incident_id: str, notice: str, target: str, text: str, outcome: events.Notified, last: bool
 ) -> bool:
     """Of the attempts that will be repeated, only the first is recorded."""
     key = f"{_name(notice)}/{target}{'' if last else '/failing'}"
-    return incidents.record(store, incident_id, key, Note(kind="notice", actor="notifier", text=text, data=data))
+    return incidents.record(store, incident_id, key, outcome.note("notifier", text))

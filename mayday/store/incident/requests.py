@@ -4,11 +4,12 @@ from typing import Any
 
 from sqlmodel import col, select
 
+from mayday.rules import events
 from mayday.rules.investigation import contract as rules
 from mayday.rules.investigation.contract import Spend
 from mayday.store.connection import Store
 from mayday.store.incident.calls import held, spent
-from mayday.store.incident.incidents import Note, append, locked
+from mayday.store.incident.incidents import append, locked
 from mayday.store.tables import Call, Incident
 
 
@@ -52,6 +53,6 @@ def admit(
         session.add(call)
         if not decision.granted:
             text = f"{role} was refused a request to {model}: {decision.reason}"
-            note = Note(kind="refused", actor="broker", text=text, data={"call": call_id})
+            note = events.CallRefused(call=call_id).note("broker", text)
             append(session, incident, f"refused/{call_id}", note)
         return call

@@ -8,6 +8,8 @@ from datetime import datetime
 
 from sqlmodel import Session, col, select
 
+from mayday.rules import events
+from mayday.rules.events import Note
 from mayday.rules.health import Health
 from mayday.rules.parliament import dependencies
 from mayday.rules.parliament.dependencies import Node
@@ -16,7 +18,6 @@ from mayday.rules.parliament.ruling import rule
 from mayday.rules.parliament.slots import Bookings, Reservation
 from mayday.store.connection import Store
 from mayday.store.incident import incidents
-from mayday.store.incident.incidents import Note
 from mayday.store.parliament import rulings
 from mayday.store.tables import Incident, Service, Slots
 
@@ -86,9 +87,7 @@ class Sitting:
 
     def _tell(self, decision: Decision, ruling: str) -> None:
         text = f"{HEADINGS.get(decision.verdict, 'Finance vetoes it')}: {decision.reason}"
-        note = Note(
-            kind="parliament", actor="parliament", text=text, data={"ruling": ruling, "verdict": decision.verdict}
-        )
+        note = events.Ruled(ruling=ruling, verdict=decision.verdict).note("parliament", text)
         incidents.append(self.session, incidents.locked(self.session, decision.incident), f"ruling/{ruling}", note)
         self.told.append((decision.incident, note))
 

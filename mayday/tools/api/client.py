@@ -1,9 +1,9 @@
 """The way to the tool server, as an MCP client. The SDK is imported late: the page needs only the names here."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from mcp import Client
 
 PROTOCOL = "2026-07-28"  # it has no handshake, so a call finds a restarted server as it found the old one
+Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result", bound=BaseModel)
 
 
@@ -39,8 +40,16 @@ class Tools:
             raise ToolRefused(text.removeprefix(f"Error executing tool {tool}: "))
         return dict(result.structured_content or {})
 
-    async def call(self, returns: type[Result], tool: str, service: str, **arguments: Any) -> Result:
-        return returns.model_validate(await self.call_raw(tool, {"service": service, **arguments}))
+    async def call(
+        self, tool: Callable[Arguments, Result], service: str, /, *_: Arguments.args, **arguments: Arguments.kwargs
+    ) -> Result:
+        """`tool` is a function of the table."""
+        return result_of(tool, await self.call_raw(tool.__name__, {"service": service, **arguments}))
+
+
+def result_of(tool: Callable[..., Result], answer: dict[str, Any]) -> Result:
+    returns: type[Result] = tool.__annotations__["return"]
+    return returns.model_validate(answer)
 
 
 @asynccontextmanager

@@ -101,3 +101,19 @@ class Differences(Value):
     generations: int  # the healthy generations that differ from what is there now
     differences: tuple[Difference, ...] = ()
     more: bool = False
+
+
+class Name(Value):
+    name: str
+    uses: tuple[Hit, ...] = ()  # the first few lines that use it, comments aside
+    mentioned: bool = False  # in a comment or a runbook
+    is_file: bool = False  # a file or folder has this name, with or without its extension
+
+
+class Spelling(Name):
+    near: tuple[Name, ...] = ()
+
+
+class Spellings(Value):
+    names: tuple[Spelling, ...] = ()
+    strays: tuple[Spelling, ...] = ()

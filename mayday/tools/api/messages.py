@@ -1,11 +1,15 @@
 """What the tools that watch and change a service take and return. No text here holds a secret."""
 
-from typing import Literal
+from typing import Any, Literal
 
+from pydantic import model_validator
+
+from mayday.models.schemas import ToolSpec
 from mayday.rules.approval.gate import Gate, PartFacts
 from mayday.rules.approval.review import Objection
 from mayday.rules.approval.risk import Record
 from mayday.rules.fixes.fix import Fix
+from mayday.rules.fixes.verdict import Failure
 from mayday.rules.health import Health
 from mayday.rules.value import Value
 
@@ -79,11 +83,23 @@ Outcome = Literal[
 class Applied(Value):
     outcome: Outcome
     reason: str = ""
+    failure: Failure | None = None
     diff: str = ""
     before: Health | None = None
     reloads: int = 0
     actions: int = 0
     seconds: float = 0  # in the service's own checks, reloads and actions
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_1(cls, stored: Any) -> Any:
+        """Histories and journals of format 1 have no `failure`, and say it only in the wording of `reason`."""
+        if not isinstance(stored, dict) or "failure" in stored or stored.get("outcome") not in ("failed", "refused"):
+            return stored
+        reason = stored.get("reason", "")
+        if reason.startswith("the reload failed"):
+            return stored | {"failure": "reload"}
+        return stored | {"failure": "write"} if "cannot be written" in reason else stored
 
 
 class Observed(Value):
@@ -112,3 +128,25 @@ class Kept(Value):
 class Undone(Value):
     lines: tuple[str, ...] = ()
     stuck: str | None = None
+
+
+class Shadowing(Value):
+    parts: tuple[bool, ...]  # which parts of the fix may be trialled on a copy
+
+
+class Rehearsal(Value):
+    applied: Applied
+    observed: Observed | None = None
+
+
+class Redacted(Value):
+    texts: tuple[str, ...]
+
+
+class ForeignTools(Value):
+    tools: tuple[ToolSpec, ...] = ()
+    problems: tuple[str, ...] = ()
+
+
+class ForeignResult(Value):
+    text: str

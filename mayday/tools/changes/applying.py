@@ -4,13 +4,19 @@ import time
 
 from mayday.rules.approval.gate import permits
 from mayday.rules.fixes.fix import ROW, Restore, RestoreLines
-from mayday.rules.fixes.verdict import RELOAD_FAILED
 from mayday.rules.health import Health
 from mayday.rules.value import clip
 from mayday.tools import commands
 from mayday.tools.api.messages import Applied, Observed, Order
 from mayday.tools.changes.journal import ORDER_LIFE, ActionRun, Operation, Write
-from mayday.tools.changes.operations import changing, release, reload, renew_lease, revert_operation, track_process
+from mayday.tools.changes.operations import (
+    changing,
+    reload,
+    renew_lease,
+    revert_operation,
+    revert_unattended,
+    track_process,
+)
 from mayday.tools.monitor.watching import FRESH_SECONDS, STILL_PATIENCE, observe
 from mayday.tools.planning.plan import Refused, Stale, healthy_version, plan
 from mayday.tools.planning.preview import examine
@@ -26,7 +32,7 @@ def apply(site: Site, order: Order) -> Applied:
             if known.applied and known.stage in ("applied", "soaking", "kept"):
                 return known.applied.model_copy(update={"diff": known.diff})
             return Applied(outcome="stuck" if site.stuck else "lapsed", reason=site.stuck or "", diff=known.diff)
-        release(site, order.issued)
+        revert_unattended(site, order.issued)
         if site.stuck:
             return Applied(outcome="stuck", reason=site.stuck)
         if site.closing or site.journal.open() or order.issued < time.time() - ORDER_LIFE:
@@ -132,7 +138,7 @@ def _carry_out(site: Site, operation: Operation, before: Health) -> Applied:
             failure = _run_actions(site, operation)
         if reloading and not failure:
             reloads, failure = 1, reload(site, operation)
-            failure = failure and f"{RELOAD_FAILED}: {failure}"
+            failure = failure and f"the reload failed: {failure}"
         if not before.is_down:
             failure = failure or _run_actions(site, operation)
     except OSError as error:

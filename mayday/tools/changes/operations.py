@@ -179,7 +179,7 @@ def keep(site: Site, op: str) -> Kept:
         return Kept(kept=True, diff=operation.diff, patch=render.patch(site, operation.writes), undoable=undoable)
 
 
-def release(site: Site, issued: float) -> Undone:
+def revert_unattended(site: Site, issued: float) -> Undone:
     """Reverts whatever began before `issued` and is still open: nobody is attending to it."""
     with site.lock:
         left = [op for op in site.journal.open() if op.began < issued and op.stage != "stuck"]
@@ -216,7 +216,7 @@ def undo(site: Site, incident: str | None = None, unfinished: bool = True) -> Un
         standing = (op.incident for op in site.journal.all() if op.is_open or op.stage == "kept")
         if incident and incident not in standing:
             return Undone()
-        results = [acknowledge(site, give_up=False), release(site, time.time())] if unfinished else []
+        results = [acknowledge(site, give_up=False), revert_unattended(site, time.time())] if unfinished else []
         if not unfinished and site.journal.open():
             return Undone(stuck="Another change to this service is under way. Try again when it has ended.")
         kept = [op for op in reversed(site.journal.all()) if op.incident == incident and op.stage == "kept"]

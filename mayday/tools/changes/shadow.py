@@ -11,24 +11,14 @@ from urllib.parse import urlsplit
 from mayday.config import Check, Service
 from mayday.rules.fixes.fix import ROW, Fix
 from mayday.rules.health import CheckResult, Health
-from mayday.rules.value import Value
 from mayday.tools import commands
-from mayday.tools.api.messages import Applied, Observed
+from mayday.tools.api.messages import Applied, Observed, Rehearsal, Shadowing
 from mayday.tools.changes.shadow_copy import NoCopy, copied
 from mayday.tools.monitor.checks import Checks
 from mayday.tools.monitor.logs import Logs, Marks
 from mayday.tools.planning.plan import Refused, Stale, plan
 from mayday.tools.planning.preview import examine, preview
 from mayday.tools.server.site import Site
-
-
-class Shadowing(Value):
-    parts: tuple[bool, ...]  # which parts of the fix may be trialled on a copy
-
-
-class Rehearsal(Value):
-    applied: Applied
-    observed: Observed | None = None
 
 
 def shadowing(site: Site, fix: Fix) -> Shadowing:

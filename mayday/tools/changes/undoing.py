@@ -8,6 +8,7 @@ from pathlib import Path
 from mayday.config import ConfigError, Service, load
 from mayday.errors import UsageError
 from mayday.state import State
+from mayday.tools.api import table
 from mayday.tools.api.client import ToolsUnreachable, connect
 from mayday.tools.api.messages import Undone
 from mayday.tools.changes import operations
@@ -36,6 +37,6 @@ def undo_everywhere(config: Path, state: State, incident: str | None) -> list[Un
 async def _ask_server(state: State, services: list[Service], incident: str | None) -> list[Undone] | None:
     async with connect(state.socket) as tools:
         try:
-            return [await tools.call(Undone, "undo", service.name, incident=incident) for service in services]
+            return [await tools.call(table.undo, service.name, incident=incident) for service in services]
         except ToolsUnreachable:
             return None

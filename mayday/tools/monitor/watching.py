@@ -6,7 +6,7 @@ from typing import Literal
 
 from mayday.rules.health import Health
 from mayday.tools.api.messages import Observed, Patrol, Survey
-from mayday.tools.changes.operations import changing, release, reload, renew_lease
+from mayday.tools.changes.operations import changing, reload, renew_lease, revert_unattended
 from mayday.tools.monitor.logs import Marks
 from mayday.tools.resources.writer import still_stands
 from mayday.tools.server.site import Site
@@ -66,7 +66,7 @@ def errors_since(site: Site, marks: Marks, state: str, limit: int) -> list[tuple
 
 def survey(site: Site, issued: float) -> Survey:
     """Reverts what an earlier run left open, waits until the files stand still, and looks at the service."""
-    release(site, issued)
+    revert_unattended(site, issued)
     site.learn_unwatched_secrets()
     still = site.tracker.wait_until_still(site.service.quiet, STILL_PATIENCE)
     began = time.monotonic()

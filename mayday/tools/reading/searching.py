@@ -8,9 +8,9 @@ from collections.abc import Iterator
 
 from mayday.rules.text.spelling import LONGEST_NAME
 from mayday.rules.value import clip
-from mayday.tools.api.evidence import Hit, Hits, Passage, Passages
+from mayday.tools.api.evidence import Hit, Hits, Passage, Passages, Spellings
 from mayday.tools.planning import render
-from mayday.tools.reading.vocabulary import Spellings, Vocabulary
+from mayday.tools.reading.vocabulary import Vocabulary
 from mayday.tools.resources.text import Text, decode
 from mayday.tools.server.site import Site
 

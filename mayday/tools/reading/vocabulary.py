@@ -9,8 +9,8 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator
 
 from mayday.rules.text.spelling import names_in, slips, standing_alone
-from mayday.rules.value import Value, clip
-from mayday.tools.api.evidence import Hit
+from mayday.rules.value import clip
+from mayday.tools.api.evidence import Hit, Name, Spelling
 from mayday.tools.resources.scope import SKIPPED_FOLDERS
 from mayday.tools.resources.text import decode
 from mayday.tools.server.site import Site
@@ -21,22 +21,6 @@ SWEPT_CHARS = 20_000  # of one file; a larger one has too many names that stand 
 LINE_CHARS = 300
 _COMMENT = re.compile(r"^\s*(?:;|\*\s|--\s)|(?:^|\s)(?:#|//|/\*|<!--|\{#)")
 _ABSOLUTE = re.compile(r"(?<![\w/:.*-])(?:/[\w.+-]+){3,}")
-
-
-class Name(Value):
-    name: str
-    uses: tuple[Hit, ...] = ()  # the first few lines that use it, comments aside
-    mentioned: bool = False  # in a comment or a runbook
-    is_file: bool = False  # a file or folder has this name, with or without its extension
-
-
-class Spelling(Name):
-    near: tuple[Name, ...] = ()
-
-
-class Spellings(Value):
-    names: tuple[Spelling, ...] = ()
-    strays: tuple[Spelling, ...] = ()
 
 
 def _by_accident(item: os.DirEntry[str]) -> bool:

@@ -1,12 +1,8 @@
 """Redaction of text that did not come through the tool server: people's notes, prompts, and what a model answers."""
 
 from mayday.rules.text.secrets import Origin
-from mayday.rules.value import Value
+from mayday.tools.api.messages import Redacted
 from mayday.tools.server.site import Site
-
-
-class Redacted(Value):
-    texts: tuple[str, ...]
 
 
 def redact(site: Site, texts: list[str], origin: Origin = "output") -> Redacted:

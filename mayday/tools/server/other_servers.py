@@ -18,8 +18,9 @@ from mcp.types import TextContent, Tool
 
 from mayday.config.model import McpServer
 from mayday.models.replies import storable, with_texts
-from mayday.models.schemas import ToolSpec, spec
-from mayday.rules.value import Value, clip
+from mayday.models.schemas import spec
+from mayday.rules.value import clip
+from mayday.tools.api.messages import ForeignResult, ForeignTools
 from mayday.tools.server.site import Site
 from mayday.tools.server.sites import Sites
 
@@ -27,15 +28,6 @@ LONGEST_READ, LONGEST_RESULT, LONGEST_SCHEMA = 200_000, 4000, 1500
 MOST_PAGES = 20
 # The library would quote a server's malformed output, secrets and all, in Mayday's log.
 logging.getLogger("mcp.client").setLevel(logging.CRITICAL)
-
-
-class ForeignTools(Value):
-    tools: tuple[ToolSpec, ...] = ()
-    problems: tuple[str, ...] = ()
-
-
-class ForeignResult(Value):
-    text: str
 
 
 def _unfit(server: McpServer, name: str, tool: Tool | None) -> str | None:

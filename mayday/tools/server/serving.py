@@ -57,7 +57,7 @@ OPERATING: tuple[Tool, ...] = (
     applying.apply,
     operations.revert,
     operations.keep,
-    operations.release,
+    operations.revert_unattended,
     operations.acknowledge,
     operations.undo,
 )

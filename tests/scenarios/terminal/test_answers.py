@@ -3,6 +3,7 @@ import pytest
 
 from mayday.store.incident import approvals
 from tests.support.api import events
+from tests.support.stored import ask_approval
 from tests.support.waiting import until
 
 
@@ -61,10 +62,10 @@ def test_a_rejected_fix_is_investigated_again_and_then_dismissed(shop, run_mayda
 
 def test_a_yes_does_not_cover_a_diff_that_came_during_the_question(record, terminal, monkeypatch):
     store, name = record
-    approvals.request(store, name, "first", "fix-1", "+harmless\n", {}, "needs approval")
+    ask_approval(store, name, "first", "fix-1", "+harmless\n", {}, "needs approval")
 
     def replaced_meanwhile(*_, **__):
-        approvals.request(store, name, "second", "fix-2", "+unseen\n", {}, "needs approval")
+        ask_approval(store, name, "second", "fix-2", "+unseen\n", {}, "needs approval")
         return True
 
     monkeypatch.setattr(click, "confirm", replaced_meanwhile)
@@ -75,7 +76,7 @@ def test_a_yes_does_not_cover_a_diff_that_came_during_the_question(record, termi
 
 def test_an_answer_is_kept_while_mayday_is_down(record, terminal):
     store, name = record
-    approvals.request(store, name, "first", "fix-1", "+a\n", {}, "needs approval")
+    ask_approval(store, name, "first", "fix-1", "+a\n", {}, "needs approval")
     assert "will act on this when it runs again" in terminal("approve", name, "--approval", "first").text
     assert approvals.unheard(store, name).state == "approved"
     assert "is `mayday up` running?" in terminal("status").text

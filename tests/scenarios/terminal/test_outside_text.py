@@ -6,8 +6,9 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from mayday import plain, postmortem
-from mayday.store.incident import approvals, incidents
-from mayday.store.incident.incidents import Note
+from mayday.rules.events import Note
+from mayday.store.incident import incidents
+from tests.support.stored import ask_approval
 
 NOISY = "\x1b[2J\x1b]0;title\x07\x9b1A\r\u202e<b>bold</b> [link](page) | `cell`"
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
@@ -17,7 +18,7 @@ MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 def test_control_characters_are_spelled_out_and_not_sent(record, terminal, verb):
     store, name = record
     incidents.record(store, name, "one", Note(kind="not-known-yet", actor=NOISY, text=NOISY))
-    approvals.request(store, name, "first", "fix", f"+{NOISY}\n", {"cause": NOISY}, NOISY)
+    ask_approval(store, name, "first", "fix", f"+{NOISY}\n", {"cause": NOISY}, NOISY)
     text = terminal(verb, name, input="n\n", color=True).text
     assert r"\x1b[2J" in text
     assert re.sub(r"\x1b\[\d+m|\n", "", text).isprintable()  # but for the diff's own colours

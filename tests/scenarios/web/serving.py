@@ -8,13 +8,14 @@ import time
 import httpx2
 
 from mayday.config import LiveConfig, load
+from mayday.rules.events import Note
 from mayday.rules.health import CheckResult, Health
 from mayday.state import State
 from mayday.store import services
 from mayday.store.connection import Store
-from mayday.store.incident import approvals, incidents
-from mayday.store.incident.incidents import Note
+from mayday.store.incident import incidents
 from tests.support.api import Api
+from tests.support.stored import ask_approval
 from web.server import serve
 from worker.ports import listen
 from worker.roster import about
@@ -72,7 +73,7 @@ class Served(Api):
 
     def ask(self, incident, approval="first", diff=DIFF, **detail):
         detail = {"fix": "restore app.conf:1", "investigator": "changes", "cause": "An edit broke it."} | detail
-        approvals.request(self.store, incident, approval, "fix", diff, detail, "needs approval")
+        ask_approval(self.store, incident, approval, "fix", diff, detail, "needs approval")
 
 
 class Client(httpx2.Client):

@@ -12,6 +12,7 @@ from mayday.rules.diagnosis.categories import classify
 from mayday.rules.fixes.fix import Edit
 from mayday.rules.investigation.hypothesis import Brief
 from mayday.state import State
+from mayday.tools.api.client import result_of
 from mayday.tools.monitor import watching
 from mayday.tools.planning import drafts
 from mayday.tools.planning.plan import Refused
@@ -27,14 +28,14 @@ class Desk:
     def __init__(self, site, allowed):
         self.site, self.allowed, self.calls = site, allowed, []
 
-    async def call(self, returns, tool, **arguments):
-        assert tool in self.allowed
+    async def call(self, tool, **arguments):
+        assert tool.__name__ in self.allowed
         try:
-            result = TOOLS[tool](self.site, **arguments)
+            result = TOOLS[tool.__name__](self.site, **arguments)
         except Refused:
             return None
         self.calls.append(f"call-{len(self.calls)}")
-        return returns.model_validate(to_jsonable_python(result))
+        return result_of(tool, to_jsonable_python(result))
 
     async def draft(self, parts):
         return drafts.draft_fix(self.site, list(parts)).fix

@@ -6,9 +6,9 @@ from sqlmodel import SQLModel, select
 
 from mayday.errors import UsageError
 from mayday.store import counts, pruning, services
-from mayday.store.incident import approvals, archive, calls, incidents
+from mayday.store.incident import archive, calls, incidents
 from mayday.store.tables import Call, Document, Incident, Sample, now
-from tests.support.stored import closed, health, note, opened
+from tests.support.stored import ask_approval, closed, health, note, opened
 
 ODD = "nul\0 half\ud83d quote' é🔥"
 
@@ -47,7 +47,7 @@ def test_an_archive_from_a_newer_mayday_is_refused(store):
 def test_pruning_deletes_old_closed_incidents_whole_and_nothing_else(store, monkeypatch):
     monkeypatch.setattr(pruning, "BATCH", 2)
     for number in range(3):
-        approvals.request(store, old := opened(store), str(number), "fix", "diff", {}, "may I?")
+        ask_approval(store, old := opened(store), str(number), "fix", "diff", {}, "may I?")
         calls.finish(store, call(old))
         archive.keep(store, old, "run", b"history")
         incidents.record(store, old, "end", note(status="resolved"))

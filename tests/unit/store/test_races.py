@@ -9,7 +9,7 @@ from mayday.errors import UsageError
 from mayday.store import services, views
 from mayday.store.incident import approvals, archive, incidents
 from mayday.store.tables import Sample
-from tests.support.stored import health, note, opened
+from tests.support.stored import ask_approval, health, note, opened
 
 RACERS = 5
 
@@ -34,7 +34,7 @@ def race(store, open_store):
 def test_of_people_who_decide_at_once_one_wins_and_one_commit_uses_it(store, race):
     incident = opened(store)
     for approval in "abcde":
-        approvals.request(store, incident, approval, "fix", "diff", {}, "may I?")
+        ask_approval(store, incident, approval, "fix", "diff", {}, "may I?")
         won = race(lambda store, n, id=approval: approvals.decide(store, incident, id, True, f"person {n}"))
         assert won.count(True) == 1
         assert approvals.hear(store, approval).decided_by == f"person {won.index(True)}"

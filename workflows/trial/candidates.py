@@ -1,0 +1,38 @@
+"""A fix together with its assessment. Every later step of a trial takes one of these."""
+
+from dataclasses import dataclass, field
+
+from activities.incident.gate import Proposal, assess
+from mayday.rules.approval.assessment import Assessment
+from mayday.rules.fixes.fix import Fix
+from mayday.rules.investigation.hypothesis import Hypothesis
+from workflows.incident.case import Case
+from workflows.presets import run_here
+
+
+@dataclass(frozen=True)
+class Candidate:
+    proposal: Proposal
+    assessment: Assessment
+
+    @property
+    def fix(self) -> Fix:
+        return self.proposal.fix
+
+    @property
+    def result(self) -> str:
+        return self.assessment.result
+
+
+@dataclass
+class Assessor:
+    """Assesses each fix once, whoever proposes it."""
+
+    case: Case
+    _assessments: dict[str, Assessment] = field(default_factory=dict)
+
+    async def candidate(self, hypothesis: Hypothesis, fix: Fix) -> Candidate:
+        proposal = Proposal(ref=self.case.ref, fix=fix, investigator=hypothesis.investigator, cause=hypothesis.cause)
+        if fix.id not in self._assessments:
+            self._assessments[fix.id] = await run_here(assess, proposal, f"assess: {fix.summary}")
+        return Candidate(proposal, self._assessments[fix.id])
