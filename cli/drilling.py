@@ -22,7 +22,7 @@ from mayday.rules import events
 from mayday.rules.status import ANSWERABLE
 from mayday.store import services
 from mayday.store.incident import incidents
-from mayday.tools.server.site import Site
+from mayday.tools.site import Site
 
 POLL_SECONDS = 0.2
 _UNSAID = frozenset({"contract", "auction", "trust", "notice", "drill"})

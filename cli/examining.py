@@ -18,7 +18,7 @@ from mayday.onboarding.findings import Finding
 from mayday.state import State
 from mayday.store import services
 from mayday.store.connection import Store
-from mayday.tools.server.site import Site
+from mayday.tools.site import Site
 from temporal_client.connection import connect, describe_namespace, namespace
 from worker.binary import installed
 

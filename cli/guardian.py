@@ -15,7 +15,7 @@ from cli.record import Record
 from mayday.errors import UsageError
 from mayday.onboarding import sabotage
 from mayday.tools.changes.undoing import undo_everywhere
-from mayday.tools.server.site import Site
+from mayday.tools.site import Site
 
 CALM_PATIENCE = 180
 

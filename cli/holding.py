@@ -16,7 +16,7 @@ from cli.record import Record
 from mayday.errors import UsageError
 from mayday.store import services
 from mayday.store.holds import Hold
-from mayday.tools.changes.journal import Journal, Operation
+from mayday.tools.snapshots.history import Journal, Operation
 from temporal_client.connection import connect
 
 LEASE_SECONDS = 20

@@ -7,7 +7,7 @@ from hypothesis import settings
 
 from mayday.config import load
 from mayday.state import State
-from mayday.tools.server.site import Site
+from mayday.tools.site import Site
 from tests.support.api import TOKEN
 from tests.support.processes import Up
 from tests.support.shop import Shop, write_toml

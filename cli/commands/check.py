@@ -22,7 +22,7 @@ def command(config: Path) -> None:
     settings = load(config, outward=False)
 
     from mayday.state import State
-    from mayday.tools.server.site import Site
+    from mayday.tools.site import Site
 
     failed = False
     with tempfile.TemporaryDirectory() as scratch:

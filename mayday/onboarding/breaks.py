@@ -10,7 +10,7 @@ from mayday.rules.fixes.fix import Draft
 from mayday.rules.text.secrets import HANDLE
 from mayday.tools.planning import drafts, preview, render
 from mayday.tools.planning.plan import Refused, text_of
-from mayday.tools.server.site import Site
+from mayday.tools.site import Site
 
 MARK = "mayday-drill"
 MOST_BREAKS = 3

@@ -13,10 +13,10 @@ from mayday.rules.text.globs import first_match
 from mayday.tools import commands
 from mayday.tools.planning.plan import Refused
 from mayday.tools.reading import inspecting
-from mayday.tools.resources.files import LARGEST_FILE, Files
-from mayday.tools.resources.rows import DatabaseError
-from mayday.tools.resources.scope import Scope, commands_of
-from mayday.tools.server.site import Site
+from mayday.tools.resources.files.scope import Scope, commands_of
+from mayday.tools.resources.files.tree import LARGEST_FILE, Files
+from mayday.tools.resources.rows.values import DatabaseError
+from mayday.tools.site import Site
 
 
 class Finding(NamedTuple):

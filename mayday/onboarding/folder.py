@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
-from mayday.tools.resources.scope import SKIPPED_FOLDERS
+from mayday.tools.resources.files.scope import SKIPPED_FOLDERS
 
 MOST_FILES = 20_000
 MOST_GLOBS = 30

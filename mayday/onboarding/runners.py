@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 
 import yaml  # type: ignore[import-untyped]
 
-from mayday.tools.resources.text import Text, decode
+from mayday.rules.text.encoding import Text, decode
 
 UNITS = Path("/etc/systemd/system")
 READ_BYTES = 256 << 10

@@ -11,12 +11,12 @@ from mayday.onboarding.breaks import Break
 from mayday.state import State
 from mayday.tools.api.messages import Reverted
 from mayday.tools.changes import operations
-from mayday.tools.changes.journal import Journal, Operation
 from mayday.tools.planning import drafts
 from mayday.tools.planning.plan import Refused, plan
-from mayday.tools.resources import writer
-from mayday.tools.server.site import Site, stored_services
+from mayday.tools.resources.files import writer
+from mayday.tools.site import Site, stored_services
 from mayday.tools.snapshots.generations import same
+from mayday.tools.snapshots.history import Journal, Operation
 
 
 def _own(state: State) -> State:

@@ -8,7 +8,6 @@ from mayday.rules.health import Health
 from mayday.rules.value import clip
 from mayday.tools import commands
 from mayday.tools.api.messages import Applied, Observed, Order
-from mayday.tools.changes.journal import ORDER_LIFE, ActionRun, Operation, Write
 from mayday.tools.changes.operations import (
     changing,
     reload,
@@ -17,11 +16,12 @@ from mayday.tools.changes.operations import (
     revert_unattended,
     track_process,
 )
-from mayday.tools.monitor.watching import FRESH_SECONDS, STILL_PATIENCE, observe
+from mayday.tools.monitor.patrols import FRESH_SECONDS, STILL_PATIENCE, observe
 from mayday.tools.planning.plan import Refused, Stale, healthy_version, plan
 from mayday.tools.planning.preview import examine
-from mayday.tools.resources import writer
-from mayday.tools.server.site import Site
+from mayday.tools.resources.files import writer
+from mayday.tools.site import Site
+from mayday.tools.snapshots.history import ORDER_LIFE, ActionRun, Operation, Write
 
 
 def apply(site: Site, order: Order) -> Applied:

@@ -10,11 +10,11 @@ from pathlib import Path
 from mayday.rules.value import clip
 from mayday.tools import commands
 from mayday.tools.api.messages import Kept, Reverted, Undone
-from mayday.tools.changes.journal import Operation
 from mayday.tools.monitor.logs import Marks
 from mayday.tools.planning import render
-from mayday.tools.resources import writer
-from mayday.tools.server.site import Site
+from mayday.tools.resources.files import writer
+from mayday.tools.site import Site
+from mayday.tools.snapshots.history import Operation
 
 
 @contextlib.contextmanager

@@ -18,7 +18,7 @@ from mayday.tools.monitor.checks import Checks
 from mayday.tools.monitor.logs import Logs, Marks
 from mayday.tools.planning.plan import Refused, Stale, plan
 from mayday.tools.planning.preview import examine, preview
-from mayday.tools.server.site import Site
+from mayday.tools.site import Site
 
 
 def shadowing(site: Site, fix: Fix) -> Shadowing:

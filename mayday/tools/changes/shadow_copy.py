@@ -9,10 +9,10 @@ from pathlib import Path
 
 from mayday.rules.text.globs import first_match
 from mayday.tools import commands
-from mayday.tools.changes.journal import Write
-from mayday.tools.resources import writer
-from mayday.tools.resources.scope import SKIPPED_FOLDERS
-from mayday.tools.server.site import Site
+from mayday.tools.resources.files import writer
+from mayday.tools.resources.files.scope import SKIPPED_FOLDERS
+from mayday.tools.site import Site
+from mayday.tools.snapshots.history import Write
 
 LARGEST_COPY = 512 << 20
 

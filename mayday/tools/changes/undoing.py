@@ -12,7 +12,7 @@ from mayday.tools.api import table
 from mayday.tools.api.client import ToolsUnreachable, connect
 from mayday.tools.api.messages import Undone
 from mayday.tools.changes import operations
-from mayday.tools.server.site import Site, stored_services
+from mayday.tools.site import Site, stored_services
 
 PATIENCE = 15  # for a tool server that holds the lock, but is still starting or already stopping
 

@@ -12,10 +12,10 @@ from dataclasses import dataclass, field
 from mayday.config import Service
 from mayday.config.service import LogCommand
 from mayday.rules.diagnosis.categories import error_shape
+from mayday.rules.text.encoding import decode
 from mayday.rules.value import clip
 from mayday.tools import commands
 from mayday.tools.monitor import log_entries
-from mayday.tools.resources.text import decode
 from mayday.tools.secrecy.vault import Vault
 
 TAIL_BYTES = 256 << 10

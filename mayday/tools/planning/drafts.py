@@ -9,8 +9,8 @@ from mayday.rules.text.secrets import HANDLE
 from mayday.tools.api.messages import Drafted
 from mayday.tools.planning import render
 from mayday.tools.planning.plan import Refused, guard, plan, text_of
-from mayday.tools.resources.files import Entry, Snapshot
-from mayday.tools.server.site import Site
+from mayday.tools.resources.files.tree import Entry, Snapshot
+from mayday.tools.site import Site
 
 LONGEST_TEXT = 20_000
 MOST_DRAFTS = 20

@@ -7,13 +7,13 @@ from collections import Counter
 
 from mayday.rules.fixes.fix import ROW, Change, Edit, Fix, Restore, RestoreLines, SetMode, SetRow
 from mayday.rules.text.diff import Lines, splice
+from mayday.rules.text.encoding import Text, decode
 from mayday.rules.text.secrets import HANDLE
-from mayday.tools.changes.journal import Write
-from mayday.tools.resources.files import LARGEST_FILE, Entry, Snapshot
-from mayday.tools.resources.rows import as_text, pack, unpack
-from mayday.tools.resources.text import Text, decode
-from mayday.tools.server.site import Site
+from mayday.tools.resources.files.tree import LARGEST_FILE, Entry, Snapshot
+from mayday.tools.resources.rows.values import as_text, pack, unpack
+from mayday.tools.site import Site
 from mayday.tools.snapshots.generations import same
+from mayday.tools.snapshots.history import Write
 
 MOST_PARTS = 500
 

@@ -10,15 +10,15 @@ from mayday.rules.fixes.fix import ROW, Change, Edit, Fix, RestoreLines, RunActi
 from mayday.rules.text import secrets
 from mayday.rules.text.addresses import addresses
 from mayday.rules.text.diff import Lines, enclosing
+from mayday.rules.text.encoding import decode
 from mayday.rules.text.globs import first_match
 from mayday.tools.api.messages import Preview
-from mayday.tools.changes.journal import Write
 from mayday.tools.planning import render, review_facts
 from mayday.tools.planning.plan import Refused, new_lines, plan, text_of
-from mayday.tools.resources.files import Entry, Snapshot
-from mayday.tools.resources.rows import as_text
-from mayday.tools.resources.text import decode
-from mayday.tools.server.site import Site
+from mayday.tools.resources.files.tree import Entry, Snapshot
+from mayday.tools.resources.rows.values import as_text
+from mayday.tools.site import Site
+from mayday.tools.snapshots.history import Write
 
 FACT_LINES = 40
 

@@ -5,12 +5,12 @@ import shlex
 
 from mayday.rules.fixes.fix import ROW, Fix
 from mayday.rules.text.diff import split_lines
+from mayday.rules.text.encoding import Text, decode
 from mayday.rules.text.unified import unified
-from mayday.tools.changes.journal import Write
-from mayday.tools.resources.files import Entry
-from mayday.tools.resources.rows import as_text
-from mayday.tools.resources.text import Text, decode
-from mayday.tools.server.site import Site
+from mayday.tools.resources.files.tree import Entry
+from mayday.tools.resources.rows.values import as_text
+from mayday.tools.site import Site
+from mayday.tools.snapshots.history import Write
 
 DIFF_CHARS = 300_000
 

@@ -9,12 +9,12 @@ from mayday.rules.approval.review import Objection, Revision
 from mayday.rules.approval.risk import Record
 from mayday.rules.fixes.fix import Change, Edit, Fix, RestoreLines, RunAction, SetMode, SetRow
 from mayday.rules.text.diff import Lines, splice
+from mayday.rules.text.encoding import Text, decode
 from mayday.rules.text.spelling import standing_alone
 from mayday.tools.planning import render
 from mayday.tools.planning.plan import new_lines, plan, text_of
-from mayday.tools.resources.files import Entry, Snapshot
-from mayday.tools.resources.text import Text, decode
-from mayday.tools.server.site import Site
+from mayday.tools.resources.files.tree import Entry, Snapshot
+from mayday.tools.site import Site
 
 REMEMBERED = 20  # of such fixes
 

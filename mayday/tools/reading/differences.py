@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 from mayday.rules.fixes.fix import ROW, Restore, RestoreLines, SetMode
 from mayday.rules.text import diff
+from mayday.rules.text.encoding import Text
 from mayday.tools.api.evidence import Difference, Differences
 from mayday.tools.planning import render
-from mayday.tools.resources.files import Entry
-from mayday.tools.resources.text import Text
-from mayday.tools.server.site import Site
+from mayday.tools.resources.files.tree import Entry
+from mayday.tools.site import Site
 from mayday.tools.snapshots.generations import differing
 
 MOST_DIFFERENCES = 300

@@ -8,11 +8,11 @@ from itertools import takewhile
 
 from mayday.rules.diagnosis.retrospective import Sign, Signs, phrase_of
 from mayday.rules.fixes.fix import Restore, RestoreLines, SetMode
-from mayday.tools.changes.journal import Write
 from mayday.tools.planning import render
-from mayday.tools.resources.files import Entry
-from mayday.tools.server.site import Site
+from mayday.tools.resources.files.tree import Entry
+from mayday.tools.site import Site
 from mayday.tools.snapshots.generations import same
+from mayday.tools.snapshots.history import Write
 
 MOST_ENTRIES = 50
 _TIME = re.compile(r"(\d{4})[-/](\d\d)[-/](\d\d)[T ](\d\d:\d\d:\d\d)([.,]\d+)?(Z|[+-]\d\d:?\d\d)?")

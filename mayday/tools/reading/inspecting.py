@@ -21,11 +21,11 @@ from mayday.tools.api.evidence import (
     ServiceInfo,
 )
 from mayday.tools.monitor.checks import get
-from mayday.tools.monitor.watching import errors_since
+from mayday.tools.monitor.patrols import errors_since
 from mayday.tools.planning import render
 from mayday.tools.planning.drafts import real_path
 from mayday.tools.planning.plan import Refused, text_of
-from mayday.tools.server.site import Site
+from mayday.tools.site import Site
 
 MOST_TABLES, MOST_COLUMNS = 100, 40
 MOST_ENTRIES, MOST_FILES, MOST_LINES, MOST_SAMPLES, MOST_ROWS = 30, 1000, 400, 60, 30

@@ -6,13 +6,13 @@ import re
 import sqlite3
 from collections.abc import Iterator
 
+from mayday.rules.text.encoding import Text, decode
 from mayday.rules.text.spelling import LONGEST_NAME
 from mayday.rules.value import clip
 from mayday.tools.api.evidence import Hit, Hits, Passage, Passages, Spellings
 from mayday.tools.planning import render
 from mayday.tools.reading.vocabulary import Vocabulary
-from mayday.tools.resources.text import Text, decode
-from mayday.tools.server.site import Site
+from mayday.tools.site import Site
 
 MOST_HITS, MOST_RUNBOOKS, MOST_NAMES = 40, 200, 80
 RUNBOOK_BYTES = 256 << 10

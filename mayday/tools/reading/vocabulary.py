@@ -8,12 +8,12 @@ import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator
 
+from mayday.rules.text.encoding import decode
 from mayday.rules.text.spelling import names_in, slips, standing_alone
 from mayday.rules.value import clip
 from mayday.tools.api.evidence import Hit, Name, Spelling
-from mayday.tools.resources.scope import SKIPPED_FOLDERS
-from mayday.tools.resources.text import decode
-from mayday.tools.server.site import Site
+from mayday.tools.resources.files.scope import SKIPPED_FOLDERS
+from mayday.tools.site import Site
 
 MOST_USES, MOST_NEAR, MOST_STRAYS = 5, 4, 40
 MOST_LINES_SEEN, MOST_ON_DISK, MOST_PATHS = 30, 20_000, 200

@@ -2,7 +2,7 @@
 
 from mayday.rules.text.secrets import Origin
 from mayday.tools.api.messages import Redacted
-from mayday.tools.server.site import Site
+from mayday.tools.site import Site
 
 
 def redact(site: Site, texts: list[str], origin: Origin = "output") -> Redacted:

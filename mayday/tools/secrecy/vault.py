@@ -10,10 +10,10 @@ from pathlib import Path
 from mayday.disk import write_durably
 from mayday.errors import UsageError
 from mayday.rules.text import secrets
+from mayday.rules.text.encoding import Text, decode
 from mayday.rules.text.known_secrets import KnownSecrets
 from mayday.rules.text.secrets import HANDLE, Origin, Span
 from mayday.rules.text.spelling import distance
-from mayday.tools.resources.text import Text, decode
 
 FORMAT = 1
 LONGEST_KEPT = 8192

@@ -21,8 +21,8 @@ from mayday.models.replies import storable, with_texts
 from mayday.models.schemas import spec
 from mayday.rules.value import clip
 from mayday.tools.api.messages import ForeignResult, ForeignTools
-from mayday.tools.server.site import Site
 from mayday.tools.server.sites import Sites
+from mayday.tools.site import Site
 
 LONGEST_READ, LONGEST_RESULT, LONGEST_SCHEMA = 200_000, 4000, 1500
 MOST_PAGES = 20

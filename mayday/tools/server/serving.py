@@ -18,11 +18,11 @@ from mcp.types import ToolAnnotations
 
 from mayday.errors import UsageError
 from mayday.tools.changes import applying, operations, shadow
-from mayday.tools.monitor import watching
+from mayday.tools.monitor import patrols
 from mayday.tools.planning import drafts, preview
 from mayday.tools.planning.plan import Refused
 from mayday.tools.reading import differences, early_signs, inspecting, searching
-from mayday.tools.resources.rows import DatabaseError
+from mayday.tools.resources.rows.values import DatabaseError
 from mayday.tools.secrecy import redacting
 from mayday.tools.server.other_servers import Foreign
 from mayday.tools.server.sites import Sites
@@ -43,9 +43,9 @@ READING: tuple[Tool, ...] = (
     differences.snapshot_diff,
 )
 OPERATING: tuple[Tool, ...] = (
-    watching.patrol,
-    watching.survey,
-    watching.observe,
+    patrols.patrol,
+    patrols.survey,
+    patrols.observe,
     drafts.draft_fix,
     drafts.rebase_fix,
     preview.preview,

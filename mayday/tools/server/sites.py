@@ -9,7 +9,7 @@ from mayday.state import State
 from mayday.tools.changes import operations
 from mayday.tools.changes.shadow_copy import clear_away
 from mayday.tools.planning.plan import Refused
-from mayday.tools.server.site import Site, stored_services
+from mayday.tools.site import Site, stored_services
 
 LEASE_POLL_SECONDS = 0.25
 log = logging.getLogger("mayday")

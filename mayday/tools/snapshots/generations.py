@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mayday.disk import write_durably
 from mayday.errors import UsageError
-from mayday.tools.resources.files import Entry, Snapshot
+from mayday.tools.resources.files.tree import Entry, Snapshot
 
 FORMAT = 1
 KEPT = 30

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 
 from mayday.rules.fixes.digests import state_text
 from mayday.rules.fixes.fix import ROW
-from mayday.tools.resources.files import Files, Snapshot
-from mayday.tools.resources.rows import DatabaseError
+from mayday.tools.resources.files.tree import Files, Snapshot
+from mayday.tools.resources.rows.values import DatabaseError
 from mayday.tools.snapshots.blobs import Blobs
 from mayday.tools.snapshots.generations import differing
 
 if TYPE_CHECKING:
-    from mayday.tools.resources.database import Database
+    from mayday.tools.resources.rows.database import Database
 
 DEPLOY_WINDOW = 10  # seconds; two bursts of change within it look like a deploy, which gets a longer wait
 BURST_SECONDS = 0.3

@@ -16,7 +16,7 @@ from pathlib import Path
 import httpx2
 import psutil
 
-from mayday.tools.changes.journal import Journal
+from mayday.tools.snapshots.history import Journal
 from tests.support.api import events, story
 from tests.support.processes import Up
 from tests.support.shop import UNJAM, Shop, write_toml

@@ -8,8 +8,8 @@ from pathlib import Path
 from mayday.config import load
 from mayday.state import State
 from mayday.tools.changes.operations import revert, undo
-from mayday.tools.monitor.watching import patrol
-from mayday.tools.server.site import Site
+from mayday.tools.monitor.patrols import patrol
+from mayday.tools.site import Site
 from tests.support.shop import Shop, write_toml
 from tests.support.tools import applied, undoing_everything
 

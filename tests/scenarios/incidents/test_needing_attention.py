@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from mayday.tools.resources import writer
+from mayday.tools.resources.files import writer
 from tests.support.api import events
 from tests.support.processes import mayday as command
 from tests.support.shop import CONF

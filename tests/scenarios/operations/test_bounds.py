@@ -14,7 +14,7 @@ from activities.signals import PATROL_NOW, service_workflow
 from mayday.store import services
 from mayday.store.connection import Store
 from mayday.store.tables import Sample
-from mayday.tools.monitor.watching import patrol
+from mayday.tools.monitor.patrols import patrol
 from mayday.tools.snapshots.generations import KEPT
 from tests.support.waiting import until
 from workflows.service import LONGEST_HISTORY

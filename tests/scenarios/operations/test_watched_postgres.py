@@ -5,7 +5,7 @@ import sqlalchemy as sql
 
 from mayday.tools.planning.plan import Refused
 from mayday.tools.reading.inspecting import database_inspect
-from mayday.tools.resources.rows import DatabaseError
+from mayday.tools.resources.rows.values import DatabaseError
 from tests.support.shop import SECRET
 
 TABLES = f"""

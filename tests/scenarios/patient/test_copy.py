@@ -13,7 +13,7 @@ from mayday.config import load
 from mayday.state import State
 from mayday.tools.planning.plan import Refused
 from mayday.tools.reading import inspecting, searching
-from mayday.tools.server.site import Site
+from mayday.tools.site import Site
 from patient import oracle
 from patient.faults import FAULTS, inject
 from patient.install import SOURCE, install

@@ -12,7 +12,7 @@ from mayday.state import FORMAT, State
 from mayday.store import views
 from mayday.store.connection import Store
 from mayday.store.incident import archive, incidents, learning
-from mayday.tools.server.site import Site
+from mayday.tools.site import Site
 from tests.scenarios.replay.recording import PLACE, traces
 from tests.scenarios.upgrade.record_state import STATES, with_owner
 from tests.support.processes import mayday

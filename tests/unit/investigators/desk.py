@@ -13,11 +13,11 @@ from mayday.rules.fixes.fix import Edit
 from mayday.rules.investigation.hypothesis import Brief
 from mayday.state import State
 from mayday.tools.api.client import result_of
-from mayday.tools.monitor import watching
+from mayday.tools.monitor import patrols
 from mayday.tools.planning import drafts
 from mayday.tools.planning.plan import Refused
 from mayday.tools.server import serving
-from mayday.tools.server.site import Site
+from mayday.tools.site import Site
 from tests.support.shop import write_toml
 from tests.unit.investigators.programs import CODE
 
@@ -46,7 +46,7 @@ class Desk:
 
 def investigate(site, name="errors", **more):
     """Its hypotheses, likeliest first."""
-    seen = watching.survey(site, time.time())
+    seen = patrols.survey(site, time.time())
     told = {"health": seen.health, "errors": seen.errors, "changed": seen.changed, "round": 1} | more
     brief = Brief(incident="it", service="it", category=classify(seen.health, seen.errors), **told)
     found = asyncio.run(BUILT_IN[name].investigate(brief, Desk(site, BUILT_IN[name].tools)))

@@ -4,7 +4,7 @@ import pytest
 
 from mayday.rules.fixes.fix import RunAction
 from mayday.rules.investigation.hypothesis import Precedent
-from mayday.tools.monitor import watching
+from mayday.tools.monitor import patrols
 from tests.support.shop import UNJAM
 from tests.unit.investigators.desk import investigate
 
@@ -12,7 +12,7 @@ from tests.unit.investigators.desk import investigate
 @pytest.fixture
 def site(shop, open_site):
     site = open_site(shop.settings(quiet=0, action=[UNJAM]))
-    assert watching.patrol(site).recorded
+    assert patrols.patrol(site).recorded
     return site
 
 
@@ -28,7 +28,7 @@ def test_the_edit_that_the_error_names_is_undone_first_and_a_comment_last(shop, 
 
 def test_an_edit_that_lay_unnoticed_is_found_in_an_older_generation(shop, site):
     shop.edit("conf/app.conf", "backend = good", "backend = elsewhere")
-    assert watching.patrol(site).recorded
+    assert patrols.patrol(site).recorded
     shop.edit("conf/app.conf", "workers = 2", "workers = 8")
     shop.reload()
     best = investigate(site, "changes")[0]

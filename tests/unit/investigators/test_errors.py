@@ -4,7 +4,7 @@ import pytest
 
 from mayday.rules.fixes.fix import RunAction, SetMode
 from mayday.rules.fixes.verdict import Attempt
-from mayday.tools.monitor.watching import patrol
+from mayday.tools.monitor.patrols import patrol
 from tests.unit.investigators.desk import edited, investigate, refused, repairs_of
 
 KILN = "heat = 900;\nhold = 20;\nglaze = clear;\nshelves = 4;\n"

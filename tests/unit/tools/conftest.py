@@ -1,8 +1,8 @@
 import pytest
 
 from mayday.rules.fixes.fix import Draft
-from mayday.tools.monitor import watching
-from mayday.tools.monitor.watching import patrol
+from mayday.tools.monitor import patrols
+from mayday.tools.monitor.patrols import patrol
 from mayday.tools.planning import drafts, preview
 from tests.support.shop import UNJAM
 
@@ -20,7 +20,7 @@ class Planner:
 
     def __init__(self, site):
         self.site = site
-        assert watching.patrol(site).recorded
+        assert patrols.patrol(site).recorded
 
     def draft(self, *parts):
         return drafts.draft_fix(self.site, [Draft(**part) for part in parts])

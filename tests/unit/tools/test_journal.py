@@ -8,10 +8,10 @@ from mayday.rules.fixes.fix import Fix, RunAction
 from mayday.state import State
 from mayday.tools.changes.applying import apply
 from mayday.tools.changes.operations import enforce_leases, keep, revert, undo
-from mayday.tools.monitor.watching import observe, patrol
+from mayday.tools.monitor.patrols import observe, patrol
 from mayday.tools.planning.preview import preview
-from mayday.tools.resources import writer
-from mayday.tools.server.site import Site
+from mayday.tools.resources.files import writer
+from mayday.tools.site import Site
 from tests.support.processes import mayday
 from tests.support.shop import CONF, UNJAM
 from tests.support.tools import applied, drafted, order, undoing_everything

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mayday.tools.monitor import log_entries, logs, watching
+from mayday.tools.monitor import log_entries, logs, patrols
 from mayday.tools.reading import inspecting
 from tests.support.shop import SECRET
 
@@ -38,7 +38,7 @@ def test_a_secret_is_neither_shown_nor_searchable(shop, site):
 
 def test_recent_errors_are_those_since_the_last_healthy_patrol_each_kind_once(shop, site):
     shop.log("ERROR long ago")
-    assert watching.patrol(site).recorded
+    assert patrols.patrol(site).recorded
     shop.log(
         f"ERROR order 1 failed\nall is well\nERROR order 2 failed\n\x1b[31mERROR\x1b[0m in the view\n{TRACEBACK}\nok"
     )

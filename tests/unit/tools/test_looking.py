@@ -8,7 +8,7 @@ from mayday.rules.diagnosis.retrospective import Sign, look_back
 from mayday.rules.fixes.fix import RELOAD_ONLY, Draft, Fix, RunAction
 from mayday.tools.changes.applying import apply
 from mayday.tools.changes.operations import lapsed, revert
-from mayday.tools.monitor.watching import observe, patrol
+from mayday.tools.monitor.patrols import observe, patrol
 from mayday.tools.planning.drafts import draft_fix
 from mayday.tools.planning.preview import preview
 from mayday.tools.reading.differences import snapshot_diff

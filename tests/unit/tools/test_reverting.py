@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from mayday.tools.changes.operations import revert
-from mayday.tools.monitor.watching import patrol
+from mayday.tools.monitor.patrols import patrol
 from tests.support.shop import CONF
 from tests.support.tools import applied, drafted, undoing_everything
 

@@ -6,12 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mayday.rules.fixes.fix import Draft, Fix
+from mayday.rules.text.encoding import Text
 from mayday.tools.api.messages import Order
 from mayday.tools.changes import applying, operations
-from mayday.tools.monitor import watching
+from mayday.tools.monitor import patrols
 from mayday.tools.planning import drafts
 from mayday.tools.reading import differences
-from mayday.tools.resources.text import Text
 
 GOOD = "# Le café.\nbackend = good  # à garder\ntimeout = 30\nlast = é"
 SAVED = {
@@ -33,7 +33,7 @@ def test_a_fix_and_its_revert_change_no_other_byte(shop, open_site, saved, way):
     name = "conf/réglages du site.conf"
     file = shop.write(name, saved(GOOD))
     site = open_site(shop.settings(reload=None, quiet=0))
-    assert watching.patrol(site).recorded
+    assert patrols.patrol(site).recorded
     meant = GOOD.replace("30", "45")
     shop.write(name, broken := saved(meant.replace("good", "bad")))
     shop.outage()
@@ -51,7 +51,7 @@ def test_a_binary_file_is_restored_whole_and_a_huge_one_is_never_changed(shop, o
     binary, huge = shop.write("conf/geo.bin", b"\0\1\2"), shop.write("conf/huge.conf", "a = 1\n")
     os.truncate(huge, 1 << 30)
     site = open_site(shop.settings(reload=None, quiet=0))
-    assert watching.patrol(site).recorded
+    assert patrols.patrol(site).recorded
     binary.write_bytes(b"\0\1")
     os.truncate(huge, 2 << 30)
     shop.outage()

@@ -8,8 +8,8 @@ from mayday.rules.health import Health
 from mayday.tools.api.messages import Observed, Patrol, Survey
 from mayday.tools.changes.operations import changing, reload, renew_lease, revert_unattended
 from mayday.tools.monitor.logs import Marks
-from mayday.tools.resources.writer import still_stands
-from mayday.tools.server.site import Site
+from mayday.tools.resources.files.writer import still_stands
+from mayday.tools.site import Site
 from mayday.tools.snapshots.generations import differing
 
 POLL_SECONDS = 0.05

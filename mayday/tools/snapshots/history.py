@@ -12,7 +12,7 @@ from mayday.errors import UsageError
 from mayday.rules.fixes.fix import Fix
 from mayday.rules.value import short_hash
 from mayday.tools.api.messages import Applied, Reverted
-from mayday.tools.resources.files import Entry
+from mayday.tools.resources.files.tree import Entry
 
 FORMAT = 1
 KEPT_RECORDS = 200  # of committed fixes, and as many again of the rest

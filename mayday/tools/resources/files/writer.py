@@ -11,12 +11,12 @@ from pathlib import Path
 from mayday.disk import sync
 from mayday.rules.fixes.fix import ROW
 from mayday.rules.text.diff import hunks, take_back
-from mayday.tools.changes.journal import Write
-from mayday.tools.resources.files import Entry, read_entry
-from mayday.tools.resources.rows import DatabaseError
-from mayday.tools.resources.text import Text
-from mayday.tools.server.site import Site
+from mayday.rules.text.encoding import Text
+from mayday.tools.resources.files.tree import Entry, read_entry
+from mayday.tools.resources.rows.values import DatabaseError
+from mayday.tools.site import Site
 from mayday.tools.snapshots.generations import same
+from mayday.tools.snapshots.history import Write
 
 DRAFT = ".mayday-"
 

@@ -13,8 +13,8 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from mayday.config.service import Database as Settings
 from mayday.rules.fixes.fix import ROW
-from mayday.tools.resources.files import Entry, Snapshot
-from mayday.tools.resources.rows import DatabaseError, as_text, pack, unpack
+from mayday.tools.resources.files.tree import Entry, Snapshot
+from mayday.tools.resources.rows.values import DatabaseError, as_text, pack, unpack
 from mayday.tools.secrecy.vault import Vault
 from mayday.tools.snapshots.blobs import Blobs
 

@@ -13,16 +13,16 @@ from mayday.rules.fixes.fix import ROW
 from mayday.rules.health import Health
 from mayday.rules.text.secrets import Origin
 from mayday.state import State
-from mayday.tools.changes.journal import Journal
-from mayday.tools.changes.reloader import Reloader
 from mayday.tools.monitor.checks import Checks
 from mayday.tools.monitor.logs import Logs, Marks
 from mayday.tools.monitor.pings import Pings
-from mayday.tools.resources.files import LARGEST_FILE, Files
-from mayday.tools.resources.scope import FileArea, Scope, commands_of
+from mayday.tools.monitor.reloads import Reloader
+from mayday.tools.resources.files.scope import FileArea, Scope, commands_of
+from mayday.tools.resources.files.tree import LARGEST_FILE, Files
 from mayday.tools.secrecy.vault import Vault
 from mayday.tools.snapshots.blobs import Blobs
 from mayday.tools.snapshots.generations import Generations
+from mayday.tools.snapshots.history import Journal
 from mayday.tools.snapshots.tracker import Tracker
 
 
@@ -61,7 +61,7 @@ class Site:
         self.scope = Scope(service, [self.config_path, self.state_folder])
         self.database = None
         if service.database:
-            from mayday.tools.resources.database import Database  # SQLAlchemy takes 14 MB
+            from mayday.tools.resources.rows.database import Database  # SQLAlchemy takes 14 MB
 
             self.database = Database(service.database, self.root, self.blobs, self.vault)
         self.tracker = Tracker(Files(self.scope, self.blobs, self.vault), self.database, self.blobs)

@@ -9,7 +9,7 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from mayday.rules.text.globs import segments
-from mayday.tools.resources.scope import SKIPPED_FOLDERS, FileArea, Scope
+from mayday.tools.resources.files.scope import SKIPPED_FOLDERS, FileArea, Scope
 from mayday.tools.secrecy.vault import Vault
 from mayday.tools.snapshots.blobs import Blobs
 

@@ -1,0 +1,1 @@
+"""The driver for a service's config and code files."""

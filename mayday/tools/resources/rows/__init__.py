@@ -1,0 +1,1 @@
+"""The driver for the rows of a service's settings table."""
