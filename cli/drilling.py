@@ -83,7 +83,7 @@ def ask(service: Service, candidates: list[Break], yes: bool) -> None:
 def _noticed(site: Site) -> bool:
     """By the checks alone: Mayday does not know that the drill's reload was refused."""
     deadline = time.monotonic() + site.service.settle
-    while all(result.passed or result.advisory for result in site.checks.run()):
+    while all(result.passed or result.advisory for result in site.monitor.checks.run()):
         if time.monotonic() > deadline:
             return False
         time.sleep(POLL_SECONDS)
@@ -97,7 +97,7 @@ def _break_one(site: Site, candidates: list[Break]) -> Break | None:
         if _noticed(site):
             return each
         say(f"The reload refused it: {one_line(refusal, 200)}" if refusal else "No check noticed, so it is put back.")
-        if sabotage.take_back(site, site.journal.open()[0]).stuck:
+        if sabotage.take_back(site, site.history.open()[0]).stuck:
             return None
     say("No check failed. Add a check that needs one of these values, or choose another with --at FILE:LINE.")
     return None

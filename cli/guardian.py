@@ -53,12 +53,11 @@ def _settle(config: Path, record: Record, name: str) -> None:
 
 
 def _restored(site: Site) -> Iterator[str]:
-    for operation in site.journal.open():
+    for operation in site.history.open():
         path, intact = operation.writes[0].path, sabotage.is_as_before(site, operation)
         done = sabotage.take_back(site, operation)
         if done.stuck:
-            cause = done.stuck.partition(" Put that right")[0]
-            yield f"The drill could not be taken back: {cause} Put that right, then run `mayday drill --restore`."
+            yield f"The drill could not be taken back: {done.stuck}"
         elif intact:
             yield f"{path} is as it was before the drill."
         elif done.edited:

@@ -16,7 +16,7 @@ from cli.record import Record
 from mayday.errors import UsageError
 from mayday.store import services
 from mayday.store.holds import Hold
-from mayday.tools.snapshots.history import Journal, Operation
+from mayday.tools.snapshots.history import History, Operation
 from temporal_client.connection import connect
 
 LEASE_SECONDS = 20
@@ -55,7 +55,7 @@ def _release(hold: Hold) -> None:
 
 def open_operations(record: Record, name: str) -> list[Operation]:
     home = record.state.folder / "services" / name
-    return Journal(home).open() if home.exists() else []
+    return History(home).open() if home.exists() else []
 
 
 def _mid_change(record: Record, name: str) -> bool:

@@ -16,6 +16,7 @@ from mayday.rules.value import Value, clip
 from mayday.store import services
 from mayday.store.incident import incidents, learning
 from mayday.tools.api import table
+from mayday.tools.api.messages import Survey
 
 
 class Terms(Value):
@@ -62,10 +63,16 @@ class Looked(Value):
     paused: bool = False
 
 
+async def _revert_and_survey(service: str) -> Survey:
+    """Whatever an earlier run of the workflow left applied would falsify the survey, so it is reverted first."""
+    await tool(table.revert_unattended, service, issued=time.time())
+    return await tool(table.survey, service)
+
+
 @activity.defn(name="dispatch")
 async def dispatch(order: Dispatch) -> Dispatched:
     ref = order.ref
-    survey = await tool(table.survey, ref.service, issued=time.time())
+    survey = await _revert_and_survey(ref.service)
     incident = await stored(incidents.get, ref.incident)
     assert incident
     alerts = await stored(incidents.claim_alerts, ref.incident)
@@ -128,9 +135,9 @@ async def _is_known(brief: Brief) -> bool:
 
 
 @activity.defn(name="look")
-async def look(order: Look) -> Looked:
-    """A fresh look, for an incident that is waiting."""
-    survey = await tool(table.survey, order.ref.service, issued=time.time())
+async def revert_and_look(order: Look) -> Looked:
+    """Gives a waiting incident a fresh look at its service."""
+    survey = await _revert_and_survey(order.ref.service)
     await stored(incidents.claim_alerts, order.ref.incident)
     stale = (await tool(table.preview, order.ref.service, fix=order.fix)).problem if order.fix else None
     paused = (await stored(services.standing, order.ref.service)).paused

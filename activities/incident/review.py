@@ -114,7 +114,7 @@ async def _rebutted(proposal: Proposal, objection: Objection, executed: Sequence
     closed = call.outcome == "done" and closes(objection, call.name, call.result)
     outcome = "answers it" if closed else "does not answer it" if call.outcome == "done" else f"was {call.outcome}"
     text = f"{author} refuses the objection with {call.name}, which {outcome}"
-    await note_once(ref, topic, events.Rebutted(evidence=[call.id], closed=closed), author, text)
+    await note_once(ref, topic, events.Rebutted(evidence=(call.id,), closed=closed), author, text)
     return closed
 
 

@@ -40,7 +40,7 @@ async def _hold(brief: Brief, with_models: bool) -> Auction:
     text = "seated: " + (", ".join(bid.investigator for bid in bids if bid.seated) or "nobody")
     await note(
         Ref(incident=brief.incident, service=brief.service),
-        events.Seated(round=brief.round, bids=bids),
+        events.Seated(round=brief.round, bids=tuple(bids)),
         "dispatcher",
         text,
     )

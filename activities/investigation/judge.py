@@ -50,7 +50,11 @@ async def judge_dispute(dispute: Dispute) -> Judgement:
     await note(
         dispute.ref,
         events.Judged(
-            round=dispute.round, order=order, rejected=rejected, reason=ruling.reason, by_model=ruling.by_model
+            round=dispute.round,
+            order=tuple(order),
+            rejected=tuple(rejected),
+            reason=ruling.reason,
+            by_model=ruling.by_model,
         ),
         "judge",
         text,

@@ -94,12 +94,14 @@ async def _submit(model_call: ModelCall, transcript: Transcript, given: Submissi
 
 async def _argue(seat: Seat, transcript: Transcript, given: Argument) -> Answer:
     name, (evidence, struck) = seat.investigator, strike(given.evidence, transcript.citable)
-    data = {"round": seat.round, "evidence": evidence, "struck": struck, "argument": given.argument}
+    stood_by = events.StoodBy(round=seat.round, argument=given.argument, evidence=evidence, struck=struck)
     if seat.phase == "defend":
-        await note(seat.ref, events.StoodBy(**data), name, f"{name} holds: {given.argument}")
+        await note(seat.ref, stood_by, name, f"{name} holds: {given.argument}")
         return Answer(text="Noted.", outcome=Outcome())
     target = transcript.phase_starts[-1].rivals[0]
-    await note(seat.ref, events.Attacked(target=target, **data), name, f"{name} attacks {target}: {given.argument}")
+    await note(
+        seat.ref, events.Attacked(target=target, **dict(stood_by)), name, f"{name} attacks {target}: {given.argument}"
+    )
     attack = Attack(by=name, target=target, argument=given.argument, evidence=evidence)
     return Answer(text="Noted.", outcome=Outcome(attack=attack))
 

@@ -1,12 +1,11 @@
 """Trials on a copy of the service."""
 
-from functools import partial
-
 from temporalio import activity
 
 from activities.host import Ref, note, tool
 from activities.incident.gate import Proposal
 from activities.trial.steps import Step, note_applied, note_checked
+from mayday.rules import events
 from mayday.rules.fixes.fix import Fix
 from mayday.rules.health import Health
 from mayday.rules.value import Value
@@ -33,15 +32,17 @@ async def shadow_control(order: Comparison) -> Health | None:
     aimed = {check.name for check in health.checks} if health else set()
     failing = {check.name for check in order.live.failing} & aimed
     alike = health is not None and bool(failing) and {check.name for check in health.failing} == failing
-    said = partial(note, order.ref, seconds=done.observed.seconds if done.observed else 0)
+    seconds = done.observed.seconds if done.observed else 0
+    event: events.Event = events.CopyCompared(usable=alike, seconds=seconds)
     if order.trial and health:
+        event = events.Controlled(trial=order.trial, health=health, seconds=seconds, shadow=True)
         text = f"trial {order.trial}: on a copy without the fix, {health.summary}"
-        await said("control", "adjudicator", text, trial=order.trial, health=health, shadow=True)
     elif alike:
-        await said("shadow", "adjudicator", "a copy of the service shows the same failure", usable=True)
+        text = "a copy of the service shows the same failure"
     else:
         why = f"it does not show the same failure ({health.summary})" if health else done.applied.reason
-        await said("shadow", "adjudicator", f"a copy cannot be used: {why}", usable=False)
+        text = f"a copy cannot be used: {why}"
+    await note(order.ref, event, "adjudicator", text)
     return health if alike else None
 
 

@@ -14,7 +14,7 @@ from mayday.rules.watch import recovery_seconds
 from mayday.store import services
 from mayday.store.incident import approvals, incidents
 from mayday.tools.api import table
-from mayday.tools.api.messages import Applied, Observed, Order, Reverted
+from mayday.tools.api.messages import Applied, Observed, Order, Reverted, Until
 
 LONGEST_SOAK_STEP = 5
 BLIND_SECONDS = 5  # a longer gap than planned between two looks means that nobody was watching
@@ -101,8 +101,8 @@ async def check_once(step: Step) -> Observed:
     return await _checked(step, "once")
 
 
-async def _checked(step: Step, until: str) -> Observed:
-    observed = await tool(table.observe, step.ref.service, until=until, op=step.op)
+async def _checked(step: Step, until: Until) -> Observed:
+    observed = await tool(table.tend_operation, step.ref.service, op=step.op, until=until)
     await note_checked(step, observed)
     return observed
 
@@ -158,7 +158,11 @@ async def _hold(service: str, seconds: float, op: str | None) -> Held:
     pause = min(settings.interval, LONGEST_SOAK_STEP)
     began = last = time.time()
     while True:
-        observed = await tool(table.observe, service, until="once", op=op)
+        observed = await (
+            tool(table.tend_operation, service, op=op, until="once")
+            if op
+            else tool(table.observe, service, until="once")
+        )
         now = time.time()
         if not 0 <= now - last <= pause + settings.longest_check + BLIND_SECONDS:
             began = now
@@ -173,6 +177,13 @@ async def keep(step: Step) -> bool:
     kept = await tool(table.keep, step.ref.service, op=step.op)
     if kept.kept:
         fix = step.proposal.fix.summary
-        data = kept.model_dump(exclude={"kept"}) | {"fix": fix, "investigator": step.proposal.investigator}
-        await note(step.ref, events.FixKept(cause=step.proposal.cause, **data), "verifier", f"kept: {fix}")
+        event = events.FixKept(
+            fix=fix,
+            investigator=step.proposal.investigator,
+            cause=step.proposal.cause,
+            diff=kept.diff,
+            patch=kept.patch,
+            undoable=kept.undoable,
+        )
+        await note(step.ref, event, "verifier", f"kept: {fix}")
     return kept.kept

@@ -204,5 +204,13 @@ class Service(Table):
     def longest_check(self) -> float:
         return max(check.timeout for check in self.check)
 
+    @property
+    def commands(self) -> list[Command]:
+        """Every command that these settings declare."""
+        every = [self.reload, self.shadow.command if self.shadow else None, *(check.command for check in self.check)]
+        every += [command for action in self.action for command in (action.command, action.undo)]
+        every += [log.command for log in self.logs if isinstance(log, LogCommand)]
+        return list(filter(None, every))
+
     def action_named(self, name: str) -> Action | None:
         return next((action for action in self.action if action.name == name), None)

@@ -5,7 +5,7 @@ import re
 
 from mayday.investigators.clues import DENIED, WORD, Clues
 from mayday.investigators.desk import Desk
-from mayday.rules.fixes.fix import ROW, Fix, describe
+from mayday.rules.fixes.fix import Fix
 from mayday.rules.investigation.hypothesis import Brief, Hypothesis, Lead
 from mayday.tools.api import table
 from mayday.tools.api.evidence import Difference, Differences
@@ -56,7 +56,7 @@ class Suspicion:
         keys = {token for token in now & healthy & self._said if len(token) > 4}
         span = range(line, line + max(1, len(difference.now)))
         gaps = [min(abs(blamed - own) for own in span) for blamed in clues.lines_in(path)] if line else []
-        whole = not line and not path.startswith(ROW)
+        whole = difference.whole_file
         around = set(re.findall(r"[a-z]+", " ".join((*difference.context, *difference.now, path)).lower()))
         signs = {
             "at the blamed line": (5, 2.5, 1.5, 1)[min(gaps)] if gaps and min(gaps) <= 3 else 0,
@@ -112,7 +112,7 @@ def _hypothesis(found: Differences, age: int, suspicion: Suspicion, call: str) -
     top, first = scored[0]
     when = "since an earlier healthy generation" if age else "since the service was last healthy"
     count = "One edit was" if len(scored) == 1 else f"{len(scored)} edits were"
-    where = describe(first.undo).split(" ", 2 if first.what == "mode" else 1)[-1]
+    where = first.undo.summary.split(" ", 2 if first.what == "mode" else 1)[-1]
     return Hypothesis(
         investigator="changes",
         cause=f"{count} made {when}" + (f"; the errors point at {where}." if top >= NAMED else "."),

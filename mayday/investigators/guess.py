@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from mayday.rules.fixes.fix import ROW, Draft
+from mayday.rules.fixes.fix import Draft
 from mayday.tools.api.evidence import Hit
 
 
@@ -16,9 +16,6 @@ class Guess(NamedTuple):
 
     @classmethod
     def rewrite(cls, likelihood: float, line: Hit, new: str, flaw: str) -> "Guess":
-        """A settings row reads as the line `key = value`."""
-        if line.path.startswith(ROW):
-            key, _, value = new.partition(" = ")
-            return cls(likelihood, f"The setting {line.path.removeprefix(ROW)} {flaw}.", Draft(row=key, new=value))
         draft = Draft(path=line.path, line=line.line, old=line.text, new=new)
-        return cls(likelihood, f"{line.path}:{line.line} {flaw}.", draft)
+        place = f"The {line.label}" if line.label else f"{line.path}:{line.line}"
+        return cls(likelihood, f"{place} {flaw}.", draft)

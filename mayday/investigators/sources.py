@@ -7,7 +7,7 @@ from typing import NamedTuple
 from mayday.investigators.clues import Clues, names_file
 from mayday.investigators.desk import Desk
 from mayday.investigators.syntax.parsers import parser_for
-from mayday.rules.fixes.fix import ROW, Edit
+from mayday.rules.fixes.fix import Edit
 from mayday.tools.api import table
 from mayday.tools.api.evidence import Excerpt, FileInfo, Hit, ServiceInfo
 
@@ -142,7 +142,7 @@ class Locator:
         """The line that the message quotes, or the one with its number that holds a word that it quotes."""
         for text in [*self.clues.echoed[:2], *(self.clues.quoted_beside(line) if line else ())][:3]:
             hits = await self.shelf.desk.call(table.file_search, text=text)
-            found = [hit for hit in hits.hits if not hit.path.startswith(ROW)] if hits else []
+            found = [hit for hit in hits.hits if not hit.label] if hits else []
             moved = {edit.path for edit in self.edits}
             found = [hit for hit in found if line in (None, hit.line) or hit.path in moved]
             if 0 < len(found) <= 3:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from mayday.errors import UsageError
 from mayday.rules.fixes.fix import Draft
 from mayday.rules.text.secrets import HANDLE
-from mayday.tools.planning import drafts, preview, render
-from mayday.tools.planning.plan import Refused, text_of
+from mayday.tools.planning import drafts, preview
+from mayday.tools.resources.errors import Refused
 from mayday.tools.site import Site
 
 MARK = "mayday-drill"
@@ -51,9 +51,8 @@ def _break(path: str, number: int, line: str, found: re.Match[str], value: str |
 
 
 def _lines(site: Site, path: str) -> list[str]:
-    return [
-        render.shown(site, path, line) for line in text_of(site, path, site.tracker.latest[path]).lines[:MOST_LINES]
-    ]
+    tree = site.resources.files.tree
+    return [tree.shown(path, line) for line in tree.text_of(path, site.tracker.latest[path]).lines[:MOST_LINES]]
 
 
 def _likelihood(site: Site, key: str, value: str) -> int:
@@ -103,7 +102,7 @@ def chosen(site: Site, place: str, value: str | None) -> Break:
     if value is not None and not value.isprintable():
         raise UsageError("--value takes one line of printable text")
     try:
-        path = drafts.real_path(site, name)
+        path = site.resources.files.tree.real_path(name)
         if path not in site.tracker.look()[0]:
             raise Refused(f"{path} is not one of the service's config files")
         lines = _lines(site, path)

@@ -1,5 +1,6 @@
 """What `mayday doctor` finds out about a service, with the remedy for whatever is wrong."""
 
+import dataclasses
 import getpass
 import glob
 import os
@@ -8,13 +9,12 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from mayday.config.service import LogCommand
-from mayday.rules.fixes.fix import ROW
 from mayday.rules.text.globs import first_match
 from mayday.tools import commands
-from mayday.tools.planning.plan import Refused
 from mayday.tools.reading import inspecting
-from mayday.tools.resources.files.scope import Scope, commands_of
-from mayday.tools.resources.files.tree import LARGEST_FILE, Files
+from mayday.tools.resources.errors import Refused
+from mayday.tools.resources.files.scope import Scope
+from mayday.tools.resources.files.tree import LARGEST_FILE, Tree
 from mayday.tools.resources.rows.values import DatabaseError
 from mayday.tools.site import Site
 
@@ -50,16 +50,18 @@ def _checks(site: Site) -> Iterator[Finding]:
 def _matches(site: Site, pattern: str) -> list[str]:
     """By the watcher's own walk, which follows links."""
     alone = site.service.model_copy(update={"config": (pattern,), "code": ()})
-    return list(Files(Scope(alone, [site.config_path, site.state_folder]), site.blobs, site.vault).scan())
+    return list(Tree(dataclasses.replace(site.resources.files.context, service=alone)).scan().found)
 
 
 def _watched(site: Site) -> Iterator[Finding]:
     service, (now, _) = site.service, site.tracker.look()
-    if site.tracker.problem:
+    if site.tracker.problem and not site.tracker.is_blind:
+        yield Finding("warn", "files", site.tracker.problem, f"let {_user()} read them, or list them in `ignore`")
+    elif site.tracker.problem:
         yield Finding("fail", "files and settings", site.tracker.problem, "correct the globs, or [service.database]")
         return
     for area, patterns in (("config", service.config), ("code", service.code)):
-        paths = sorted(path for path in now if site.area(path) == area and not path.startswith(ROW))
+        paths = sorted(path for path in now if site.area(path) == area and site.resources.is_file(path))
         for pattern in patterns:
             if not any(first_match(path, [pattern]) for path in now) and not _matches(site, pattern):
                 remedy = f"correct or remove it; globs start at {site.root}, and leave out logs and commands' scripts"
@@ -115,7 +117,7 @@ def _read_only(site: Site) -> Iterator[Finding]:
 
 def _programs(site: Site) -> Iterator[Finding]:
     """Looked for, not run: a reload or an action is a change."""
-    for program in dict.fromkeys(command[0] for command in commands_of(site.service) if "{" not in command[0]):
+    for program in dict.fromkeys(command[0] for command in site.service.commands if "{" not in command[0]):
         if shutil.which(site.root / program if "/" in program else program):
             yield Finding("ok", "command", f"{program} can be run")
         elif "/" in program and (site.root / program).is_file():

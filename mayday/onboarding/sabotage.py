@@ -11,16 +11,21 @@ from mayday.onboarding.breaks import Break
 from mayday.state import State
 from mayday.tools.api.messages import Reverted
 from mayday.tools.changes import operations
+from mayday.tools.changes.changer import Changer
 from mayday.tools.planning import drafts
-from mayday.tools.planning.plan import Refused, plan
-from mayday.tools.resources.files import writer
+from mayday.tools.planning.plan import plan
+from mayday.tools.resources.errors import Refused
 from mayday.tools.site import Site, stored_services
-from mayday.tools.snapshots.generations import same
-from mayday.tools.snapshots.history import Journal, Operation
+from mayday.tools.snapshots.entry import same
+from mayday.tools.snapshots.history import History, Operation
 
 
 def _own(state: State) -> State:
     return State(state.folder / "drill")
+
+
+def _changer(site: Site) -> Changer:
+    return Changer(site, recovery="mayday drill --restore")
 
 
 def drill_site(service: Service, state: State, config: Path) -> Site:
@@ -33,6 +38,7 @@ def drill_site(service: Service, state: State, config: Path) -> Site:
 
 def inflict(site: Site, chosen: Break) -> str | None:
     """Journals the undo, breaks the value and reloads. Returns why the reload failed."""
+    changer = _changer(site)
     drafted = drafts.draft_fix(site, [chosen.draft])
     try:
         if drafted.fix is None:
@@ -50,13 +56,13 @@ def inflict(site: Site, chosen: Break) -> str | None:
             reload_owed=True,
         )
         site.blobs.make_durable(operation.blobs)
-        site.journal.save(operation)
+        changer.journal.save(operation)
         with site.tracker.our_writes():
-            writer.put(site, site.root, operation.writes[0])
+            site.resources.files.put(operation.writes[0])
     except (Refused, OSError) as error:
         raise UsageError(f"cannot break {chosen.path}: {getattr(error, 'strerror', None) or error}") from None
-    site.journal.note(operation, "applied")
-    return operations.reload(site, operation) if site.service.reload else None
+    changer.journal.note(operation, "applied")
+    return changer.reload(operation) if site.service.reload else None
 
 
 def is_as_before(site: Site, operation: Operation) -> bool:
@@ -67,15 +73,15 @@ def is_as_before(site: Site, operation: Operation) -> bool:
 def take_back(site: Site, operation: Operation) -> Reverted:
     """Only the drill's own line, and only if it still stands. A service that is healed is spared the reload."""
     if operation.stage == "applied" and is_as_before(site, operation) and site.health().healthy:
-        site.journal.note(operation, "reverted")
+        _changer(site).journal.note(operation, "reverted")
         return Reverted()
-    return operations.revert_operation(site, operation)
+    return operations.revert_operation(_changer(site), operation)
 
 
 def unfinished(state: State) -> list[Service]:
     """The services on which a break has not been taken back."""
     own = _own(state)
-    return [each for name, each in stored_services(own).items() if Journal(own.folder / "services" / name).open()]
+    return [each for name, each in stored_services(own).items() if History(own.folder / "services" / name).open()]
 
 
 def reopen(service: Service, state: State, config: Path) -> Site:

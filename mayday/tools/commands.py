@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import IO
 
 OUTPUT_BYTES = 256 << 10
-TIMED_OUT = "timed out"
 
 
 @dataclass(frozen=True)
@@ -26,7 +25,7 @@ class Finished:
     def failure(self) -> str | None:
         if self.status == 0:
             return None
-        how = f"{TIMED_OUT} after {self.seconds:.1f} s" if self.status is None else f"exit {self.status}"
+        how = f"timed out after {self.seconds:.1f} s" if self.status is None else f"exit {self.status}"
         return f"{how}: {self.output.strip()}".removesuffix(": ")
 
 

@@ -1,15 +1,23 @@
 """Calling the tool server's functions directly."""
 
+import functools
 import itertools
 import time
 
 from mayday.rules.fixes.fix import Draft, Fix
 from mayday.tools.api.messages import Order
 from mayday.tools.changes.applying import apply
+from mayday.tools.changes.changer import Changer
 from mayday.tools.planning.drafts import draft_fix
 from mayday.tools.reading.differences import snapshot_diff
 
 _numbers = itertools.count()
+
+
+@functools.cache
+def changer(site):
+    """The one holder of this site's lock and leases."""
+    return Changer(site)
 
 
 def drafted(site, *drafts):
@@ -29,6 +37,6 @@ def order(fix, **more):
 def applied(site, fix, **more):
     """Returns the operation's id."""
     given = order(fix, **more)
-    result = apply(site, given)
+    result = apply(changer(site), given)
     assert result.outcome == "applied", result
     return given.op

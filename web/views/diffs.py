@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass, field
 from itertools import pairwise, takewhile
 
+from mayday.tools.resources import kinds
+
 _HUNK = re.compile(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@")
 _KINDS = {"+": "added", "-": "removed", " ": "same"}
 
@@ -21,6 +23,10 @@ class File:
     name: str
     rows: list[Row] = field(default_factory=list)
 
+    @property
+    def label(self) -> str:
+        return kinds.label(self.name)
+
     def count(self, kind: str) -> int:
         return sum(row.kind == kind for row in self.rows)
 
@@ -30,6 +36,11 @@ def _visible(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(char if char.isprintable() or char == "\t" else f"<U+{ord(char):04X}>" for char in text)
+
+
+def _names_another(header: str, file: File) -> bool:
+    """Only a file has a `diff --git` line, so any other resource may follow one that showed no content."""
+    return header.startswith("--- a/") and header[6:].rstrip("\t") != file.name
 
 
 def parse(diff: str) -> list[File]:
@@ -47,7 +58,7 @@ def parse(diff: str) -> list[File]:
             files.append(File(both[: (len(both) - len(" b/")) // 2]))
             named = True
         elif line.startswith(("--- a/", "--- /dev/null")):
-            if not named or files[-1].count("gap") or line.startswith("--- a/row:"):
+            if not named or files[-1].count("gap") or _names_another(line, files[-1]):
                 files.append(File(line[6:].rstrip("\t") if line.startswith("--- a/") else ""))
             named = False
         elif files and line.startswith(("+++ b/", "+++ /dev/null")):

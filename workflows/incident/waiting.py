@@ -1,6 +1,6 @@
 """The times at which an incident waits: for a person, for a resume, or to see a recovery last."""
 
-from activities.incident.dispatch import Look, look
+from activities.incident.dispatch import Look, revert_and_look
 from activities.incident.ending import Dismissal, dismiss, retry_reverts
 from activities.incident.gate import Proposal, Request, hear_decision, request_approval
 from activities.incident.record import begin_life, hear_answer, is_paused
@@ -54,7 +54,7 @@ async def for_approval(case: Case, candidate: Candidate, proof: Attempt | None) 
 
 async def _withdraw_if_outdated(case: Case, proposal: Proposal, approval: str) -> None:
     case.news = False
-    now = await run(look, Look(ref=case.ref, fix=proposal.fix), "is the approval still needed?")
+    now = await run(revert_and_look, Look(ref=case.ref, fix=proposal.fix), "is the approval still needed?")
     new_failure = case.fails_anew(now.health) and not case.nudged  # a decision that has just come is heard first
     reason = now.stuck or now.stale or ("the service fails in a new way" if new_failure else None)
     if reason or now.health.healthy:
@@ -87,7 +87,7 @@ async def for_recovery(case: Case) -> Status | None:
 
 async def for_person(case: Case, status: Status, reason: str) -> Status | None:
     """Returns the status in which the incident ends, or None to investigate again."""
-    now = await run(look, Look(ref=case.ref), "a last look")
+    now = await run(revert_and_look, Look(ref=case.ref), "a last look")
     if now.stuck:
         status, reason = "needs_attention", now.stuck
     elif status == "inconclusive" and now.health.healthy and (ending := await for_recovery(case)):
@@ -111,7 +111,7 @@ async def for_person(case: Case, status: Status, reason: str) -> Status | None:
             return None
         news, case.news = case.news, False
         if news and status == "inconclusive":
-            now = await run(look, Look(ref=case.ref), "has it changed?")
+            now = await run(revert_and_look, Look(ref=case.ref), "has it changed?")
             if now.health.healthy and (ending := await for_recovery(case)):
                 return ending
             if now.paused and not now.stuck:

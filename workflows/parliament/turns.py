@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 
 from temporalio import workflow
 
-from activities.incident.dispatch import Look, look
+from activities.incident.dispatch import Look, revert_and_look
 from activities.parliament.slots import RULED, Release, SlotRequest, propose_turn, release_turn
 from activities.trial.steps import Step
 from mayday.rules.approval.assessment import Assessment
@@ -91,7 +91,7 @@ async def _until(ruled: asyncio.Event, case: Case | None, seconds: float) -> boo
 
 
 async def _look_again(case: Case, anew: bool = False) -> None:
-    health = (await run(look, Look(ref=case.ref), "does it still fail?")).health
+    health = (await run(revert_and_look, Look(ref=case.ref), "does it still fail?")).health
     if health.healthy:
         raise Passing
     if anew and case.fails_anew(health):

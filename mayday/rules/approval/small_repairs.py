@@ -1,10 +1,10 @@
-"""Edits too slight to hide anything: one misspelled name, or punctuation alone."""
+"""Edits that are too small to hide a failure: they correct one misspelled name, or only punctuation."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from mayday.rules.approval.cover_ups import active
-from mayday.rules.text.spelling import distance, slips
+from mayday.rules.approval.cover_ups import active, is_guard
+from mayday.rules.text.spelling import distance, slips, standing_alone
 
 MOST_LINES = 2
 _WORD = re.compile(r"\w+(?:[.-]\w+)*")
@@ -35,3 +35,14 @@ def only_punctuates(removed: Sequence[str], added: Sequence[str]) -> bool:
         return [_PUNCTUATION.sub(" ", text).split() for text in whole]
 
     return max(len(removed), len(added)) <= MOST_LINES and said(removed) == said(added)
+
+
+def is_small_repair(removed: Sequence[str], added: Sequence[str], healthy_contents: Iterable[str]) -> bool:
+    respelled = respelling(removed, added)
+    if respelled is None:
+        return only_punctuates(removed, added)
+    wrong, right = respelled
+    if not is_guard(wrong):
+        return True
+    # Misspelling REQUIRE_LOGIN would switch the login off, so the old name must be shown to be the wrong one.
+    return is_guard(right) and not any(standing_alone(wrong).search(content) for content in healthy_contents)

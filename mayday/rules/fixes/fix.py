@@ -7,29 +7,40 @@ from pydantic_core import to_json
 
 from mayday.rules.value import Value, short_hash
 
-ROW = "row:"  # a settings row is addressed like a file, with this before its key
+
+class _Change(Value):
+    """A part that writes to one resource."""
+
+    path: str
+    label: str = ""  # what people call the resource, where that is not its path
+
+    @property
+    def name(self) -> str:
+        return self.label or self.path
 
 
-class Edit(Value):
+class Edit(_Change):
     """Replaces lines [start, end), counted from 0, with new text. Without a base, it creates the file."""
 
     identified_by: ClassVar = ("path", "base", "start", "end", "text")
 
     kind: Literal["edit"] = "edit"
-    path: str
     base: str | None
     start: int
     end: int
     text: str
 
+    @property
+    def summary(self) -> str:
+        return f"edit {self.name}:{self.start + 1}"
 
-class RestoreLines(Value):
+
+class RestoreLines(_Change):
     """Replaces lines [start, end) with lines of a healthy version, by reference."""
 
     identified_by: ClassVar = ("path", "base", "start", "end", "source", "source_start", "source_end")
 
     kind: Literal["restore-lines"] = "restore-lines"
-    path: str
     base: str
     start: int
     end: int
@@ -37,36 +48,49 @@ class RestoreLines(Value):
     source_start: int
     source_end: int
 
+    @property
+    def summary(self) -> str:
+        return f"restore {self.name}:{self.start + 1}"
 
-class Restore(Value):
+
+class Restore(_Change):
     """Puts a whole file, link or row back to a healthy version. Without a source, it removes it."""
 
     identified_by: ClassVar = ("path", "base", "source")
 
     kind: Literal["restore"] = "restore"
-    path: str
     base: str | None
     source: str | None
 
+    @property
+    def summary(self) -> str:
+        return f"{'restore' if self.source else 'remove'} {self.name}"
 
-class SetMode(Value):
+
+class SetMode(_Change):
     identified_by: ClassVar = ("path", "base", "base_mode", "mode", "owner")
 
     kind: Literal["mode"] = "mode"
-    path: str
     base: str
     base_mode: int
     mode: int
     owner: tuple[int, int] | None = None
 
+    @property
+    def summary(self) -> str:
+        return f"chmod {self.mode:o} {self.name}"
 
-class SetRow(Value):
+
+class SetRow(_Change):
     identified_by: ClassVar = ("path", "base", "value")
 
     kind: Literal["row"] = "row"
-    path: str
     base: str | None
     value: str
+
+    @property
+    def summary(self) -> str:
+        return f"change {self.name}"
 
 
 class RunAction(Value):
@@ -74,6 +98,10 @@ class RunAction(Value):
 
     kind: Literal["action"] = "action"
     name: str
+
+    @property
+    def summary(self) -> str:
+        return f"run {self.name}"
 
 
 Change = Edit | RestoreLines | Restore | SetMode | SetRow
@@ -83,23 +111,6 @@ Part = Annotated[Change | RunAction, Field(discriminator="kind")]
 def part_id(part: Part) -> str:
     """Only the fields in `identified_by` count, so a field that is added later voids no waiting approval."""
     return short_hash(to_json({name: getattr(part, name) for name in ("kind", *part.identified_by)}).decode())
-
-
-def describe(part: Part) -> str:
-    if isinstance(part, RunAction):
-        return f"run {part.name}"
-    name = f"setting {part.path.removeprefix(ROW)}" if part.path.startswith(ROW) else part.path
-    match part:
-        case Edit():
-            return f"edit {name}:{part.start + 1}"
-        case RestoreLines():
-            return f"restore {name}:{part.start + 1}"
-        case Restore():
-            return f"{'restore' if part.source else 'remove'} {name}"
-        case SetMode():
-            return f"chmod {part.mode:o} {name}"
-        case SetRow():
-            return f"change {name}"
 
 
 class Fix(Value):
@@ -124,13 +135,9 @@ class Fix(Value):
         return [part.name for part in self.parts if isinstance(part, RunAction)]
 
     @property
-    def reloads(self) -> bool:
-        return bool(self.changes) or not self.parts
-
-    @property
     def summary(self) -> str:
         more = f" and {len(self.parts) - 3} more" if len(self.parts) > 3 else ""
-        return ", ".join(map(describe, self.parts[:3])) + more or "reload only"
+        return ", ".join(part.summary for part in self.parts[:3]) + more or "reload only"
 
 
 RELOAD_ONLY = Fix()

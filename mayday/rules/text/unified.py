@@ -31,3 +31,10 @@ def _span(start: int, end: int) -> str:
 
 def _marked(mark: bytes, lines: Lines) -> list[bytes]:
     return [mark + line + (b"" if line.endswith(b"\n") else b"\n\\ No newline at end of file\n") for line in lines]
+
+
+def file_names(path: str, existed: bool, exists: bool) -> str:
+    """The `---` and `+++` lines. A tab ends a name that has a space in it."""
+    tab = "\t" if " " in path else ""
+    old, new = f"a/{path}{tab}" if existed else "/dev/null", f"b/{path}{tab}" if exists else "/dev/null"
+    return f"--- {old}\n+++ {new}\n"

@@ -78,13 +78,11 @@ def amend(
         amounts = [f"{amount:g} more {kind}" for kind, amount in asked.more.model_dump().items() if amount]
         wanted = ", ".join(filter(None, [asked.tool, *amounts])) or "nothing"
         outcome = "granted" if decision.granted else f"denied, as {decision.reason}"
-        data = asked.model_dump() | {
-            "investigator": investigator,
-            "granted": decision.granted,
-            "denial": decision.reason,
-        }
+        amended = events.Amended(
+            **dict(asked), investigator=investigator, granted=decision.granted, denial=decision.reason
+        )
         text = f"{investigator} asked for {wanted} ({asked.reason}): {outcome}"
-        append(session, incident, key, events.Amended(**data).note("broker", text))
+        append(session, incident, key, amended.note("broker", text))
         return decision
 
 

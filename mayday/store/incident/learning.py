@@ -35,8 +35,8 @@ def settle(store: Store, incident_id: str, key: str, stakes: list[Stake]) -> Non
             before = row.value if row else rules.NEWCOMER
             after = rules.moved(before, stake.stake, stake.right)
             text = f"{name} was {'right' if stake.right else 'wrong'}: its trust in {category} failures is {after:.2f}"
-            data = stake.model_dump() | {"category": category, "before": before, "after": after}
-            if append(session, incident, f"{key}/{name}", events.TrustMoved(**data).note("verifier", text)):
+            moved = events.TrustMoved(**dict(stake), category=category, before=before, after=after)
+            if append(session, incident, f"{key}/{name}", moved.note("verifier", text)):
                 session.add(row := row or Trust(investigator=name, category=category, value=before))
                 row.value, row.right, row.wrong = after, row.right + stake.right, row.wrong + (not stake.right)
 

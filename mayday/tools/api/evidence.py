@@ -3,6 +3,8 @@
 from mayday.rules.fixes.fix import Part
 from mayday.rules.value import Value
 
+MOST_DIFFERENCES = 300
+
 
 class LogEntry(Value):
     source: str
@@ -55,6 +57,7 @@ class Hit(Value):
     path: str
     line: int
     text: str
+    label: str = ""  # what people call a resource that is not a file
 
 
 class Hits(Value):
@@ -89,6 +92,7 @@ class Difference(Value):
     path: str
     line: int = 0  # counted from 1 in the file as it is now; 0 for a whole file or row
     what: str
+    whole_file: bool = False
     now: tuple[str, ...] = ()
     healthy: tuple[str, ...] = ()
     context: tuple[str, ...] = ()  # the lines that open the blocks around it

@@ -102,6 +102,9 @@ class Applied(Value):
         return stored | {"failure": "write"} if "cannot be written" in reason else stored
 
 
+Until = Literal["once", "passing", "settled"]
+
+
 class Observed(Value):
     health: Health
     in_place: bool = True  # the operation's fix stood while the checks ran

@@ -4,76 +4,47 @@ import contextlib
 import os
 import shlex
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from mayday.rules.value import clip
 from mayday.tools import commands
 from mayday.tools.api.messages import Kept, Reverted, Undone
+from mayday.tools.changes.changer import Changer
 from mayday.tools.monitor.logs import Marks
 from mayday.tools.planning import render
-from mayday.tools.resources.files import writer
-from mayday.tools.site import Site
 from mayday.tools.snapshots.history import Operation
 
 
-@contextlib.contextmanager
-def changing(site: Site) -> Iterator[None]:
-    site.epoch += 1
-    try:
-        yield
-    finally:
-        site.epoch += 1
-
-
-def renew_lease(site: Site, op: str | None) -> None:
-    operation = site.journal.get(op) if op else None
-    if op and operation and operation.is_open:  # a late look at an older one must not take the current lease away
-        site.leases = {op: time.monotonic() + site.service.lease + site.service.longest_check}
-
-
-def track_process(site: Site, operation: Operation) -> Callable[[int], None]:
-    def started(pid: int) -> None:
-        born = commands.birth(pid)
-        operation.process = (pid, born) if born else None
-        site.journal.note(operation)
-
-    return started
-
-
-def reload(site: Site, operation: Operation) -> str | None:
-    with site.tracker.reloading() as state:
-        return site.reloader.run(site.service, operation.incident, state, track_process(site, operation))
-
-
-def revert(site: Site, op: str) -> Reverted:
+def revert(changer: Changer, op: str) -> Reverted:
     """Takes an operation back, however far it got. One that has not begun can never begin after this."""
-    with site.lock:
-        operation = site.journal.get(op)
+    with changer.lock:
+        operation = changer.journal.get(op)
         if operation is None:
-            site.journal.note(Operation(id=op, stage="reverted", began=time.time()))
-            return Reverted(stuck=site.stuck)
+            changer.journal.note(Operation(id=op, stage="reverted", began=time.time()))
+            return Reverted(stuck=changer.site.history.stuck)
         if operation.is_open and operation.stage != "stuck":
-            return revert_operation(site, operation)
+            return revert_operation(changer, operation)
         return operation.reverted or Reverted()
 
 
-def revert_operation(site: Site, operation: Operation) -> Reverted:
+def revert_operation(changer: Changer, operation: Operation) -> Reverted:
+    site = changer.site
     failed_write = operation.applied is not None and operation.applied.outcome == "failed"
     interrupted = operation.stage in ("applying", "reverting", "stuck") or failed_write
-    with changing(site):
-        site.journal.note(operation, "reverting")
+    with changer.changing():
+        changer.journal.note(operation, "reverting")
         began = time.monotonic()
         if operation.process:
             commands.outwait(
                 *operation.process, max([site.service.reload_timeout, *(r.timeout for r in operation.actions)])
             )
-        problems = list(_undo_actions(site, operation))
+        problems = list(_undo_actions(changer, operation))
         writing = time.monotonic()
-        edited, unwritten = _restore_files(site, operation, interrupted)
+        edited, unwritten = _take_back_writes(changer, operation, interrupted)
         began += time.monotonic() - writing
         reloads = int(operation.reload_owed and not unwritten and site.service.reload is not None)
-        problems += unwritten or (list(_reload_restored(site, operation)) if reloads else [])
+        problems += unwritten or (list(_reload_restored(changer, operation)) if reloads else [])
         operation.process = None
         operation.reverted = Reverted(
             wrote=bool(operation.writes) or any(run.undo for run in operation.actions),
@@ -83,34 +54,34 @@ def revert_operation(site: Site, operation: Operation) -> Reverted:
             reloads=reloads,
             seconds=time.monotonic() - began,
         )
-        site.journal.note(operation, "stuck" if problems else "undone" if operation.was_kept else "reverted")
+        changer.journal.note(operation, "stuck" if problems else "undone" if operation.was_kept else "reverted")
     return operation.reverted
 
 
-def _undo_actions(site: Site, operation: Operation) -> Iterator[str]:
+def _undo_actions(changer: Changer, operation: Operation) -> Iterator[str]:
     for run in reversed(operation.actions):
         if run.undo and run.stage != "undone":
             if failure := commands.run(
-                run.undo, Path(operation.root), run.timeout, track_process(site, operation)
+                run.undo, Path(operation.root), run.timeout, changer.track_process(operation)
             ).failure:
-                cause = clip(site.vault.redact(failure), 400)
-                yield f"The undo of {run.name} failed ({cause}). Put that right, then run: {site.undo_command}"
+                cause = clip(changer.site.vault.redact(failure), 400)
+                yield f"The undo of {run.name} failed ({cause}). Put that right, then run: {changer.recovery}"
             else:
                 run.stage = "undone"
-                site.journal.note(operation)
+                changer.journal.note(operation)
         elif run.stage == "running":
             yield (
                 f"The action {run.name} was cut short, so its outcome is unknown, and it will not be run again."
-                f" See what it did, then re-investigate, dismiss, or run: {site.undo_command}"
+                f" See what it did, then re-investigate, dismiss, or run: {changer.recovery}"
             )
 
 
-def _restore_files(site: Site, operation: Operation, interrupted: bool) -> tuple[list[str], list[str]]:
+def _take_back_writes(changer: Changer, operation: Operation, interrupted: bool) -> tuple[list[str], list[str]]:
     edited, problems = [], []
-    with site.tracker.our_writes():
+    with changer.site.tracker.our_writes():
         for write in reversed(operation.writes):
             try:
-                if writer.take_out(site, Path(operation.root), write, interrupted):
+                if changer.site.resources.driver_of(write).take_back(write, interrupted):
                     edited.append(write.path)
             except (OSError, LookupError) as error:
                 cause = getattr(error, "strerror", None) or error
@@ -118,23 +89,28 @@ def _restore_files(site: Site, operation: Operation, interrupted: bool) -> tuple
         for folder in operation.new_folders:
             with contextlib.suppress(OSError):
                 os.rmdir(folder)
-    return edited, [*problems, f"Put that right, then run: {site.undo_command}"] if problems else []
+    return edited, [*problems, f"Put that right, then run: {changer.recovery}"] if problems else []
 
 
-def _reload_restored(site: Site, operation: Operation) -> Iterator[str]:
+def _reload_restored(changer: Changer, operation: Operation) -> Iterator[str]:
     """Files that were broken all along may well be refused. Files on which the reload has worked must not be."""
+    site = changer.site
     state = site.tracker.look()[1]
-    refused_before = site.reloader.failed_on(operation.incident, state)
+    refused_before = site.monitor.reloads.failed_on(operation.incident, state)
     doubted = refused_before or _may_have_started_it(operation)
-    marks = site.logs.marks(with_commands=doubted)
-    failure = reload(site, operation)
-    if not failure and doubted and (complaint := _complaint(site, operation, marks, refused_before)):
-        site.reloader.remember(operation.incident, state, complaint)
-    if failure and site.reloader.worked_on(operation.incident, state) and not _as_dead_as_before(site, operation):
+    marks = site.monitor.logs.marks(with_commands=doubted)
+    failure = changer.reload(operation)
+    if not failure and doubted and (complaint := _complaint(changer, operation, marks, refused_before)):
+        site.monitor.reloads.remember(operation.incident, state, complaint)
+    if (
+        failure
+        and site.monitor.reloads.worked_on(operation.incident, state)
+        and not _as_dead_as_before(changer, operation)
+    ):
         command = shlex.join(site.service.reload or ())
         yield (
             f"The files are back as they were, but `{command}` now fails on them ({clip(failure, 400)})."
-            f" Put that right, then run: {site.undo_command}"
+            f" Put that right, then run: {changer.recovery}"
         )
     else:
         operation.reload_owed = False
@@ -146,89 +122,93 @@ def _may_have_started_it(operation: Operation) -> bool:
     return operation.healed and before is not None and all(check.symptom != "timeout" for check in before.failing)
 
 
-def _complaint(site: Site, operation: Operation, since: Marks, refused_before: bool) -> str | None:
+def _complaint(changer: Changer, operation: Operation, since: Marks, refused_before: bool) -> str | None:
     """A reload by signal exits 0 even if the process then refuses the files, and says so only in its log."""
+    site = changer.site
     names = [Path(write.path).name for write in operation.writes]
     deadline = time.monotonic() + min(site.service.settle, 1)
     while True:
-        errors = (text for _, text, _ in site.logs.errors(since, 5))
+        errors = (text for _, text, _ in site.monitor.logs.errors(since, 5))
         found = next((text for text in errors if any(name in text for name in names)), None)
-        if not refused_before and not all(check.passed or check.advisory for check in site.checks.run()):
+        if not refused_before and not all(check.passed or check.advisory for check in site.monitor.checks.run()):
             return None  # it fails again, so it did take the files
         if found or time.monotonic() > deadline:
             return found
         time.sleep(0.05)
 
 
-def _as_dead_as_before(site: Site, operation: Operation) -> bool:
+def _as_dead_as_before(changer: Changer, operation: Operation) -> bool:
     """A start script can exit 0 just before the process that it started dies, and so seem to work only at times."""
     before = operation.applied.before if operation.applied else None
-    return before is not None and before.is_down and any(check.symptom == "down" for check in site.checks.run())
+    return (
+        before is not None
+        and before.is_down
+        and any(check.symptom == "down" for check in changer.site.monitor.checks.run())
+    )
 
 
-def keep(site: Site, op: str) -> Kept:
+def keep(changer: Changer, op: str) -> Kept:
     """Ends a committed fix's soak. Its record stays, for `mayday undo ID`."""
-    with site.lock:
-        operation = site.journal.get(op)
+    with changer.lock:
+        operation = changer.journal.get(op)
         if operation is None or not operation.commit or operation.stage not in ("soaking", "kept"):
             return Kept(kept=False)
         operation.was_kept = True
-        site.journal.note(operation, "kept")
-        site.tidy()
+        changer.journal.note(operation, "kept")
+        changer.tidy()
         undoable = bool(operation.writes) or any(run.undo for run in operation.actions)
-        return Kept(kept=True, diff=operation.diff, patch=render.patch(site, operation.writes), undoable=undoable)
+        return Kept(
+            kept=True, diff=operation.diff, patch=render.patch(changer.site, operation.writes), undoable=undoable
+        )
 
 
-def revert_unattended(site: Site, issued: float) -> Undone:
+def revert_unattended(changer: Changer, issued: float) -> Undone:
     """Reverts whatever began before `issued` and is still open: nobody is attending to it."""
-    with site.lock:
-        left = [op for op in site.journal.open() if op.began < issued and op.stage != "stuck"]
-        return _reverted(site, left)
+    with changer.lock:
+        left = [op for op in changer.journal.open() if op.began < issued and op.stage != "stuck"]
+        return _reverted(changer, left)
 
 
-def enforce_leases(site: Site) -> Undone:
+def enforce_leases(changer: Changer) -> Undone:
     """At start there are no leases, so this also replays the journal."""
-    with site.lock:
-        return _reverted(site, lapsed(site))
+    with changer.lock:
+        return _reverted(changer, changer.lapsed())
 
 
-def lapsed(site: Site) -> list[Operation]:
-    leased = (op for op in site.journal.open() if op.stage not in ("soaking", "stuck"))
-    return [op for op in leased if site.closing or site.leases.get(op.id, 0) < time.monotonic()]
-
-
-def acknowledge(site: Site, give_up: bool) -> Undone:
+def acknowledge(changer: Changer, give_up: bool) -> Undone:
     """A person has answered. Tries each failed revert again; with `give_up`, one that still fails is left as it is."""
-    with site.lock:
-        stuck = [operation for operation in site.journal.open() if operation.stage == "stuck"]
+    with changer.lock:
+        stuck = [operation for operation in changer.journal.open() if operation.stage == "stuck"]
         for run in (run for operation in stuck for run in operation.actions if not run.undo):
             run.stage = "unknown" if run.stage == "running" else run.stage
-        result = _reverted(site, stuck)
+        result = _reverted(changer, stuck)
         for operation in stuck:
             if give_up and operation.stage == "stuck":
-                site.journal.note(operation, "abandoned")
+                changer.journal.note(operation, "abandoned")
         return result
 
 
-def undo(site: Site, incident: str | None = None, unfinished: bool = True) -> Undone:
+def undo(changer: Changer, incident: str | None = None, unfinished: bool = True) -> Undone:
     """Reverts every unfinished operation. With `incident`, only if its fix stands here, and then that fix too."""
-    with site.lock:
-        standing = (op.incident for op in site.journal.all() if op.is_open or op.stage == "kept")
+    with changer.lock:
+        standing = (op.incident for op in changer.journal.all() if op.is_open or op.stage == "kept")
         if incident and incident not in standing:
             return Undone()
-        results = [acknowledge(site, give_up=False), revert_unattended(site, time.time())] if unfinished else []
-        if not unfinished and site.journal.open():
+        results = [acknowledge(changer, give_up=False), revert_unattended(changer, time.time())] if unfinished else []
+        if not unfinished and changer.journal.open():
             return Undone(stuck="Another change to this service is under way. Try again when it has ended.")
-        kept = [op for op in reversed(site.journal.all()) if op.incident == incident and op.stage == "kept"]
-        if kept and not site.stuck:
-            results.append(_reverted(site, kept))
-        return Undone(lines=tuple(line for result in results for line in result.lines), stuck=site.stuck)
+        kept = [op for op in reversed(changer.journal.all()) if op.incident == incident and op.stage == "kept"]
+        if kept and not changer.site.history.stuck:
+            results.append(_reverted(changer, kept))
+        return Undone(
+            lines=tuple(line for result in results for line in result.lines), stuck=changer.site.history.stuck
+        )
 
 
-def _reverted(site: Site, operations: list[Operation]) -> Undone:
+def _reverted(changer: Changer, operations: list[Operation]) -> Undone:
     lines = []
     for operation in operations:
-        result = revert_operation(site, operation)
+        result = revert_operation(changer, operation)
         lasting = [run.name for run in operation.actions if not run.undo]
         verb = "could not revert" if result.stuck else "reverted"
         if operation.writes or len(lasting) < len(operation.actions):
@@ -237,4 +217,4 @@ def _reverted(site: Site, operations: list[Operation]) -> Undone:
             lines.append(f"{operation.incident}: {operation.fix.summary} left nothing to take back")
         lines += [f"{operation.incident}: {name} has no undo, so what it did stands" for name in lasting]
         lines += [f"{operation.incident}: kept somebody's later edit to {path}" for path in result.edited]
-    return Undone(lines=tuple(lines), stuck=site.stuck)
+    return Undone(lines=tuple(lines), stuck=changer.site.history.stuck)

@@ -9,32 +9,38 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from mayday.config import Check, Service
-from mayday.rules.fixes.fix import ROW, Fix
+from mayday.rules.fixes.fix import Fix
 from mayday.rules.health import CheckResult, Health
 from mayday.tools import commands
 from mayday.tools.api.messages import Applied, Observed, Rehearsal, Shadowing
+from mayday.tools.changes.changer import Changer
 from mayday.tools.changes.shadow_copy import NoCopy, copied
 from mayday.tools.monitor.checks import Checks
 from mayday.tools.monitor.logs import Logs, Marks
-from mayday.tools.planning.plan import Refused, Stale, plan
+from mayday.tools.planning.plan import plan
 from mayday.tools.planning.preview import examine, preview
+from mayday.tools.resources.errors import Refused, Stale
 from mayday.tools.site import Site
 
 
 def shadowing(site: Site, fix: Fix) -> Shadowing:
-    """Rows and actions cannot be copied. Nor is a new address or secret tried unasked: a copy can reach it too."""
+    """Says which parts a copy can take. It takes no new address or secret unasked, since it could reach that too."""
     previewed, areas = preview(site, fix), site.service.shadow.areas if site.service.shadow else ()
     return Shadowing(
         parts=tuple(
-            facts.area in areas and not facts.path.startswith(ROW) and not facts.novelties and gate.level != "never"
+            facts.area in areas
+            and site.resources.driver(facts.path).copyable
+            and not facts.novelties
+            and gate.level != "never"
             for facts, gate in zip(previewed.parts, previewed.part_gates, strict=True)
         )
     )
 
 
-def rehearse(site: Site, fix: Fix) -> Rehearsal:
+def rehearse(changer: Changer, fix: Fix) -> Rehearsal:
     """Starts a copy with the fix, or with none for the control, and runs the checks that can be aimed at it."""
-    with site.shadow_lock:
+    site = changer.site
+    with changer.shadow_lock:
         now, state = site.tracker.look()
         try:
             writes = plan(site, fix, now) if fix.parts else []
@@ -96,7 +102,7 @@ def _run(site: Site, folder: Path, state: str) -> Observed:
         (folder.parent / "process").write_text(f"{process.pid} {commands.birth(process.pid)}")
         while process.poll() is None and not _accepts(port) and time.monotonic() < began + service.shadow.startup:
             time.sleep(0.02)
-        results = _settled(Checks(copy, site.vault, logs, site.pings), process)
+        results = _settled(Checks(copy, site.vault, logs, site.monitor.pings), process)
     finally:
         commands.kill_group(process.pid)
         process.wait()

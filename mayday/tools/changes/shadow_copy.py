@@ -9,7 +9,6 @@ from pathlib import Path
 
 from mayday.rules.text.globs import first_match
 from mayday.tools import commands
-from mayday.tools.resources.files import writer
 from mayday.tools.resources.files.scope import SKIPPED_FOLDERS
 from mayday.tools.site import Site
 from mayday.tools.snapshots.history import Write
@@ -38,17 +37,17 @@ def copied(site: Site, writes: list[Write]) -> Iterator[Path]:
     try:
         _copy_tree(site, folder)
         for write in writes:
-            writer.put(site, folder, _as_in_copy(write))
+            site.resources.driver_of(write).put(_as_in_copy(write, folder))
         yield folder
     finally:
         clear_away(site)
 
 
-def _as_in_copy(write: Write) -> Write:
+def _as_in_copy(write: Write, folder: Path) -> Write:
     """The copy's files belong to Mayday's user, whoever owns the real ones."""
     us = (os.geteuid(), os.getegid())
     before, after = (entry and entry._replace(owner=us) for entry in (write.before, write.after))
-    return Write(path=write.path, before=before, after=after)
+    return write.model_copy(update={"before": before, "after": after, "place": str(folder)})
 
 
 def _copy_tree(site: Site, target: Path) -> None:

@@ -12,6 +12,7 @@ from mayday.tools.api import table
 from mayday.tools.api.client import ToolsUnreachable, connect
 from mayday.tools.api.messages import Undone
 from mayday.tools.changes import operations
+from mayday.tools.changes.changer import Changer
 from mayday.tools.site import Site, stored_services
 
 PATIENCE = 15  # for a tool server that holds the lock, but is still starting or already stopping
@@ -27,7 +28,9 @@ def undo_everywhere(config: Path, state: State, incident: str | None) -> list[Un
     while time.monotonic() < deadline:
         if lock := state.lock("tools"):
             with lock:
-                return [operations.undo(Site(service, state, config), incident) for service in services.values()]
+                return [
+                    operations.undo(Changer(Site(service, state, config)), incident) for service in services.values()
+                ]
         if (results := asyncio.run(_ask_server(state, list(services.values()), incident))) is not None:
             return results
         time.sleep(0.2)

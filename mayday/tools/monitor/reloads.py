@@ -1,18 +1,13 @@
-"""The service's reload, and the memory of which files it refused."""
+"""Remembers on which states of the files the service's reload worked, and which it refused."""
 
 import contextlib
-from collections.abc import Callable
 from pathlib import Path
 
 from pydantic import BaseModel
 
-from mayday.config import Service
 from mayday.disk import write_durably
 from mayday.rules.health import RELOAD_CHECK, CheckResult
 from mayday.rules.value import clip
-from mayday.tools import commands
-from mayday.tools.monitor import log_entries
-from mayday.tools.secrecy.vault import Vault
 
 
 class Memory(BaseModel):
@@ -22,12 +17,13 @@ class Memory(BaseModel):
     failed: frozenset[str] = frozenset()
     refused: str | None = None  # the state, if its last run failed
     output: str = ""
+    timed_out: bool = False
     left_down: bool | None = None  # no process served on after the refusal; None until the checks have told
 
 
-class Reloader:
-    def __init__(self, home: Path, vault: Vault, writable: bool) -> None:
-        self._file, self._vault, self._writable = home / "reload.json", vault, writable
+class Reloads:
+    def __init__(self, home: Path, writable: bool) -> None:
+        self._file, self._writable = home / "reload.json", writable
         self._memory = Memory.model_validate_json(self._file.read_bytes()) if self._file.exists() else Memory()
 
     def _save(self) -> None:
@@ -35,18 +31,7 @@ class Reloader:
             with contextlib.suppress(OSError):
                 write_durably(self._file, self._memory.model_dump_json().encode())
 
-    def run(self, service: Service, incident: str, state: str, started: Callable[[int], None]) -> str | None:
-        """Returns why it failed."""
-        assert service.reload
-        failure = commands.run(service.reload, service.root, service.reload_timeout, started).failure
-        if failure:
-            long = failure.count("\n") > 25
-            failure = self._vault.redact(failure)
-            failure = clip(log_entries.shortened(failure, str(service.root.resolve())) if long else failure, 2500)
-        self.remember(incident, state, failure)
-        return failure
-
-    def remember(self, incident: str, state: str, failure: str | None) -> None:
+    def remember(self, incident: str, state: str, failure: str | None, timed_out: bool = False) -> None:
         old = self._memory if self._memory.incident == incident else Memory()
         self._memory = Memory(
             incident=incident,
@@ -54,6 +39,7 @@ class Reloader:
             failed=old.failed | {state} if failure else old.failed,
             refused=state if failure else None,
             output=failure or "",
+            timed_out=timed_out,
         )
         self._save()
 
@@ -72,7 +58,7 @@ class Reloader:
         if memory.refused != state:
             return ()
         if memory.left_down is None:
-            gone = ("down", "timeout") if memory.output.startswith(commands.TIMED_OUT) else ("down",)
+            gone = ("down", "timeout") if memory.timed_out else ("down",)
             memory.left_down = any(result.symptom in gone for result in results)
             self._save()
         if not all(result.passed or result.advisory for result in results):

@@ -8,10 +8,8 @@ from itertools import takewhile
 
 from mayday.rules.diagnosis.retrospective import Sign, Signs, phrase_of
 from mayday.rules.fixes.fix import Restore, RestoreLines, SetMode
-from mayday.tools.planning import render
-from mayday.tools.resources.files.tree import Entry
 from mayday.tools.site import Site
-from mayday.tools.snapshots.generations import same
+from mayday.tools.snapshots.entry import Entry, same
 from mayday.tools.snapshots.history import Write
 
 MOST_ENTRIES = 50
@@ -21,7 +19,7 @@ _TIME = re.compile(r"(\d{4})[-/](\d\d)[-/](\d\d)[T ](\d\d:\d\d:\d\d)([.,]\d+)?(Z
 def early_signs(site: Site, incident: str, since: float, until: float, errors: list[str]) -> Signs:
     """Signs of an incident's cause, from between the end of the one before and its last healthy patrol."""
     signs = list(_logged(site, errors, since, until))
-    for operation in site.journal.all():
+    for operation in site.history.all():
         if operation.incident == incident and operation.was_kept:
             restored = {p.path for p in operation.fix.parts if isinstance(p, Restore | RestoreLines | SetMode)}
             with contextlib.suppress(LookupError):  # a snapshot's blob is gone
@@ -31,7 +29,11 @@ def early_signs(site: Site, incident: str, since: float, until: float, errors: l
 
 def _logged(site: Site, errors: list[str], since: float, until: float) -> Iterator[Sign]:
     for phrase in dict.fromkeys(filter(None, map(phrase_of, errors[:3]))):
-        times = [at for _, entry in site.logs.search(phrase, MOST_ENTRIES) if phrase in entry and (at := _time(entry))]
+        times = [
+            at
+            for _, entry in site.monitor.logs.search(phrase, MOST_ENTRIES)
+            if phrase in entry and (at := _time(entry))
+        ]
         if early := [at for at in times if since < at <= until]:
             yield Sign(kind="log", at=min(early), text=phrase)
 
@@ -52,7 +54,7 @@ def _latent(site: Site, write: Write, since: float, until: float) -> Sign | None
         return None
 
     def lines(entry: Entry | None) -> set[str]:
-        return {line.strip() for line in render.shown_lines(site, write.path, entry) or []} - {""}
+        return {line.strip() for line in site.resources.driver(write.path).shown(write.path, entry) or []} - {""}
 
     broken, healed = lines(write.before), lines(write.after)
     lost, added = healed - broken, broken - healed

@@ -6,7 +6,6 @@ import shlex
 import httpx2
 from prometheus_client.parser import text_string_to_metric_families
 
-from mayday.rules.fixes.fix import ROW
 from mayday.rules.health import Health
 from mayday.rules.value import clip
 from mayday.tools.api.evidence import (
@@ -21,11 +20,9 @@ from mayday.tools.api.evidence import (
     ServiceInfo,
 )
 from mayday.tools.monitor.checks import get
-from mayday.tools.monitor.patrols import errors_since
-from mayday.tools.planning import render
-from mayday.tools.planning.drafts import real_path
-from mayday.tools.planning.plan import Refused, text_of
+from mayday.tools.resources.errors import Refused
 from mayday.tools.site import Site
+from mayday.tools.snapshots.entry import Entry
 
 MOST_TABLES, MOST_COLUMNS = 100, 40
 MOST_ENTRIES, MOST_FILES, MOST_LINES, MOST_SAMPLES, MOST_ROWS = 30, 1000, 400, 60, 30
@@ -37,7 +34,7 @@ def service_info(site: Site, containing: str = "") -> ServiceInfo:
     now, _ = site.tracker.look()
     service, redact = site.service, site.vault.redact
     paths = sorted(
-        (p for p in now if containing in p and not p.startswith(ROW)), key=lambda p: (site.area(p) != "config", p)
+        (p for p in now if containing in p and site.resources.is_file(p)), key=lambda p: (site.area(p) != "config", p)
     )
     links = {path: os.path.realpath(site.root / path) for path in paths if now[path].kind == "link"}
     return ServiceInfo(
@@ -73,14 +70,16 @@ def health_check(site: Site) -> Health:
 
 def recent_errors(site: Site, limit: int = 8) -> LogEntries:
     """Errors in the logs and the reload's output since the service was last healthy."""
-    found = errors_since(site, site.healthy_marks, site.tracker.look()[1], max(1, min(limit, MOST_ENTRIES)))
+    found = site.monitor.errors_since(
+        site.monitor.healthy_marks, site.tracker.look()[1], max(1, min(limit, MOST_ENTRIES))
+    )
     return LogEntries(entries=tuple(LogEntry(source=name, text=text, count=count) for name, text, count in found))
 
 
 def log_search(site: Site, words: str = "", limit: int = 10) -> LogEntries:
     """The newest log entries that hold all the words."""
     site.tracker.look()
-    found = site.logs.search(words[:200], max(1, min(limit, MOST_ENTRIES)))
+    found = site.monitor.logs.search(words[:200], max(1, min(limit, MOST_ENTRIES)))
     return LogEntries(entries=tuple(LogEntry(source=name, text=text) for name, text in found))
 
 
@@ -98,21 +97,25 @@ def _read(site: Site, area: str, path: str, line: int, count: int) -> Excerpt:
     now, _ = site.tracker.look()
     window = slice(max(line, 1) - 1, max(line, 1) - 1 + max(1, min(count, MOST_LINES)))
     if path:
-        path = real_path(site, path)
+        tree = site.resources.files.tree
+        path = tree.real_path(path)
         if path not in now or site.area(path) != area:
             raise Refused(f"{path} is not one of the service's {area} files")
-        every = text_of(site, path, now[path]).lines
-        lines, total = [render.shown(site, path, each) for each in every[window]], len(every)
+        every = tree.text_of(path, now[path]).lines
+        lines, total = [tree.shown(path, each) for each in every[window]], len(every)
     else:
         names = sorted(name for name in now if site.area(name) == area)
-        lines = [
-            ROW + " ".join(render.shown_lines(site, name, now[name]) or []) if name.startswith(ROW) else name
-            for name in names[window]
-        ]
+        lines = [_listed(site, name, now[name]) for name in names[window]]
         total = len(names)
     return Excerpt(
         path=path, first_line=window.start + 1, lines=tuple(clip(x, LINE_CHARS) for x in lines), total_lines=total
     )
+
+
+def _listed(site: Site, path: str, entry: Entry) -> str:
+    """A file is listed by its name, and any other resource with its value."""
+    driver = site.resources.driver(path)
+    return path if site.resources.is_file(path) else driver.prefix + " ".join(driver.shown(path, entry) or [])
 
 
 def metrics_query(site: Site, name: str = "") -> Samples:
@@ -137,20 +140,21 @@ def metrics_query(site: Site, name: str = "") -> Samples:
 def database_inspect(site: Site, table: str = "", column: str = "", equals: str = "", limit: int = 10) -> Rows:
     """Rows of a table, optionally where `column` equals a value. With no table: the tables and their columns."""
     # It takes no SQL: a query could write through a function, or spell a secret out in pieces.
-    if site.database is None:
+    database = site.resources.rows.database
+    if database is None:
         raise Refused("this service declares no database")
     site.tracker.look()
     if not table:
-        tables, total = site.database.tables(MOST_TABLES)
+        tables, total = database.tables(MOST_TABLES)
         listed = tuple((name, ", ".join(columns)[:300]) for name, columns in tables.items())
         return Rows(columns=("table", "columns"), rows=listed, total=total)
-    if (names := site.database.columns(table)) is None:
-        raise Refused(f"there is no such table; there are: {', '.join(site.database.tables(MOST_TABLES)[0])}")
+    if (names := database.columns(table)) is None:
+        raise Refused(f"there is no such table; there are: {', '.join(database.tables(MOST_TABLES)[0])}")
     names = names[:MOST_COLUMNS]
     if column and column not in names:
         raise Refused(f"there is no such column; there are: {', '.join(names)}")
-    rows, total = site.database.select(table, names, column, equals, max(1, min(limit, MOST_ROWS)))
-    settings = site.database.settings
+    rows, total = database.select(table, names, column, equals, max(1, min(limit, MOST_ROWS)))
+    settings = database.settings
 
     def cell(row: dict[str, object], name: str) -> str:
         key = str(row[settings.key]) if settings and (table, name) == (settings.table, settings.value) else name

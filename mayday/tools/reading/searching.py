@@ -10,7 +10,6 @@ from mayday.rules.text.encoding import Text, decode
 from mayday.rules.text.spelling import LONGEST_NAME
 from mayday.rules.value import clip
 from mayday.tools.api.evidence import Hit, Hits, Passage, Passages, Spellings
-from mayday.tools.planning import render
 from mayday.tools.reading.vocabulary import Vocabulary
 from mayday.tools.site import Site
 
@@ -25,10 +24,8 @@ def _contents(site: Site, left: int = SEARCHED_BYTES) -> Iterator[tuple[str, byt
     """Config first and libraries last, so that a huge source tree cannot crowd the rest out."""
     now, _ = site.tracker.look()
     for path in sorted(now, key=lambda path: (site.area(path) != "config", bool(_VENDORED.search(path)), path)):
-        if now[path].kind == "row":
-            yield path, "\n".join(render.shown_lines(site, path, now[path]) or []).encode()
-        elif now[path].kind == "file" and left > 0 and (text := Text.of(site.blobs.get(now[path].digest))):
-            data = b"".join(text.lines)
+        is_spent = left <= 0 and site.resources.is_file(path)
+        if not is_spent and (data := site.resources.driver(path).searchable(path, now[path])):
             left -= len(data)
             yield path, data
 
@@ -38,10 +35,13 @@ def file_search(site: Site, text: str) -> Hits:
     hits = []
     for path, data in _contents(site):
         if text and text in decode(data):
+            driver = site.resources.driver(path)
             for number, line in enumerate(data.split(b"\n"), 1):
                 # Matched again after redaction, so that a search reveals no secret.
-                if text in decode(line) and text in (shown := render.shown(site, path, line)):
-                    hits.append(Hit(path=path, line=number, text=clip(shown, 300)))
+                if text in decode(line) and text in (
+                    shown := site.vault.redact(decode(line).rstrip("\r"), driver.origin(path))
+                ):
+                    hits.append(Hit(path=path, line=number, text=clip(shown, 300), label=driver.label(path)))
                     if len(hits) > MOST_HITS:
                         return Hits(hits=tuple(hits[:MOST_HITS]), more=True)
     return Hits(hits=tuple(hits))

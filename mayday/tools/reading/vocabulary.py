@@ -86,12 +86,13 @@ class Vocabulary:
         if name not in self._known:
             uses, mentioned = [], name in self._in_runbooks
             for path, number, line in itertools.islice(self._lines_with(name), MOST_LINES_SEEN):
-                shown = self._site.vault.redact(line, self._site.origin(path))
+                driver = self._site.resources.driver(path)
+                shown = self._site.vault.redact(line, driver.origin(path))
                 if hit := standing_alone(name).search(shown):
                     if _COMMENT.search(shown[: hit.start()]):
                         mentioned = True
                     else:
-                        uses.append(Hit(path=path, line=number, text=clip(shown, LINE_CHARS)))
+                        uses.append(Hit(path=path, line=number, text=clip(shown, LINE_CHARS), label=driver.label(path)))
                 if len(uses) == MOST_USES:
                     break
             is_file = name in self._files and self._site.vault.redact(name) == name

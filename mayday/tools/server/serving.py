@@ -17,50 +17,12 @@ from mcp.server.transport_security import TransportSecuritySettings
 from mcp.types import ToolAnnotations
 
 from mayday.errors import UsageError
-from mayday.tools.changes import applying, operations, shadow
-from mayday.tools.monitor import patrols
-from mayday.tools.planning import drafts, preview
-from mayday.tools.planning.plan import Refused
-from mayday.tools.reading import differences, early_signs, inspecting, searching
+from mayday.tools.resources.errors import Refused
 from mayday.tools.resources.rows.values import DatabaseError
-from mayday.tools.secrecy import redacting
+from mayday.tools.server.bindings import CHANGING, OPERATING, READING, Tool
 from mayday.tools.server.other_servers import Foreign
 from mayday.tools.server.sites import Sites
 
-Tool = Callable[..., Any]
-READING: tuple[Tool, ...] = (
-    inspecting.service_info,
-    inspecting.health_check,
-    inspecting.recent_errors,
-    inspecting.log_search,
-    inspecting.config_read,
-    inspecting.code_read,
-    inspecting.metrics_query,
-    inspecting.database_inspect,
-    searching.file_search,
-    searching.similar_names,
-    searching.runbook_search,
-    differences.snapshot_diff,
-)
-OPERATING: tuple[Tool, ...] = (
-    patrols.patrol,
-    patrols.survey,
-    patrols.observe,
-    drafts.draft_fix,
-    drafts.rebase_fix,
-    preview.preview,
-    redacting.redact,
-    early_signs.early_signs,
-    shadow.shadowing,
-    shadow.rehearse,
-    applying.confirm,
-    applying.apply,
-    operations.revert,
-    operations.keep,
-    operations.revert_unattended,
-    operations.acknowledge,
-    operations.undo,
-)
 LOCK_PATIENCE = 10  # its predecessor may still be reverting a trial
 STOP_PATIENCE = 7
 _pool = ThreadPoolExecutor(512, thread_name_prefix="tool")
@@ -71,7 +33,7 @@ def _exposed(tool: Tool, sites: Sites) -> Callable[..., Awaitable[Any]]:
         site = None
         try:
             site = sites.get(service)
-            return tool(site, **arguments)
+            return tool(sites.changer(service) if tool in CHANGING else site, **arguments)
         except (Refused, DatabaseError) as error:
             raise ToolError(site.vault.redact(str(error)) if site else str(error)) from None
 
@@ -89,7 +51,7 @@ def _exposed(tool: Tool, sites: Sites) -> Callable[..., Awaitable[Any]]:
 
 def build(sites: Sites) -> MCPServer:
     server = MCPServer("mayday", log_level="WARNING")
-    for tool in READING + (OPERATING if sites.writable else ()):
+    for tool in READING + (OPERATING + CHANGING if sites.writable else ()):
         server.add_tool(_exposed(tool, sites), annotations=ToolAnnotations(read_only_hint=tool in READING))
     if sites.writable:  # only the broker may reach other servers, so an editor that attaches is not offered them
         foreign = Foreign(sites)

@@ -7,8 +7,9 @@ import threading
 from mayday.config import LiveConfig, Service
 from mayday.state import State
 from mayday.tools.changes import operations
+from mayday.tools.changes.changer import Changer
 from mayday.tools.changes.shadow_copy import clear_away
-from mayday.tools.planning.plan import Refused
+from mayday.tools.resources.errors import Refused
 from mayday.tools.site import Site, stored_services
 
 LEASE_POLL_SECONDS = 0.25
@@ -18,28 +19,33 @@ log = logging.getLogger("mayday")
 class Sites:
     def __init__(self, config: LiveConfig, state: State, writable: bool = True) -> None:
         self.config, self.state, self.writable = config, state, writable
-        self._sites: dict[str, Site] = {}
+        self._changers: dict[str, Changer] = {}
         self._lock = threading.Lock()
         self._reverting: set[str] = set()
 
     def get(self, name: str) -> Site:
-        """A service that has left mayday.toml is still found, so that its trial can be reverted."""
-        wanted = self.config.current.service_named(name)
-        with self._lock:
-            site = self._sites.get(name)
-            if site is None:
-                site = self._sites[name] = Site(
-                    wanted or self._retired(name), self.state, self.config.path, self.writable
-                )
-        moved = wanted and (wanted != site.service or os.path.realpath(wanted.root) != str(site.root))
-        if wanted and moved and site.lock.acquire(blocking=False):
-            try:
-                site.configure(wanted)
-            finally:
-                site.lock.release()
+        site = self.changer(name).site
         if not self.writable:
             site.generations.load()
         return site
+
+    def changer(self, name: str) -> Changer:
+        """A service that has left mayday.toml is still found, so that its trial can be reverted."""
+        wanted = self.config.current.service_named(name)
+        with self._lock:
+            if name not in self._changers:
+                self._changers[name] = Changer(
+                    Site(wanted or self._retired(name), self.state, self.config.path, self.writable)
+                )
+            changer = self._changers[name]
+        site = changer.site
+        moved = wanted and (wanted != site.service or os.path.realpath(wanted.root) != str(site.root))
+        if wanted and moved and changer.lock.acquire(blocking=False):
+            try:
+                site.configure(wanted)
+            finally:
+                changer.lock.release()
+        return changer
 
     def _retired(self, name: str) -> Service:
         if service := stored_services(self.state).get(name):
@@ -54,28 +60,30 @@ class Sites:
     def enforce_leases(self, stop: threading.Event) -> None:
         """Runs until told to stop. Each revert has a thread, so that one slow reload holds up no other service."""
         while True:
-            for name, site in list(self._sites.items()):
-                if name not in self._reverting and operations.lapsed(site):
+            for name, changer in list(self._changers.items()):
+                if name not in self._reverting and (changer.lapsed() or changer.is_untidy):
                     self._reverting.add(name)
-                    threading.Thread(target=self._revert_lapsed, args=[site], daemon=True).start()
+                    threading.Thread(target=self._revert_lapsed, args=[changer], daemon=True).start()
             if stop.wait(LEASE_POLL_SECONDS):
                 return
 
-    def _revert_lapsed(self, site: Site) -> None:
+    def _revert_lapsed(self, changer: Changer) -> None:
         try:
-            for line in operations.enforce_leases(site).lines:
+            for line in operations.enforce_leases(changer).lines:
                 log.info("%s (nobody was attending to it)", line)
+            if changer.is_untidy:
+                changer.tidy()
         finally:
-            self._reverting.discard(site.service.name)
+            self._reverting.discard(changer.site.service.name)
 
     def end_trials(self, patience: float) -> None:
         """On the way out. What does not finish in time is left to the journal."""
         threads = []
-        for site in list(self._sites.values()):
-            site.closing = True
-            clear_away(site)
-            if site.journal.open():
-                threads.append(threading.Thread(target=self._revert_lapsed, args=[site], daemon=True))
+        for changer in list(self._changers.values()):
+            changer.closing = True
+            clear_away(changer.site)
+            if changer.journal.open():
+                threads.append(threading.Thread(target=self._revert_lapsed, args=[changer], daemon=True))
                 threads[-1].start()
         for thread in threads:
             thread.join(patience / len(threads))

@@ -1,22 +1,16 @@
-"""The undo records. Each is on disk before the first byte of its operation changes."""
+"""The operations in the journal, for reading. Only changes/journal.py writes them."""
 
-import contextlib
-import time
 from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel
 
-from mayday.disk import write_durably
 from mayday.errors import UsageError
 from mayday.rules.fixes.fix import Fix
-from mayday.rules.value import short_hash
 from mayday.tools.api.messages import Applied, Reverted
-from mayday.tools.resources.files.tree import Entry
+from mayday.tools.snapshots.entry import Entry
 
-FORMAT = 1
-KEPT_RECORDS = 200  # of committed fixes, and as many again of the rest
-ORDER_LIFE = 3600  # an older order is refused, so a record may go after this long without letting a late one in
+FORMAT = 2
 
 Stage = Literal["applying", "applied", "soaking", "reverting", "stuck", "reverted", "kept", "undone", "abandoned"]
 
@@ -25,6 +19,8 @@ class Write(BaseModel):
     path: str
     before: Entry | None
     after: Entry | None
+    driver: str = ""  # format 1 names none
+    place: str = ""  # where the driver wrote it
 
 
 class ActionRun(BaseModel):
@@ -63,6 +59,10 @@ class Operation(BaseModel):
         return self.stage in ("applying", "applied", "reverting")
 
     @property
+    def is_in_place(self) -> bool:
+        return self.stage in ("applied", "soaking")
+
+    @property
     def is_open(self) -> bool:
         return self.is_under_way or self.stage in ("soaking", "stuck")
 
@@ -73,44 +73,32 @@ class Operation(BaseModel):
         return {digest for entry in entries for digest in (entry.digest, entry.extra) if digest}
 
 
-class Journal:
+class History:
     def __init__(self, home: Path) -> None:
-        self._folder = home / "journal"
-        self._folder.mkdir(mode=0o700, exist_ok=True)
-        loaded = sorted(map(_load, self._folder.glob("[0-9a-f]*.json")), key=lambda operation: operation.began)
-        self._operations = {operation.id: operation for operation in loaded}
+        self.folder = home / "journal"
+        self.folder.mkdir(mode=0o700, exist_ok=True)
+        loaded = sorted(map(_load, self.folder.glob("[0-9a-f]*.json")), key=lambda operation: operation.began)
+        self.operations = {operation.id: operation for operation in loaded}
+        self.epoch = 0  # goes up as each change to the service begins, and again as it ends
 
     def get(self, op: str) -> Operation | None:
-        return self._operations.get(op)
+        return self.operations.get(op)
 
     def all(self) -> list[Operation]:
-        return list(self._operations.values())
+        return list(self.operations.values())
 
     def open(self) -> list[Operation]:
         """Newest first, which is the order of undoing."""
         return [operation for operation in reversed(self.all()) if operation.is_open]
 
-    def save(self, operation: Operation) -> None:
-        write_durably(self._path(operation), operation.model_dump_json().encode())
-        self._operations[operation.id] = operation
+    @property
+    def is_changing(self) -> bool:
+        return any(operation.is_under_way for operation in self.open())
 
-    def note(self, operation: Operation, stage: Stage | None = None) -> None:
-        """For a step that is safe to repeat: a full disk must not stop a revert."""
-        operation.stage = stage or operation.stage
-        self._operations[operation.id] = operation
-        with contextlib.suppress(OSError):
-            self.save(operation)
-
-    def prune(self) -> None:
-        ended = [operation for operation in self.all() if not operation.is_open]
-        for was_kept in (True, False):
-            for operation in [each for each in ended if each.was_kept == was_kept][:-KEPT_RECORDS]:
-                if operation.began < time.time() - 2 * ORDER_LIFE:
-                    self._path(operation).unlink(missing_ok=True)
-                    del self._operations[operation.id]
-
-    def _path(self, operation: Operation) -> Path:
-        return self._folder / f"{short_hash(operation.id)}.json"
+    @property
+    def stuck(self) -> str | None:
+        """Why Mayday may not write to the service until a person has answered."""
+        return next((op.reverted.stuck for op in self.open() if op.stage == "stuck" and op.reverted), None)
 
 
 def _load(path: Path) -> Operation:
@@ -120,4 +108,7 @@ def _load(path: Path) -> Operation:
         raise UsageError(f"{path} is not a journal record; check the service's files, then move it away") from None
     if operation.format > FORMAT:
         raise UsageError(f"{path} has format {operation.format}, from a newer Mayday")
+    for write in operation.writes if operation.format == 1 else ():  # it has one place, and only for its files
+        if any(entry and entry.kind in ("file", "link", "opaque") for entry in (write.before, write.after)):
+            write.place = operation.root
     return operation

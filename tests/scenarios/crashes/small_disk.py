@@ -11,7 +11,7 @@ from mayday.tools.changes.operations import revert, undo
 from mayday.tools.monitor.patrols import patrol
 from mayday.tools.site import Site
 from tests.support.shop import Shop, write_toml
-from tests.support.tools import applied, undoing_everything
+from tests.support.tools import applied, changer, undoing_everything
 
 disk, trouble = Path(sys.argv[1]), sys.argv[2]
 subprocess.run(["mount", "-t", "tmpfs", "-o", "size=2m", "none", disk], check=True)
@@ -29,7 +29,7 @@ if trouble == "full":
         (disk / "filler").write_bytes(bytes(4 << 20))
 else:
     subprocess.run(["mount", "-o", "remount,ro", disk], check=True)
-print(revert(site, op).stuck)
+print(revert(changer(site), op).stuck)
 subprocess.run(["mount", "-o", "remount,rw,size=8m", disk], check=True)
 
 # A tool server that starts afterwards has only the journal, which could not be written to meanwhile.

@@ -16,6 +16,7 @@ from mayday.store.connection import Store
 from mayday.store.tables import Sample
 from mayday.tools.monitor.patrols import patrol
 from mayday.tools.snapshots.generations import KEPT
+from tests.support.tools import changer
 from tests.support.waiting import until
 from workflows.service import LONGEST_HISTORY
 
@@ -43,6 +44,8 @@ def test_the_store_and_the_snapshots_stop_growing(shop, open_site, tmp_path, mon
             shop.write("conf/version.conf", f"version = {number:06}{'0' * (number % 7)}\n")
         done = patrol(site, {} if failing else {"job": clock[0]})
         services.record_patrol(store, "shop", clock[0] + interval, done.health, done.recorded, done.problem)
+        if changer(site).is_untidy:
+            changer(site).tidy()
         recorded += done.recorded
         if (number + 1) % (patrols // ROUNDS) == 0:
             with store.engine.connect() as connection:

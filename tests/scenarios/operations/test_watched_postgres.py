@@ -3,8 +3,8 @@
 import pytest
 import sqlalchemy as sql
 
-from mayday.tools.planning.plan import Refused
 from mayday.tools.reading.inspecting import database_inspect
+from mayday.tools.resources.errors import Refused
 from mayday.tools.resources.rows.values import DatabaseError
 from tests.support.shop import SECRET
 
@@ -54,7 +54,7 @@ def test_tables_and_rows_are_inspected_with_secrets_hidden(shop, url, open_site)
 
 def test_reading_cannot_write(shop, url, open_site):
     site = open_site(settings(shop, url))
-    with pytest.raises(DatabaseError, match="read-only"), site.database.connect() as connection:
+    with pytest.raises(DatabaseError, match="read-only"), site.resources.rows.database.connect() as connection:
         connection.execute(sql.text("delete from orders"))
 
 
@@ -62,10 +62,13 @@ def test_reading_cannot_write(shop, url, open_site):
 def test_a_value_that_is_not_text_is_put_back_unless_somebody_changed_it(shop, url, open_site, kind, good, bad):
     shop.sql(f"create schema app; create table app.flags (name text primary key, value {kind})")
     shop.sql(f"insert into app.flags values ('limit', {good})")
-    database, wanted = open_site(settings(shop, url, "app.flags")).database, shop.sql("select * from app.flags")
+    database, wanted = (
+        open_site(settings(shop, url, "app.flags")).resources.rows.database,
+        shop.sql("select * from app.flags"),
+    )
     ((path, healthy),) = database.rows().items()
     shop.sql(f"update app.flags set value = {bad}")
     broken = database.rows()[path]
-    assert database.swap(path, healthy, healthy) == database.rows()[path] == broken
-    database.swap(path, broken, healthy)
+    assert database.swap("limit", healthy, healthy) == database.rows()[path] == broken
+    database.swap("limit", broken, healthy)
     assert shop.sql("select * from app.flags") == wanted

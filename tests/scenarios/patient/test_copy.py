@@ -11,8 +11,8 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from mayday.config import load
 from mayday.state import State
-from mayday.tools.planning.plan import Refused
 from mayday.tools.reading import inspecting, searching
+from mayday.tools.resources.errors import Refused
 from mayday.tools.site import Site
 from patient import oracle
 from patient.faults import FAULTS, inject

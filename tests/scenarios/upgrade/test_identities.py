@@ -4,7 +4,7 @@ import pytest
 
 from mayday.rules.fixes import digests
 from mayday.rules.fixes.fix import Edit, Fix, Restore, RestoreLines, RunAction, SetMode, SetRow, part_id
-from mayday.tools.resources.files.tree import Entry
+from mayday.tools.snapshots.entry import Entry
 from worker import registry
 
 PARTS = {

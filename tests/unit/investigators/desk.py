@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-import time
 
 from pydantic_core import to_jsonable_python
 
@@ -15,13 +14,13 @@ from mayday.state import State
 from mayday.tools.api.client import result_of
 from mayday.tools.monitor import patrols
 from mayday.tools.planning import drafts
-from mayday.tools.planning.plan import Refused
-from mayday.tools.server import serving
+from mayday.tools.resources.errors import Refused
+from mayday.tools.server import bindings
 from mayday.tools.site import Site
 from tests.support.shop import write_toml
 from tests.unit.investigators.programs import CODE
 
-TOOLS = {tool.__name__: tool for tool in serving.READING}
+TOOLS = {tool.__name__: tool for tool in bindings.READING}
 
 
 class Desk:
@@ -46,7 +45,7 @@ class Desk:
 
 def investigate(site, name="errors", **more):
     """Its hypotheses, likeliest first."""
-    seen = patrols.survey(site, time.time())
+    seen = patrols.survey(site)
     told = {"health": seen.health, "errors": seen.errors, "changed": seen.changed, "round": 1} | more
     brief = Brief(incident="it", service="it", category=classify(seen.health, seen.errors), **told)
     found = asyncio.run(BUILT_IN[name].investigate(brief, Desk(site, BUILT_IN[name].tools)))

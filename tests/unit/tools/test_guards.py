@@ -11,13 +11,16 @@ from mayday.rules.text.secrets import HANDLE
 from mayday.tools.api.messages import Order
 from mayday.tools.changes import applying, operations
 from mayday.tools.planning import preview
-from mayday.tools.planning.plan import Refused
 from mayday.tools.reading import differences, inspecting
+from mayday.tools.resources.errors import Refused
 from tests.support.shop import CONF, SECRET
+from tests.support.tools import changer
 
 
 def apply(site, fix, **order):
-    return applying.apply(site, Order(op=f"op-{time.time()}", incident="i", fix=fix, issued=time.time(), **order))
+    return applying.apply(
+        changer(site), Order(op=f"op-{time.time()}", incident="i", fix=fix, issued=time.time(), **order)
+    )
 
 
 def handle_in(site, path="conf/app.conf"):
@@ -228,6 +231,6 @@ def test_a_commit_that_was_rolled_back_counts_against_such_fixes_and_a_mere_tria
     shop.outage()
     for commit in (False, True):
         assert apply(here.site, here.draft(edit).fix, commit=commit).outcome == "applied"
-        operations.revert(here.site, here.site.journal.all()[-1].id)
+        operations.revert(changer(here.site), here.site.history.all()[-1].id)
         assert here.preview(edit).record.went_badly == commit
     assert here.preview({"row": "banner", "new": "Hi"}).record.went_badly == 0

@@ -8,13 +8,14 @@ from mayday.rules.fixes.fix import Fix, RunAction
 from mayday.state import State
 from mayday.tools.changes.applying import apply
 from mayday.tools.changes.operations import enforce_leases, keep, revert, undo
-from mayday.tools.monitor.patrols import observe, patrol
+from mayday.tools.changes.tending import tend_operation
+from mayday.tools.monitor.patrols import patrol
 from mayday.tools.planning.preview import preview
 from mayday.tools.resources.files import writer
 from mayday.tools.site import Site
 from tests.support.processes import mayday
 from tests.support.shop import CONF, UNJAM
-from tests.support.tools import applied, drafted, order, undoing_everything
+from tests.support.tools import applied, changer, drafted, order, undoing_everything
 from tests.support.waiting import until
 
 UNJAMMING = Fix(parts=(RunAction(name="unjam"),))
@@ -32,16 +33,16 @@ def test_asking_twice_applies_once(shop, site):
     shop.break_config()
     given = order(undoing_everything(site))
     reloads = shop.runs("reload")
-    assert apply(site, given) == apply(site, given)
+    assert apply(changer(site), given) == apply(changer(site), given)
     assert shop.runs("reload") == reloads + 1
 
 
 def test_a_late_apply_cannot_write_even_after_a_restart(shop, site):
     shop.break_config()
     broken, given = shop.files(), order(undoing_everything(site))
-    revert(site, given.op)
-    assert apply(restarted(site), given).outcome == "lapsed"
-    assert apply(site, order(given.fix, issued=time.time() - 7200)).outcome == "lapsed"
+    revert(changer(site), given.op)
+    assert apply(changer(restarted(site)), given).outcome == "lapsed"
+    assert apply(changer(site), order(given.fix, issued=time.time() - 7200)).outcome == "lapsed"
     assert shop.files() == broken
 
 
@@ -50,12 +51,12 @@ def test_nothing_is_written_to_a_file_that_changed_since_the_fix_was_made(shop, 
     fix = undoing_everything(site)
     shop.edit("conf/app.conf", "workers = 2", "workers = 3")
     theirs = shop.files()
-    assert apply(site, order(fix)).outcome == "moved"
+    assert apply(changer(site), order(fix)).outcome == "moved"
     assert shop.files() == theirs
 
 
 def test_nothing_is_written_to_a_service_that_no_longer_fails(shop, site):
-    assert apply(site, order(UNJAMMING, commit=True)).outcome == "healthy"
+    assert apply(changer(site), order(UNJAMMING, commit=True)).outcome == "healthy"
     assert shop.runs("unjam") == 0
 
 
@@ -65,8 +66,8 @@ def test_the_tool_server_itself_holds_the_policy(shop, open_site, level, commit)
     patrol(site)
     shop.break_config()
     fix = undoing_everything(site)
-    assert apply(site, order(fix, commit=commit)).outcome == "refused"
-    assert apply(site, order(fix, commit=commit, approved=True)).outcome == (
+    assert apply(changer(site), order(fix, commit=commit)).outcome == "refused"
+    assert apply(changer(site), order(fix, commit=commit, approved=True)).outcome == (
         "refused" if level == "never" else "applied"
     )
 
@@ -79,7 +80,7 @@ def test_a_lease_that_runs_out_reverts_the_trial(shop, open_site):
     )
     before = shop.files()
     applied(site, drafted(site, {"path": "conf/app.conf", "old": "30", "new": "5"}))
-    until(lambda: enforce_leases(site).lines)
+    until(lambda: enforce_leases(changer(site)).lines)
     assert shop.files() == before
 
 
@@ -89,10 +90,10 @@ def test_a_restart_reverts_a_trial_but_not_a_fix_that_is_soaking(shop, site):
     applied(site, fix)
     assert patrol(restarted(site)).health is None
     site = restarted(site)
-    assert enforce_leases(site).lines
+    assert enforce_leases(changer(site)).lines
     assert shop.files() == broken
-    assert observe(site, "passing", applied(site, fix, commit=True)).in_place
-    assert not enforce_leases(restarted(site)).lines
+    assert tend_operation(changer(site), applied(site, fix, commit=True), "passing").in_place
+    assert not enforce_leases(changer(restarted(site))).lines
     assert shop.read("conf/app.conf") == CONF
 
 
@@ -108,8 +109,8 @@ def test_a_write_that_was_cut_short_is_put_back(shop, site, monkeypatch, written
 
     with monkeypatch.context() as patched, pytest.raises(Killed):
         patched.setattr(writer, "_overwrite", torn)
-        apply(site, order(fix))
-    enforce_leases(restarted(site))
+        apply(changer(site), order(fix))
+    enforce_leases(changer(restarted(site)))
     assert shop.files() == broken
 
 
@@ -121,16 +122,16 @@ def test_nothing_is_written_if_the_undo_record_cannot_be(shop, site, monkeypatch
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     monkeypatch.setattr(os, "fsync", full)
-    result = apply(site, order(fix))
+    result = apply(changer(site), order(fix))
     assert (result.outcome, shop.files()) == ("refused", broken)
     assert "No space left" in result.reason
 
 
 def test_an_irreversible_action_starts_once_for_its_key(shop, site):
     shop.outage()
-    assert apply(site, order(UNJAMMING)).outcome == "refused"
-    revert(site, applied(site, UNJAMMING, commit=True, once="key"))
-    assert apply(restarted(site), order(UNJAMMING, commit=True, once="key")).outcome == "refused"
+    assert apply(changer(site), order(UNJAMMING)).outcome == "refused"
+    revert(changer(site), applied(site, UNJAMMING, commit=True, once="key"))
+    assert apply(changer(restarted(site)), order(UNJAMMING, commit=True, once="key")).outcome == "refused"
     assert shop.runs("unjam") == 1
 
 
@@ -138,18 +139,18 @@ def test_an_action_that_times_out_stops_all_writes_until_a_person_answers(shop, 
     site = open_site(shop.settings(quiet=0, action=[UNJAM | {"timeout": "200ms"}]))
     shop.before("unjam", "sleep 600")
     shop.jam()
-    assert "outcome is unknown" in apply(site, order(UNJAMMING, commit=True)).reason
-    assert apply(site, order(Fix(), commit=True)).outcome == "stuck"
-    assert undo(site).stuck is None
-    assert apply(site, order(Fix(), commit=True)).outcome == "applied"
+    assert "outcome is unknown" in apply(changer(site), order(UNJAMMING, commit=True)).reason
+    assert apply(changer(site), order(Fix(), commit=True)).outcome == "stuck"
+    assert undo(changer(site)).stuck is None
+    assert apply(changer(site), order(Fix(), commit=True)).outcome == "applied"
 
 
 def test_files_that_the_reload_refused_are_not_healthy_though_the_old_process_serves_on(shop, site):
     shop.edit("conf/app.conf", "workers = 2", "workers !! 2")
     shop.outage()
     given = order(Fix(), commit=True)
-    assert "syntax error" in apply(site, given).reason
-    revert(site, given.op)
+    assert "syntax error" in apply(changer(site), given).reason
+    revert(changer(site), given.op)
     shop.outage(False)
     found = patrol(restarted(site))
     assert (found.recorded, [check.symptom for check in found.health.failing]) == (False, ["reload"])
@@ -167,8 +168,8 @@ def test_undo_takes_a_committed_fix_back_with_no_server_and_a_person_is_asked_ne
     shop.break_config()
     broken, fix = shop.files(), undoing_everything(site)
     op = applied(site, fix, commit=True)
-    observe(site, "passing", op)
-    assert keep(site, op).kept
+    tend_operation(changer(site), op, "passing")
+    assert keep(changer(site), op).kept
     arguments = ("undo", "--config", site.config_path, "--state", site.state_folder)
     assert mayday(*arguments).stdout == "Nothing is unfinished.\n"
     assert mayday(*arguments, "another").returncode == 2
@@ -180,9 +181,9 @@ def test_undo_takes_a_committed_fix_back_with_no_server_and_a_person_is_asked_ne
 
 def test_a_healthy_patrol_reads_no_unchanged_file(shop, site):
     def reads():
-        before = site.tracker.files.reads
+        before = site.resources.files.tree.reads
         assert patrol(site).recorded
-        return site.tracker.files.reads - before
+        return site.resources.files.tree.reads - before
 
     until(lambda: reads() == 0)
     shop.edit("app/view.txt", "header", "HEADER")

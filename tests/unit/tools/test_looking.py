@@ -7,13 +7,14 @@ import pytest
 from mayday.rules.diagnosis.retrospective import Sign, look_back
 from mayday.rules.fixes.fix import RELOAD_ONLY, Draft, Fix, RunAction
 from mayday.tools.changes.applying import apply
-from mayday.tools.changes.operations import lapsed, revert
-from mayday.tools.monitor.patrols import observe, patrol
+from mayday.tools.changes.operations import revert
+from mayday.tools.changes.tending import tend_operation
+from mayday.tools.monitor.patrols import patrol
 from mayday.tools.planning.drafts import draft_fix
 from mayday.tools.planning.preview import preview
 from mayday.tools.reading.differences import snapshot_diff
 from tests.support.shop import UNJAM
-from tests.support.tools import applied, drafted, order, undoing_everything
+from tests.support.tools import applied, changer, drafted, order, undoing_everything
 
 RENDER = {"path": "app/view.txt", "old": "header", "new": "top"}
 
@@ -24,9 +25,9 @@ def test_a_log_check_judges_a_fix_by_the_lines_that_come_after_it(shop, open_sit
     patrol(site)
     shop.break_config()
     wrong = applied(site, drafted(site, {"path": "conf/app.conf", "old": "workers = 2", "new": "workers = 3"}))
-    assert {check.name for check in observe(site, "passing", wrong).health.failing} == {"home", "quiet"}
-    revert(site, wrong)
-    assert observe(site, "passing", applied(site, undoing_everything(site))).health.healthy
+    assert {check.name for check in tend_operation(changer(site), wrong, "passing").health.failing} == {"home", "quiet"}
+    revert(changer(site), wrong)
+    assert tend_operation(changer(site), applied(site, undoing_everything(site)), "passing").health.healthy
 
 
 def test_a_restart_by_hand_counts_after_a_reload_that_hung(shop, open_site):
@@ -35,19 +36,19 @@ def test_a_restart_by_hand_counts_after_a_reload_that_hung(shop, open_site):
     site = open_site(shop.settings(check=[hung], reload_timeout="100ms", quiet=0))
     shop.write("run/hung", "")
     given = order(RELOAD_ONLY, commit=True)
-    assert apply(site, given).outcome == "failed"
-    observe(site, "once", given.op)
-    revert(site, given.op)
+    assert apply(changer(site), given).outcome == "failed"
+    tend_operation(changer(site), given.op, "once")
+    revert(changer(site), given.op)
     (shop.root / "run/hung").unlink()
     assert site.health().healthy
 
 
 def test_a_late_look_at_an_old_trial_leaves_the_current_one_its_lease(shop, site):
     shop.outage()
-    revert(site, old := applied(site, drafted(site, RENDER)))
+    revert(changer(site), old := applied(site, drafted(site, RENDER)))
     applied(site, drafted(site, RENDER))
-    observe(site, "once", old)
-    assert lapsed(site) == []
+    tend_operation(changer(site), old, "once")
+    assert changer(site).lapsed() == []
 
 
 def test_an_approved_action_does_not_run_with_another_command(shop, site):
@@ -56,7 +57,7 @@ def test_an_approved_action_does_not_run_with_another_command(shop, site):
     shown = preview(site, fix).result
     other = site.service.action[0].model_copy(update={"command": (*UNJAM["command"], "--all")})
     site.configure(site.service.model_copy(update={"action": (other,)}))
-    assert apply(site, order(fix, commit=True, approved=True, result=shown)).outcome == "moved"
+    assert apply(changer(site), order(fix, commit=True, approved=True, result=shown)).outcome == "moved"
     assert shop.runs("unjam") == 0
 
 

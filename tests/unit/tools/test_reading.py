@@ -1,7 +1,7 @@
 import pytest
 
-from mayday.tools.planning.plan import Refused
 from mayday.tools.reading import inspecting, searching
+from mayday.tools.resources.errors import Refused
 from tests.support.shop import SECRET
 
 METRICS = '# TYPE pool_used gauge\npool_used{pool="main"} 5\npool_wait NaN\n'

@@ -8,7 +8,7 @@ import pytest
 from mayday.tools.changes.operations import revert
 from mayday.tools.monitor.patrols import patrol
 from tests.support.shop import CONF
-from tests.support.tools import applied, drafted, undoing_everything
+from tests.support.tools import applied, changer, drafted, undoing_everything
 
 TIMEOUT = {"path": "conf/app.conf", "old": "timeout = 30", "new": "timeout = 5"}
 
@@ -49,7 +49,7 @@ def test_every_kind_of_part_heals_and_is_taken_back_exactly(shop, site):
 
     op = applied(site, undoing_everything(site))
     assert (state(shop.root), shop.sql("select * from settings order by name")) == (healthy, rows)
-    assert revert(site, op).stuck is None
+    assert revert(changer(site), op).stuck is None
     assert (state(shop.root), shop.sql("select * from settings order by name")) == (broken, broken_rows)
 
 
@@ -58,14 +58,14 @@ def test_a_hard_link_sees_the_fix_and_its_revert(shop, site):
     shop.outage()
     op = applied(site, drafted(site, TIMEOUT))
     assert "timeout = 5" in shop.read("run/twin")
-    revert(site, op)
+    revert(changer(site), op)
     assert shop.read("run/twin") == CONF
 
 
 def test_a_removed_file_comes_back_as_the_same_file(shop, site):
     os.link(shop.write("conf/new.conf", "backend = twice\n"), shop.root / "run/twin")
     shop.reload()
-    revert(site, applied(site, undoing_everything(site)))
+    revert(changer(site), applied(site, undoing_everything(site)))
     assert (shop.root / "conf/new.conf").samefile(shop.root / "run/twin")
 
 
@@ -83,7 +83,7 @@ def test_python_never_runs_a_stale_compiled_copy(shop, site):
     for _ in range(2):
         op = applied(site, drafted(site, {"path": "app/answer.py", "old": "1", "new": "2"}))
         seen.append(value())
-        revert(site, op)
+        revert(changer(site), op)
         seen.append(value())
     assert seen == [1, 2, 1, 2, 1]
 
@@ -103,7 +103,7 @@ def test_an_edit_during_a_trial_survives_the_revert(shop, site, theirs, expected
     shop.outage()
     op = applied(site, drafted(site, TIMEOUT))
     shop.write("conf/app.conf", theirs)
-    done = revert(site, op)
+    done = revert(changer(site), op)
     assert (shop.read("conf/app.conf"), done.edited, done.moved) == (expected, ("conf/app.conf",), True)
 
 
@@ -111,7 +111,7 @@ def test_a_row_changed_during_a_trial_survives_the_revert(shop, site):
     shop.outage()
     op = applied(site, drafted(site, {"row": "banner", "new": "Ours"}))
     shop.sql("update settings set value = 'Theirs' where name = 'banner'")
-    assert revert(site, op).edited == ("row:banner",)
+    assert revert(changer(site), op).edited == ("row:banner",)
     assert ("banner", "Theirs") in shop.sql("select * from settings")
 
 
@@ -119,5 +119,5 @@ def test_a_file_deleted_during_a_trial_stays_deleted(shop, site):
     shop.outage()
     op = applied(site, drafted(site, {"path": "app/view.txt", "old": "header", "new": "top"}))
     (shop.root / "app/view.txt").unlink()
-    revert(site, op)
+    revert(changer(site), op)
     assert not (shop.root / "app/view.txt").exists()

@@ -12,6 +12,7 @@ from mayday.tools.changes import applying, operations
 from mayday.tools.monitor import patrols
 from mayday.tools.planning import drafts
 from mayday.tools.reading import differences
+from tests.support.tools import changer
 
 GOOD = "# Le café.\nbackend = good  # à garder\ntimeout = 30\nlast = é"
 SAVED = {
@@ -24,7 +25,7 @@ SAVED = {
 
 
 def applied(site, fix):
-    return applying.apply(site, Order(op="one", incident="it", fix=fix, issued=time.time(), approved=True))
+    return applying.apply(changer(site), Order(op="one", incident="it", fix=fix, issued=time.time(), approved=True))
 
 
 @pytest.mark.parametrize("saved", SAVED.values(), ids=SAVED)
@@ -43,7 +44,7 @@ def test_a_fix_and_its_revert_change_no_other_byte(shop, open_site, saved, way):
         fix = drafts.draft_fix(site, [Draft(path=name, old="bad", new="good")]).fix
     assert "+backend = good  # à garder" in applied(site, fix).diff
     assert file.read_bytes() == saved(meant)
-    operations.revert(site, "one")
+    operations.revert(changer(site), "one")
     assert file.read_bytes() == broken
 
 

@@ -4,13 +4,10 @@ import os
 import re
 import shlex
 from collections.abc import Iterator, Sequence
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Literal
 
 from mayday.config import Service
-from mayday.config.service import LogCommand
-from mayday.rules.fixes.fix import ROW
 from mayday.rules.text.globs import first_match
 
 FileArea = Literal["config", "code"]
@@ -19,14 +16,6 @@ LONGEST_PATH = 1000
 _LITTER = re.compile(r"(\.py[co]|\.sw[a-p]|\.pid|\.sock|-wal|-shm|-journal)$|(^|/)\.mayday-")
 _INTERPRETER = re.compile(r"(ba|da|z|k)?sh|python[\d.]*|php[\d.]*|node|deno|bun|perl|ruby|lua|awk|source|\.|uv|npx")
 _SCRIPT = re.compile(r"[^\s=]+\.(sh|bash|py|php|[cm]?js|ts|pl|rb|lua|awk)")
-
-
-def commands_of(service: Service) -> Iterator[Sequence[str]]:
-    every = [service.reload, service.shadow.command if service.shadow else None]
-    every += [check.command for check in service.check]
-    every += [command for action in service.action for command in (action.command, action.undo)]
-    every += [log.command for log in service.logs if isinstance(log, LogCommand)]
-    return filter(None, every)
 
 
 def _scripts(folder: Path, command: Sequence[str]) -> Iterator[Path]:
@@ -82,7 +71,7 @@ class Scope:
         shadow = service.shadow and service.shadow.command
         scripts = [
             script
-            for command in commands_of(service)
+            for command in service.commands
             for script in _scripts(self.root, command)
             if command is not shadow or self.area_by_name(self.inside(os.path.abspath(script)) or "") != "code"
         ]
@@ -106,7 +95,7 @@ class Scope:
         return info is not None and (info.st_dev, info.st_ino) in self._inodes
 
     def is_watchable(self, path: str) -> bool:
-        if _LITTER.search(path) or path.startswith(ROW) or not path.isprintable():
+        if _LITTER.search(path) or not path.isprintable():
             return False
         if SKIPPED_FOLDERS.intersection(path.split("/")):
             return False
@@ -115,9 +104,6 @@ class Scope:
     def skips_folder(self, path: str) -> bool:
         whole = (pattern.removesuffix("/**") for pattern in self.service.ignore if pattern.endswith("/**"))
         return path in self.guarded or bool(path and first_match(path, whole))
-
-    def ignores_row(self, path: str) -> bool:
-        return any(fnmatchcase(path, pattern) for pattern in self.service.ignore if pattern.startswith(ROW))
 
     def area_by_name(self, path: str) -> FileArea | None:
         if first_match(path, self.service.code):

@@ -6,29 +6,20 @@ import stat
 import time
 from collections.abc import Iterator
 from pathlib import PurePath
-from typing import NamedTuple
 
+from mayday.rules.text.encoding import Text, decode
 from mayday.rules.text.globs import segments
+from mayday.rules.text.secrets import Origin
+from mayday.tools.resources.driver import Context
+from mayday.tools.resources.errors import Refused
 from mayday.tools.resources.files.scope import SKIPPED_FOLDERS, FileArea, Scope
-from mayday.tools.secrecy.vault import Vault
 from mayday.tools.snapshots.blobs import Blobs
+from mayday.tools.snapshots.entry import Entry
+from mayday.tools.snapshots.tracker import Scan
 
 LARGEST_FILE = 4 << 20
 MOST_FILES = 50_000
 RACY_NS = 20_000_000  # a second write within one tick of the file system's clock would leave the same times
-
-
-class Entry(NamedTuple):
-    """A file, link or row at one moment."""
-
-    digest: str
-    mode: int = 0
-    owner: tuple[int, int] = (0, 0)
-    kind: str = "file"  # file, link, row, or opaque: too large or unreadable, so watched but never changed
-    extra: str | None = None  # the blob of a row's other columns
-
-
-Snapshot = dict[str, Entry]
 
 
 def read_entry(path: str, blobs: Blobs) -> Entry | None:
@@ -45,32 +36,65 @@ def read_entry(path: str, blobs: Blobs) -> Entry | None:
     return Entry(blobs.digest(f"{info.st_size} {info.st_mtime_ns}".encode()), mode, owner, "opaque")
 
 
-class Files:
-    def __init__(self, scope: Scope, blobs: Blobs, vault: Vault) -> None:
-        self.scope, self._blobs, self._vault = scope, blobs, vault
+class Tree:
+    def __init__(self, context: Context) -> None:
+        self.context, self.blobs, self.vault = context, context.blobs, context.vault
+        self.scope = Scope(context.service, context.ours)
+        self.root = self.scope.root
+        self._unread: list[str] = []
         self.areas: dict[str, FileArea] = {}
         self.changed_at: dict[str, float] = {}
         self.reads = 0
         self._known: dict[str, tuple[tuple[int, ...] | None, Entry]] = {}
         self._watchable: dict[str, bool] = {}
 
-    def scan(self) -> Snapshot:
+    def area(self, path: str) -> FileArea | None:
+        areas = {self.areas.get(path), self.scope.area_by_name(path)}
+        return "code" if "code" in areas else "config" if "config" in areas else None
+
+    def origin(self, path: str) -> Origin:
+        return self.area(path) or "config"
+
+    def shown(self, path: str, line: bytes) -> str:
+        """One line of a file, with handles for its secrets."""
+        return self.vault.redact(decode(line).rstrip("\r\n"), self.origin(path))
+
+    def text_of(self, path: str, entry: Entry | None) -> Text:
+        if entry is None:
+            return Text([])
+        text = Text.of(self.blobs.get(entry.digest)) if entry.kind == "file" else None
+        if text is None:
+            raise Refused(f"{path} is not a text file of at most {LARGEST_FILE >> 20} MiB")
+        return text
+
+    def real_path(self, path: str) -> str:
+        """The watched file that a name stands for, through links and from an absolute path too."""
+        if "\0" in path or not (inside := self.scope.inside(os.path.realpath(self.root / path))):
+            raise Refused(f"{path!r} is outside the service's root")
+        return inside
+
+    def scan(self) -> Scan:
         """Keyed by real path, so a file that several links reach is one file. Each link is an entry too."""
         areas: dict[str, FileArea] = {}
+        self._unread = []
         lists: dict[FileArea, tuple[str, ...]] = {"config": self.scope.service.config, "code": self.scope.service.code}
         for area, patterns in lists.items():
             for pattern in patterns:
                 for path in self._walk("", segments(pattern), set()):
                     areas[path] = area
                     if len(areas) > MOST_FILES:
-                        raise OverflowError(f"config and code match more than {MOST_FILES:,} files; narrow them")
+                        return Scan(
+                            unread=("",), problem=f"config and code match more than {MOST_FILES:,} files; narrow them"
+                        )
         self._watchable = {p: self._watchable[p] if p in self._watchable else self.scope.is_watchable(p) for p in areas}
         self.areas = {path: area for path, area in areas.items() if self._watchable[path]}
         found = {path: entry for path in self.areas if (entry := self._entry(path))}
         for gone in self._known.keys() - found.keys():
             del self._known[gone], self.changed_at[gone]
-        self._vault.save()
-        return found
+        self.vault.save()
+        unread = tuple(sorted(set(self._unread)))
+        names = ", ".join(name or str(self.root) for name in unread[:3]) + (" and more" if unread[3:] else "")
+        return Scan(found, unread, f"Mayday cannot read {names}" if unread else None, self.changed_at)
 
     def folders(self) -> dict[str, list[int]]:
         """The mode, user and group of each folder that the last scan found a file below."""
@@ -88,7 +112,8 @@ class Files:
         visited.add((folder, len(pattern)))
         try:
             items = list(os.scandir(f"{self.scope.root}/{folder}"))
-        except OSError:
+        except OSError as error:
+            self._note_unread(folder, error)
             return
         deep = pattern[0] == "**"
         if deep:
@@ -108,6 +133,10 @@ class Files:
             elif path and not rest and not is_folder:
                 yield path
 
+    def _note_unread(self, path: str, error: OSError) -> None:
+        if not isinstance(error, FileNotFoundError | NotADirectoryError):
+            self._unread.append(path)
+
     def _entry(self, path: str) -> Entry | None:
         absolute = f"{self.scope.root}/{path}"
         try:
@@ -117,13 +146,14 @@ class Files:
             if known and known[0] == stamp:
                 return known[1]
             settled = time.time_ns() - info.st_ctime_ns > (RACY_NS if info.st_ctime_ns % 10**9 else 2 * 10**9)
-            entry = read_entry(absolute, self._blobs)
-        except OSError:
+            entry = read_entry(absolute, self.blobs)
+        except OSError as error:
+            self._note_unread(path, error)
             return None
         self.reads += 1
         if entry:
             if entry.kind == "file" and (not known or known[1].digest != entry.digest):
-                self._vault.learn_file(path, self._blobs.get(entry.digest), self.areas[path])
+                self.vault.learn_file(path, self.blobs.get(entry.digest), self.areas[path])
             self._known[path] = (stamp if settled else None, entry)
             self.changed_at[path] = info.st_ctime
         return entry

@@ -1,4 +1,4 @@
-"""Changing one file or row, only if it still holds what is expected."""
+"""Changes one file, and only if it still holds what is expected."""
 
 import contextlib
 import errno
@@ -9,77 +9,61 @@ import time
 from pathlib import Path
 
 from mayday.disk import sync
-from mayday.rules.fixes.fix import ROW
-from mayday.rules.text.diff import hunks, take_back
+from mayday.rules.text import diff
+from mayday.rules.text.diff import hunks
 from mayday.rules.text.encoding import Text
-from mayday.tools.resources.files.tree import Entry, read_entry
-from mayday.tools.resources.rows.values import DatabaseError
-from mayday.tools.site import Site
-from mayday.tools.snapshots.generations import same
+from mayday.tools.resources.driver import Context
+from mayday.tools.resources.errors import Untouched, WriteConflict
+from mayday.tools.resources.files.tree import read_entry
+from mayday.tools.snapshots.entry import Entry, same
 from mayday.tools.snapshots.history import Write
 
 DRAFT = ".mayday-"
+_mtimes: dict[Path, float] = {}  # the last time that Mayday gave each file
 
 
-class Untouched(OSError):
-    """It failed before the first byte changed."""
+def put(context: Context, write: Write) -> None:
+    root = Path(write.place)
+    if not same(held := _read(context, root, write.path), write.before):
+        raise WriteConflict.at(write.path)
+    if held is None:
+        _make_folders(context, root, write.path)
+    _replace(context, root / write.path, held, write.after)
 
 
-class Conflict(Untouched):
-    """Somebody else changed it first."""
-
-
-def put(site: Site, root: Path, write: Write) -> None:
-    if write.path.startswith(ROW):
-        assert site.database
-        held = site.database.swap(write.path, write.before, write.after)
-    elif same(held := _read(site, root, write.path), write.before):
-        if held is None:
-            _make_folders(site, root, write.path)
-        _replace(site, root / write.path, held, write.after)
-    if not same(held, write.before):
-        raise Conflict(f"{write.path} has changed since this fix was made")
-
-
-def take_out(site: Site, root: Path, write: Write, interrupted: bool) -> bool:
-    """Undoes a write, however far it got. Returns whether somebody has edited the same file or row since."""
-    before, after = write.before, write.after
-    if write.path.startswith(ROW):
-        if not site.database or not site.database.settings:
-            raise DatabaseError("mayday.toml no longer declares the settings table")
-        held = site.database.swap(write.path, after, before)
-        return not same(held, after) and not same(held, before)
-    path, held = root / write.path, _read(site, root, write.path)
+def take_back(context: Context, write: Write, interrupted: bool) -> bool:
+    before, after, root = write.before, write.after, Path(write.place)
+    path, held = root / write.path, _read(context, root, write.path)
     if interrupted:
         for draft in path.parent.glob(f"{DRAFT}{'[0-9a-f]' * 16}"):
             draft.unlink()
     if same(held, before):
         return False
     if same(held, after):
-        _replace(site, path, held, before)
+        _replace(context, path, held, before)
         return False
     if not (held and before and after) or {held.kind, before.kind, after.kind} != {"file"}:
         return True
-    old, ours, theirs = (site.blobs.get(entry.digest) for entry in (before, after, held))
+    old, ours, theirs = (context.blobs.get(entry.digest) for entry in (before, after, held))
     torn = interrupted and _is_torn(theirs, old, ours)
     merged = Entry(
-        before.digest if torn or theirs == ours else site.blobs.put(_merged(old, ours, theirs)),
+        before.digest if torn or theirs == ours else context.blobs.put(_merged(old, ours, theirs)),
         before.mode if held.mode == after.mode else held.mode,
         before.owner if held.owner == after.owner else held.owner,
     )
     if not same(merged, held):
-        _replace(site, path, held, merged)
+        _replace(context, path, held, merged)
     return not torn
 
 
-def still_stands(site: Site, write: Write) -> bool:
-    """Whether a write is in place as of the last look, though other lines of its file may have been edited since."""
-    held, before, after = site.tracker.latest.get(write.path), write.before, write.after
+def still_stands(context: Context, write: Write, held: Entry | None) -> bool:
+    """A write is still in place even if other lines of its file have been edited since."""
+    before, after = write.before, write.after
     if same(held, after):
         return True
     if not (held and before and after) or held[1:4] != after[1:4] or {held.kind, before.kind} != {"file"}:
         return False
-    old, ours, theirs = (Text.of(site.blobs.get(entry.digest)) for entry in (before, after, held))
+    old, ours, theirs = (Text.of(context.blobs.get(entry.digest)) for entry in (before, after, held))
     if not (old and ours and theirs):
         return False
     edits = hunks(ours.lines, theirs.lines)
@@ -99,45 +83,46 @@ def _is_torn(found: bytes, one: bytes, other: bytes) -> bool:
 
 def _merged(old: bytes, ours: bytes, theirs: bytes) -> bytes:
     before, after, now = Text.of(old), Text.of(ours), Text.of(theirs)
-    return now.saved(take_back(before.lines, after.lines, now.lines)) if before and after and now else theirs
+    return now.saved(diff.take_back(before.lines, after.lines, now.lines)) if before and after and now else theirs
 
 
-def _read(site: Site, root: Path, path: str) -> Entry | None:
+def _read(context: Context, root: Path, path: str) -> Entry | None:
     folder = (root / path).parent
     if os.path.realpath(folder) != str(folder):
-        raise Conflict(f"the folder of {path} has become a link")
+        raise WriteConflict(f"the folder of {path} has become a link")
     try:
-        return read_entry(str(root / path), site.blobs)
+        return read_entry(str(root / path), context.blobs)
     except OSError as error:
         raise Untouched(error.errno, error.strerror) from None
 
 
-def _make_folders(site: Site, root: Path, path: str) -> None:
+def _make_folders(context: Context, root: Path, path: str) -> None:
     """A lost folder comes back with the mode and owner that it had when healthy."""
     for name in reversed(Path(path).parents):
         if not (root / name).exists():
-            known = site.generations.folder(str(name))
+            known = context.generations.folder(str(name))
             (root / name).mkdir(0o700 if known else 0o777)
             if known:
                 _set_mode(root / name, known)
 
 
-def _replace(site: Site, path: Path, held: Entry | None, entry: Entry | None) -> None:
-    parked = site.home / "parked" / site.blobs.digest(os.fsencode(path))
+def _replace(context: Context, path: Path, held: Entry | None, entry: Entry | None) -> None:
+    parked = context.home / "parked" / context.blobs.digest(os.fsencode(path))
     if entry is None:
         _park(path, parked)
         path.unlink()
-    elif held is None and same(read_entry(str(parked), site.blobs), entry):
+    elif held is None and same(read_entry(str(parked), context.blobs), entry):
         os.link(parked, path, follow_symlinks=False)
         parked.unlink()
     elif held and held.digest == entry.digest and held.kind == entry.kind:
         _set_mode(path, entry)
     else:
-        data = site.blobs.get(entry.digest)
+        data = context.blobs.get(entry.digest)
         # Python and PHP trust a compiled copy whose source has the same size and the same whole second.
-        last = max(site.mtimes.get(path, 0), path.lstat().st_mtime if held else time.time())
-        site.mtimes[path] = mtime = max(time.time(), math.floor(last) + 1)
-        if not (held and held.kind == entry.kind == "file" and _overwrite(path, data, entry, mtime)):
+        last = max(_mtimes.get(path, 0), path.lstat().st_mtime if held else time.time())
+        _mtimes[path] = mtime = max(time.time(), math.floor(last) + 1)
+        old = context.blobs.get(held.digest) if held and held.kind == entry.kind == "file" else None
+        if old is None or not _overwrite(path, data, old, entry, mtime):
             _swap_in(path, data, entry, mtime, replace=held is not None)
     sync(path.parent)
 
@@ -151,7 +136,7 @@ def _park(path: Path, parked: Path) -> None:
             os.link(path, parked, follow_symlinks=False)
 
 
-def _overwrite(path: Path, data: bytes, entry: Entry, mtime: float) -> bool:
+def _overwrite(path: Path, data: bytes, old: bytes, entry: Entry, mtime: float) -> bool:
     """In place, which keeps hard links, ACLs, labels and a container's view of a mounted file."""
     try:
         descriptor = os.open(path, os.O_WRONLY | os.O_NOFOLLOW)
@@ -160,7 +145,8 @@ def _overwrite(path: Path, data: bytes, entry: Entry, mtime: float) -> bool:
             return False
         raise
     with open(descriptor, "wb") as file:
-        file.write(data)
+        _write_whole(descriptor, data, old)
+        file.seek(len(data))
         file.truncate()
         _set_mode(path, entry)
         try:
@@ -170,6 +156,18 @@ def _overwrite(path: Path, data: bytes, entry: Entry, mtime: float) -> bool:
             os.utime(descriptor)
         os.fsync(descriptor)
     return True
+
+
+def _write_whole(descriptor: int, data: bytes, old: bytes) -> None:
+    """If the disk is full, it writes the old bytes back into the blocks that the file has already."""
+    written = 0
+    try:
+        while written < len(data):
+            written += os.pwrite(descriptor, data[written:], written)
+    except OSError:
+        os.pwrite(descriptor, old[:written], 0)
+        os.ftruncate(descriptor, len(old))
+        raise
 
 
 def _swap_in(path: Path, data: bytes, entry: Entry, mtime: float, replace: bool) -> None:

@@ -12,11 +12,10 @@ import sqlalchemy as sql
 from sqlalchemy.exc import SQLAlchemyError
 
 from mayday.config.service import Database as Settings
-from mayday.rules.fixes.fix import ROW
-from mayday.tools.resources.files.tree import Entry, Snapshot
 from mayday.tools.resources.rows.values import DatabaseError, as_text, pack, unpack
 from mayday.tools.secrecy.vault import Vault
 from mayday.tools.snapshots.blobs import Blobs
+from mayday.tools.snapshots.entry import Entry, Snapshot
 
 MOST_ROWS = 10_000
 READ_PATIENCE, WRITE_PATIENCE = 0.1, 2.0  # seconds to wait for somebody's lock
@@ -35,9 +34,9 @@ def _as_written(connection: sql.Connection, table: sql.TableClause, values: dict
 
 
 class Database:
-    def __init__(self, settings: Settings, root: Path, blobs: Blobs, vault: Vault) -> None:
+    def __init__(self, settings: Settings, root: Path, blobs: Blobs, vault: Vault, prefix: str) -> None:
         self.settings, self._root, self._blobs, self._vault = settings.settings, root, blobs, vault
-        self._url = settings.url
+        self._url, self._prefix = settings.url, prefix
         self._engines: dict[bool, sql.Engine] = {}
         self._entries: dict[tuple[str, bytes, bytes], Entry] = {}
         self._impatient_until = 0.0
@@ -90,11 +89,11 @@ class Database:
             name, value = str(row.pop(self.settings.key)), pack(row.pop(self.settings.value))
             content = (name, value, pack(row))
             if content not in self._entries:
-                self._vault.learn_value(ROW + name, name, as_text(value))
+                self._vault.learn_value(self._prefix + name, name, as_text(value))
             entry = self._entries.get(content) or Entry(
                 self._blobs.put(value), 0, (0, 0), "row", self._blobs.put(content[2])
             )
-            found[ROW + name] = entries[content] = entry
+            found[self._prefix + name] = entries[content] = entry
         if key is None:
             self._entries = entries
         return found
@@ -136,12 +135,11 @@ class Database:
             total = connection.scalar(sql.select(sql.func.count()).select_from(query.subquery()))
             return [dict(row) for row in connection.execute(query.limit(limit)).mappings()], total or 0
 
-    def swap(self, path: str, expected: Entry | None, new: Entry | None) -> Entry | None:
+    def swap(self, key: str, expected: Entry | None, new: Entry | None) -> Entry | None:
         """Writes the row only if it holds what is expected, in one transaction. Returns what it held."""
         assert self.settings
-        key = path.removeprefix(ROW)
         with self.connect(write=True) as connection:
-            held = self._read(connection, key).get(path)
+            held = self._read(connection, key).get(self._prefix + key)
             if (held and held.digest) != (expected and expected.digest):
                 return held
             others = unpack(self._blobs.get(new.extra)) if new and new.extra and not held else {}

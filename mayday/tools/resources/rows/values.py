@@ -3,9 +3,11 @@
 import json
 from typing import Any
 
+from mayday.tools.resources.errors import Untouched
 
-class DatabaseError(OSError):
-    pass
+
+class DatabaseError(Untouched):
+    """A row is written in one transaction, so a failure leaves it as it was."""
 
 
 def pack(value: Any) -> bytes:

@@ -1,0 +1,52 @@
+"""One service's checks and logs, and what they said last."""
+
+import time
+from pathlib import Path
+
+from mayday.config import Service
+from mayday.rules.health import Health
+from mayday.tools.monitor.checks import Checks
+from mayday.tools.monitor.logs import Logs, Marks
+from mayday.tools.monitor.pings import Pings
+from mayday.tools.monitor.reloads import Reloads
+from mayday.tools.secrecy.vault import Vault
+from mayday.tools.snapshots.history import History
+from mayday.tools.snapshots.tracker import Tracker
+
+
+class Monitor:
+    def __init__(self, home: Path, vault: Vault, history: History, writable: bool) -> None:
+        self._vault, self._history = vault, history
+        self.pings = Pings(home, writable)
+        self.reloads = Reloads(home, writable)
+        self.healthy_marks = Marks()  # where the logs ended at the last healthy patrol
+        self._last: tuple[int, float, Health] | None = None  # with its epoch, and the time at which it ended
+
+    def configure(self, service: Service, tracker: Tracker) -> None:
+        self._tracker = tracker
+        self.logs = Logs(service, self._vault)
+        self.checks = Checks(service, self._vault, self.logs, self.pings)
+
+    def health(self) -> Health:
+        epoch, at = self._history.epoch, time.time()
+        _, state = self._tracker.look()
+        results = self.checks.run()
+        # Checks that overlap a change say nothing about the reload before it or after it.
+        refusal = self.reloads.as_check(state, results) if epoch == self._history.epoch else ()
+        health = Health(checks=results + refusal, at=at, state=state)
+        self._last = (epoch, time.monotonic(), health)
+        return health
+
+    def recent_failure(self, seconds: float) -> Health | None:
+        """Spares a hung service's checks from timing out once more, when nothing has changed since they last did."""
+        if self._last:
+            epoch, ended, health = self._last
+            timed_out = any(check.symptom == "timeout" for check in health.failing)
+            if timed_out and epoch == self._history.epoch and time.monotonic() - ended < seconds:
+                return health if health.state == self._tracker.look()[1] else None
+        return None
+
+    def errors_since(self, marks: Marks, state: str, limit: int) -> list[tuple[str, str, int]]:
+        """Each kind of error once, with its source and its count. A reload that refused these files comes first."""
+        refusal = self.reloads.refusal(state)
+        return ([("reload", refusal, 1)] if refusal else []) + self.logs.errors(marks, limit)

@@ -1,0 +1,40 @@
+"""Runs the checks again and again after a change, until they pass or the service has had its time."""
+
+import time
+from collections.abc import Callable
+
+from mayday.rules.health import Health
+from mayday.tools.api.messages import Observed, Until
+from mayday.tools.site import Site
+
+POLL_SECONDS = 0.05
+LOG_POLL_SECONDS = 0.25
+
+
+def observe(site: Site, until: Until) -> Observed:
+    """Runs the checks once, until they pass, or until `settle` is over."""
+    return settle(site, until, site.monitor.health)
+
+
+def settle(
+    site: Site, until: Until, look: Callable[[], Health], ends_early: Callable[[Health], bool] = lambda _: False
+) -> Observed:
+    began = time.monotonic()
+    while True:
+        health = look()
+        left = began + site.service.settle - time.monotonic()
+        if left <= 0 and until != "once" and _log_has_yet_to_tell(site, health, until == "passing", -left):
+            left = LOG_POLL_SECONDS
+        refused = site.monitor.reloads.refusal(health.state) and until == "settled"
+        if until == "once" or left <= 0 or refused or ends_early(health) or (until == "passing" and health.healthy):
+            return Observed(health=health, seconds=time.monotonic() - began)
+        time.sleep(min(left, POLL_SECONDS if until == "passing" else left))
+
+
+def _log_has_yet_to_tell(site: Site, health: Health, with_fix: bool, since_settled: float) -> bool:
+    """A log check takes its whole `max_age` to show that a line has stopped, and may take it to show its return."""
+    ages = {check.log: check.max_age or 0 for check in site.service.check if check.log and not check.advisory}
+    if not with_fix:
+        return health.healthy and since_settled < max(ages.values(), default=0)
+    only_logs = {check.symptom for check in health.failing} == {"log"}
+    return only_logs and all(site.monitor.logs.matched_at(pattern) < time.time() - since_settled for pattern in ages)

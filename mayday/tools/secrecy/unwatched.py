@@ -1,0 +1,26 @@
+"""A log can repeat a secret that no watched file holds, so the vault learns those from the places around them."""
+
+import contextlib
+import os
+from pathlib import Path
+
+from mayday.config import Service
+from mayday.tools.secrecy.vault import Vault
+
+LARGEST_ENV_FILE = 4 << 20
+
+
+def learn_unwatched_secrets(vault: Vault, service: Service, config_path: Path) -> None:
+    for path in {*service.root.glob(".env*"), *service.root.glob("*.env"), config_path}:
+        with contextlib.suppress(OSError):
+            if path.is_file() and path.stat().st_size <= LARGEST_ENV_FILE:
+                vault.learn_file(path.name, path.read_bytes(), "config")
+    for name, value in os.environ.items():
+        vault.learn_value("", name, value)
+    for check in service.check:
+        vault.learn_line("", check.url or "")
+        for name, value in check.headers.items():
+            vault.learn_line("", f"{name}: {value}")
+    for command in service.commands:
+        vault.learn_line("", " ".join(command), "output")
+    vault.learn_line("", service.database.url if service.database else "")
