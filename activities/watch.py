@@ -69,7 +69,7 @@ async def watch(order: Watch) -> Sighting:
 
 
 async def _patrol(service: Service, standing: Standing) -> Patrol:
-    """A failure that would open an incident must last through quick rechecks."""
+    """Patrols the service once. A failure that would open an incident must last through quick rechecks."""
     until = time.monotonic() + min(service.interval / 2, LONGEST_CONFIRMATION)
     patrol = await tool(table.patrol, service.name, pings=standing.pings)
     rechecks = 0
@@ -100,7 +100,10 @@ async def _sighting(name: str, patrol: Patrol, standing: Standing, told: Told) -
 
 
 async def _tend(ref: Ref) -> bool:
-    """Keeps the store and Temporal in step, whatever was killed or pressed. True if the workflow must be started."""
+    """Brings an incident's record and its workflow back in step, after a crash or a lost signal.
+
+    Returns True if the workflow must be started.
+    """
     handle = activity.client().get_workflow_handle(signals.incident_workflow(ref.incident))
     try:
         status = (await handle.describe()).status

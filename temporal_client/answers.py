@@ -1,6 +1,6 @@
-"""How a person's word reaches a workflow: first into the store, then as a signal.
+"""Passes a person's answer to a workflow: first into the store, then as a signal.
 
-If the signal is lost, the Watchman finds the row and sends it again.
+If the signal is lost, the Watchman finds the row and sends the signal again.
 """
 
 import asyncio
@@ -27,7 +27,7 @@ async def _signal(client: Client, workflow_id: str, name: str, *arguments: str) 
 async def decide(
     store: Store, client: Client, incident: str, approval: str, approve: bool, by: str, reason: str = ""
 ) -> bool:
-    """False unless that approval is the open one."""
+    """Records a decision on an approval, and signals the workflow. Returns False if that approval is not open."""
     if decided := await asyncio.to_thread(approvals.decide, store, incident, approval, approve, by, reason):
         await _signal(
             client, signals.incident_workflow(incident), signals.APPROVE if approve else signals.REJECT, approval
@@ -36,7 +36,10 @@ async def decide(
 
 
 async def answer(store: Store, client: Client, incident: str, choice: str, by: str, hint: str = "") -> bool:
-    """`choice` is reinvestigate or dismiss. False unless the incident waits for one of them."""
+    """Passes on `choice`, which is reinvestigate or dismiss.
+
+    Returns False unless the incident waits for that answer.
+    """
     if answered := await asyncio.to_thread(incidents.answer, store, incident, choice, by, hint):
         await _signal(client, signals.incident_workflow(incident), choice)
     return answered

@@ -28,7 +28,7 @@ def _settings() -> dict[str, Any]:
 
 
 async def connect(state: State, lazy: bool = False) -> Client:
-    """Temporal's own TEMPORAL_* variables give the address, the namespace, TLS and the API key."""
+    """Connects to Temporal. Its own TEMPORAL_* variables give the address, the namespace, TLS and the API key."""
     if os.environ.get("TEMPORAL_ADDRESS"):
         settings = _settings()
     elif ports := state.temporal_ports:
@@ -45,7 +45,7 @@ async def connect(state: State, lazy: bool = False) -> Client:
 
 
 async def describe_namespace(client: Client, seconds: float = ANSWER_SECONDS) -> None:
-    """Unlike a health check, this also needs the namespace to exist and the credentials to hold."""
+    """Probes Temporal. Unlike a health check, this fails if the namespace is missing or the credentials are refused."""
     request = DescribeNamespaceRequest(namespace=client.namespace)
     await client.workflow_service.describe_namespace(request, retry=False, timeout=timedelta(seconds=seconds))
 

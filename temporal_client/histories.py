@@ -29,11 +29,11 @@ _ENDINGS = {
 
 
 class NoHistory(UsageError):
-    """Neither Temporal nor the archive has it."""
+    """Neither Temporal nor the archive has the history."""
 
 
 class TemporalAway(UsageError):
-    """It is not archived, and Temporal does not answer."""
+    """The history is not archived, and Temporal does not answer."""
 
 
 @dataclass(frozen=True)
@@ -94,12 +94,12 @@ async def _descend(root: Run, find: Callable[[Run], Awaitable[Found]]) -> AsyncI
 
 
 def family(store: Store, client: Client | None, incident: Incident) -> AsyncIterator[Found]:
-    """The incident's own history, and then those of all that it started."""
+    """Yields the incident's own history, and then those of the workflows that it started."""
     return _descend(Run(incident_workflow(incident.id)), lambda run: _find(store, client, incident, run))
 
 
 def live_family(client: Client, workflow_id: str) -> AsyncIterator[Found]:
-    """The same for any workflow, from Temporal alone."""
+    """Yields any workflow's history and those of its children, from Temporal alone."""
 
     async def find(run: Run) -> Found:
         return Found(run, await fetch(client, run))
@@ -116,7 +116,10 @@ async def history_json(store: Store, client: Client, incident: Incident) -> str:
 
 
 async def archive_incident(store: Store, client: Client, incident: Incident) -> None:
-    """Keeps every run that has ended. An open incident's children are kept too: it may outlast their retention."""
+    """Archives each of the incident's runs that has ended.
+
+    An open incident's children are archived too, because it may stay open longer than Temporal keeps them.
+    """
     whole = incident.closed_at is not None
     async for found in family(store, client, incident):
         if found.history is None or found.archived:

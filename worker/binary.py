@@ -40,7 +40,7 @@ def temporal_binary() -> Path:
 
 
 def _fetch_in_child(cached: Path) -> None:
-    """In a process of its own, so that the supervisor does not carry the installer in memory."""
+    """Fetches the server in a child process, so that the supervisor does not keep the installer in memory."""
     print(f"Fetching Temporal once, from conda-forge: about 50 MB, and 600 MB in {cached.parent} ", end="", flush=True)
     with tempfile.TemporaryFile() as output:
         child = subprocess.Popen([sys.executable, "-P", "-m", __name__], stdout=output, stderr=output)

@@ -1,4 +1,4 @@
-"""`mayday demo`: a copy of the patient, and everything in `up` to watch it."""
+"""`mayday demo`: runs a copy of the demo CRM (the patient), and every part of `mayday up` to watch it."""
 
 import contextlib
 import subprocess
@@ -16,7 +16,10 @@ from worker.up import up
 
 @contextlib.contextmanager
 def _patient(folder: Path) -> Iterator[str]:
-    """Yields its address. It runs until its input closes: after the last revert, or when this process is killed."""
+    """Runs the patient, and yields its address.
+
+    The patient runs until its input closes, which is after the last revert, or when this process is killed.
+    """
     with subprocess.Popen(
         [sys.executable, "-P", "-m", "patient", "run", str(folder)],
         stdin=subprocess.PIPE,
@@ -35,7 +38,7 @@ def demo(folder: Path, state: State, port: int) -> None:
     """The caller holds the state's `up` lock."""
     config = folder / "mayday.toml"
     with contextlib.ExitStack() as stack:
-        with listen("127.0.0.1", port):  # held meanwhile, so that the patient cannot choose it
+        with listen("127.0.0.1", port):  # hold the port meanwhile, so that the patient cannot choose it
             url = stack.enter_context(_patient(folder))
         load(config)
         print(f"Patient:     {url}", flush=True)

@@ -29,12 +29,12 @@ class EmbeddedTemporal:
         self._binary = str(temporal_binary())
         self._folder = state.private("temporal")
         self._namespace = os.environ.get("TEMPORAL_NAMESPACE") or "default"
-        # The server holds this too: a second one would happily open the same file.
+        # The server holds this lock too, because nothing else stops a second server from opening the same file.
         lock = state.lock("temporal", patience=10)
         if lock is None:
             raise UsageError(f"a Temporal server is still using {self._folder}")
         self.lock = lock
-        # The same ports as last time where they are free, so that links keep working.
+        # Reuse the last run's ports where they are free, so that links keep working.
         wanted = state.temporal_ports or dict.fromkeys(("grpc", "http", "metrics", "ui"), 0)
         self._reserved = {name: Reservation(port) for name, port in wanted.items()}
         self.ports = {name: each.port for name, each in self._reserved.items()}
@@ -56,17 +56,20 @@ class EmbeddedTemporal:
             before_start=self._discard_unfinished,
             inherits=(self.lock.fileno(),),
             refusal=None,  # Go ends a panic with status 2, and the next start may well work
-            stop_seconds=1,  # it takes its time over a clean stop, and loses nothing without one
+            stop_seconds=1,  # the server is slow to stop cleanly, and loses nothing if it is killed
         )
 
     def _discard_unfinished(self) -> None:
-        """A kill during the very first boot leaves a file that never starts again."""
+        """Deletes the database of a first start that was cut short, because the server could never start from it."""
         if not (self._folder / "ready").exists():
             for path in self._folder.glob("temporal.db*"):
                 path.unlink()
 
     def ready(self) -> bool:
-        """Nothing may use the server before this is true once: its file might yet be discarded."""
+        """Returns whether the server is ready.
+
+        Nothing may use it before then, because its file might yet be discarded.
+        """
         if not listening(self.ports["grpc"]) or not listening(self.ports["ui"]):
             return False
         marker = self._folder / "ready"

@@ -24,7 +24,7 @@ def read(path: Path) -> WorkflowHistory:
 
 
 def parse(data: bytes) -> WorkflowHistory:
-    """Raises ValueError with the cause."""
+    """Parses a history. Raises ValueError, with the cause, if it cannot."""
     if not data.strip():
         raise ValueError("it is empty")
     try:
@@ -47,7 +47,7 @@ def parse(data: bytes) -> WorkflowHistory:
             raise ValueError(f"event {number} is missing")
         if not event.worker_may_ignore and not (event.event_type and event.WhichOneof("attributes")):
             raise ValueError(f"event {number} is damaged")
-    # The code names its children after its own id, so a made-up one would not replay.
+    # A workflow names its children after its own id, so a history would not replay under a made-up id.
     started = events[0].workflow_execution_started_event_attributes
     if not started.workflow_id or not started.original_execution_run_id:
         raise ValueError("its first event names no workflowId or no originalExecutionRunId")

@@ -32,7 +32,8 @@ async def keep_house(client: Client, store: Store) -> None:
             for incident in due:
                 next_try, wait = waits[incident.id]
                 if time.monotonic() >= next_try:
-                    # It is due again if a notice is still being sent, or if it failed; neither holds up the rest.
+                    # An incident is due again if a notice is still being sent, or if archiving failed. Neither holds up
+                    # the others.
                     waits[incident.id] = time.monotonic() + wait, min(1.5 * wait, LONGEST_WAIT)
                     await archive_incident(store, client, incident)
             if tidying:

@@ -1,4 +1,4 @@
-"""What surrounds every activity: its host, its heartbeat, and a limit on retrying a bug."""
+"""Wraps every activity, to give it its host and a heartbeat, and to limit the retries of a bug."""
 
 import asyncio
 import logging
@@ -54,7 +54,7 @@ class _Hosted(ActivityInboundInterceptor):
 
 
 async def _beat(timeout: float) -> None:
-    """Each beat is a write in Temporal, so a long timeout gets few."""
+    """Sends heartbeats. Each one is a write in Temporal, so an activity with a long timeout sends few."""
     await asyncio.sleep(timeout / 4)
     while True:
         activity.heartbeat()

@@ -9,9 +9,9 @@ from mayday.errors import UsageError
 
 
 class Reservation:
-    """A loopback port that the kernel gives to nobody else while this lives: the wanted one if it is free, else any.
+    """Reserves a loopback port while this object lives: the wanted port if it is free, or else any port.
 
-    A port that was only found free can go to any new connection before its server starts, or while that restarts.
+    Finding a free port is not enough. Any new connection could take it before its server starts, or during a restart.
     """
 
     def __init__(self, wanted: int = 0) -> None:

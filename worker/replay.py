@@ -1,4 +1,4 @@
-"""Runs today's workflow code over a recorded history, and tells each step as the code takes it."""
+"""Runs today's workflow code over a recorded history, and reports each step as the code takes it."""
 
 import asyncio
 import functools
@@ -30,7 +30,7 @@ Listener = Callable[[ReplayedStep], None]
 
 @functools.cache
 def _quiet_runtime() -> Runtime:
-    """The failure is returned, so Temporal's own log of it would only be noise."""
+    """Returns a runtime that keeps Temporal's log quiet. A replay returns its failure, so the log would be noise."""
     return Runtime(telemetry=TelemetryConfig(logging=None))
 
 
@@ -39,7 +39,10 @@ def workflow_type(history: WorkflowHistory) -> str:
 
 
 async def replay(history: WorkflowHistory, listener: Listener = lambda _: None) -> Exception | None:
-    """None if it replays. No activity runs. The listener is called inside the workflow's code, and may block."""
+    """Replays a history, and returns the failure, or None if there is none.
+
+    No activity runs. The listener is called inside the workflow's code, and may block.
+    """
     known = registry.workflows_by_name()
     if workflow_type(history) not in known:
         raise UsageError(

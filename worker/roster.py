@@ -27,7 +27,10 @@ log = logging.getLogger("mayday")
 
 
 def about(service: Service) -> dict[str, Any]:
-    """What pages may show. No address's query or password, and no command, as either can hold a secret."""
+    """Describes a service for the pages.
+
+    It omits commands and an address's query or password, which can hold secrets.
+    """
     pages = [check.url for check in service.check if check.url and not {"@", "?"} & set(check.url)]
     return {
         "interval": service.interval,
@@ -70,7 +73,7 @@ async def keep_watching(client: Client, host: Host, task_queue: str) -> None:
 
 
 async def _watch(client: Client, task_queue: str, name: str) -> None:
-    """Starts the service's workflow, or has a running one patrol at once. One on another queue is taken over."""
+    """Starts the service's workflow, or has a running one patrol at once. It takes over one on another task queue."""
 
     async def start(policy: WorkflowIDConflictPolicy, signal: str | None) -> str:
         handle = await client.start_workflow(

@@ -22,18 +22,21 @@ from temporal_client.connection import connect, describe_namespace, namespace
 from worker import housekeeping, registry, roster, watchdog
 from worker.interceptor import Hosting
 
-MOST_ACTIVITIES = 5000  # each service's Watchman holds one for good
+MOST_ACTIVITIES = 5000  # each service's Watchman occupies one activity slot permanently
 log = logging.getLogger("mayday")
 
 
 def _refuse_if_final(error: Exception) -> None:
-    """Waiting helps while Temporal starts, but not against a wrong name or key."""
+    """Raises for an error that waiting cannot cure, such as a wrong name or key.
+
+    Waiting helps while Temporal starts.
+    """
     status = error.status if isinstance(error, RPCError) else None
     if status == RPCStatusCode.NOT_FOUND and os.environ.get("TEMPORAL_ADDRESS"):
         create = f"temporal operator namespace create --namespace {namespace()} --retention 30d"
         raise UsageError(f"Temporal has no namespace {namespace()!r}; correct TEMPORAL_NAMESPACE, or run `{create}`")
     denied = status in (RPCStatusCode.UNAUTHENTICATED, RPCStatusCode.PERMISSION_DENIED)
-    # A failed connect is only text, and a proxy refuses in HTTP's words.
+    # A failed connection gives only text, and a proxy refuses with an HTTP status.
     if denied or re.search(r"code: (Unauthenticated|PermissionDenied)|status: 40[13] ", str(error)):
         raise UsageError("Temporal refuses these credentials; check TEMPORAL_API_KEY and TEMPORAL_NAMESPACE")
 
@@ -55,7 +58,8 @@ async def reach_temporal(state: State) -> Client:
 
 @asynccontextmanager
 async def working(config: LiveConfig, state: State, client: Client, store: Store) -> AsyncIterator[Host]:
-    await roster.enrol(store, state.task_queue, config.current)  # before any task group, which would wrap its refusal
+    # Enrol before any task group starts, which would wrap a refusal in an exception group.
+    await roster.enrol(store, state.task_queue, config.current)
     async with tools.connect(state.socket) as reach:
         host = Host(config, store, reach, state)
         worker = Worker(
@@ -64,7 +68,7 @@ async def working(config: LiveConfig, state: State, client: Client, store: Store
             workflows=registry.workflows(),
             activities=registry.activities(),
             interceptors=[Hosting(host)],
-            # The sandbox imports each workflow's modules anew; replay tests hold determinism instead.
+            # The sandbox would import each workflow's modules anew. Replay tests check determinism instead.
             workflow_runner=UnsandboxedWorkflowRunner(),
             max_concurrent_activities=MOST_ACTIVITIES,
             # The SDK would hold each beat back for 80% of its timeout, which leaves a busy host no slack.
@@ -84,7 +88,7 @@ async def working(config: LiveConfig, state: State, client: Client, store: Store
 
 
 async def run(config: LiveConfig, state: State) -> None:
-    """Until it is cancelled or killed. Either is safe at any moment."""
+    """Runs the worker until it is cancelled or killed. Either is safe at any moment."""
     store = await asyncio.to_thread(Store, state.database_url)
     async with working(config, state, await reach_temporal(state), store):
         await asyncio.Future()

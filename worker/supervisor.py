@@ -33,7 +33,7 @@ class Child:
     before_start: Callable[[], None] | None = None
     may_start: Callable[[], bool] | None = None
     inherits: tuple[int, ...] = ()
-    refusal: int | None = 2  # the status that says another start would be no use
+    refusal: int | None = 2  # the exit status which means that restarting the child would not help
     stop_seconds: float = STOP_SECONDS
     process: subprocess.Popen[bytes] | None = None
     started: float = 0
@@ -43,12 +43,12 @@ class Child:
 
 
 def part(name: str, *arguments: str | Path) -> list[str]:
-    """`-P` keeps a watched service's own `web/` or `cli/` from shadowing ours."""
+    """Returns the command for one part of Mayday. `-P` keeps a service's own `web/` or `cli/` from shadowing ours."""
     return [sys.executable, "-P", "-m", "cli", name, *map(str, arguments)]
 
 
 def stop_signals() -> list[signal.Signals]:
-    """A closed terminal stops Mayday too, except under `nohup`."""
+    """Returns the signals that stop Mayday. Closing the terminal stops it too, except under `nohup`."""
     under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
     return [signal.SIGINT, signal.SIGTERM, *([] if under_nohup else [signal.SIGHUP])]
 
@@ -80,7 +80,10 @@ class Supervisor:
         self.stopping = threading.Event()
 
     def run(self, is_ready: Callable[[], bool] = lambda: True, on_ready: Callable[[], None] = lambda: None) -> None:
-        """Until a stop signal. A child that cannot get through its first start ends it with a UsageError."""
+        """Supervises the children until a stop signal.
+
+        Raises UsageError if a child cannot get through its first start.
+        """
         for number in stop_signals():
             signal.signal(number, lambda *_: self.stopping.set())
         ready = False

@@ -1,4 +1,4 @@
-"""`[watchdog]`: tells somebody outside that this host is watching, so that silence raises their alarm."""
+"""`[watchdog]`: pings an outside monitor while this host is watching, so that the monitor alerts if pings stop."""
 
 import asyncio
 import functools
@@ -39,7 +39,10 @@ async def keep_pinging(client: Client, host: Host, task_queue: str) -> None:
 
 
 async def _on_time(client: Client, host: Host, task_queue: str) -> bool:
-    """Temporal is asked first: the patrols' state must be fresh when the ping goes out."""
+    """Returns whether patrols are on time.
+
+    It asks Temporal first, so that their state is fresh when the ping is sent.
+    """
     if not await temporal_answers(client):
         return False
     try:
@@ -50,7 +53,7 @@ async def _on_time(client: Client, host: Host, task_queue: str) -> bool:
 
 
 async def _fetch(url: str) -> str | None:
-    """What went wrong, in words that leave out the address: it is often the secret."""
+    """Sends the ping, and returns what went wrong, if anything. The text omits the address, which is often a secret."""
     try:
         http = httpx2.AsyncClient(follow_redirects=True, timeout=None, verify=await asyncio.to_thread(_trust))
         async with asyncio.timeout(FETCH_SECONDS), http, http.stream("GET", url) as response:

@@ -10,14 +10,14 @@ from activities.incident.notice import NOTICE, POST, Delivery, Happening, delive
 from workflows.incident.case import Case
 from workflows.presets import UNBOUNDED, run_here
 
-# The activity itself gives up, after a day, so that it can say so on the record.
+# The activity itself gives up after a day, so that it can record that it did.
 UNTIL_DELIVERED = RetryPolicy(initial_interval=timedelta(seconds=1), maximum_interval=timedelta(minutes=2))
-# Longer than for other steps: an attempt that is only slow, and is started again, tells people twice.
+# This is longer than for other steps, because restarting an attempt that is only slow would tell people twice.
 DELIVERY_HEARTBEAT = timedelta(seconds=15)
 
 
 async def notify(case: Case, event: str) -> None:
-    """`event` is opened, needs_approval, reminder, or a status."""
+    """Posts a notice about the incident. `event` is opened, needs_approval, reminder, or a status."""
     if not case.terms.notifies:
         return
     try:
@@ -34,7 +34,10 @@ def _log_unless_cancelled(error: FailureError) -> None:
 
 @workflow.defn(name=NOTICE)
 class NoticeWorkflow:
-    """Delivers one incident's notices to one target, in order. It is nobody's child, so it outlives the incident."""
+    """Delivers one incident's notices to one target, in order.
+
+    It is not a child workflow, so it outlives the incident.
+    """
 
     def __init__(self) -> None:
         self._outbox: list[Delivery] = []

@@ -10,14 +10,14 @@ from temporalio.common import RetryPolicy
 Input = TypeVar("Input")
 Output = TypeVar("Output")
 
-# Short, so that work resumes within seconds of a worker's death. On a starved machine they also fire on a live
-# worker, which is safe: every activity can run twice.
+# The timeout is short, so that work resumes within seconds of a worker's death. On a starved machine it can also expire
+# on a live worker. That is safe, because every activity can run twice.
 HEARTBEAT = timedelta(seconds=3)
 WORKFLOW_TASK = timedelta(seconds=3)
 
-# The tool server or the store is restarting. The worker itself gives up on any other error that repeats.
+# This outlasts a restart of the tool server or the store. The worker gives up on any other error that repeats.
 PATIENTLY = RetryPolicy(initial_interval=timedelta(milliseconds=100), maximum_interval=timedelta(seconds=2))
-# Any back-off would lengthen the blind spot after each restart.
+# There is no back-off, because it would lengthen the time that a service goes unwatched after each restart.
 AT_ONCE = RetryPolicy(initial_interval=timedelta(milliseconds=200), backoff_coefficient=1)
 
 # mayday.toml bounds each reload, check and soak; the heartbeat tells whether the worker lives.
@@ -26,7 +26,7 @@ BRIEFLY = timedelta(seconds=30)
 
 
 async def run(activity: Callable[[Input], Awaitable[Output]], argument: Input, summary: str) -> Output:
-    """For whatever touches a service, or may take long. `summary` shows in the Temporal UI."""
+    """Runs an activity that touches a service or may take long. `summary` shows in the Temporal UI."""
     return await workflow.execute_activity(
         activity,
         argument,
@@ -38,7 +38,7 @@ async def run(activity: Callable[[Input], Awaitable[Output]], argument: Input, s
 
 
 async def run_here(activity: Callable[[Input], Awaitable[Output]], argument: Input, summary: str) -> Output:
-    """For a quick read or record. A local activity spares the round trip through the server."""
+    """Runs a quick read or record as a local activity, which spares the round trip through the server."""
     return await workflow.execute_local_activity(
         activity,
         argument,

@@ -12,9 +12,10 @@ from activities.watch import Sighting, Watch, watch
 from workflows.incident.workflow import IncidentWorkflow
 from workflows.presets import AT_ONCE, UNBOUNDED, WORKFLOW_TASK
 
-# Long, because each beat is a write to Temporal for each service. A worker that starts does not wait for it.
+# The timeout is long, because each beat of each service is a write to Temporal. A worker that starts does not wait for
+# the timeout to pass.
 WATCH_HEARTBEAT = timedelta(seconds=20)
-# Short, because a worker must replay it within one workflow task, even on a starved machine.
+# The history is kept short, because a worker must replay it within one workflow task, even on a starved machine.
 LONGEST_HISTORY = 150
 
 
@@ -32,7 +33,7 @@ class ServiceWorkflow:
             if sighting.step == "start":
                 await self._start(Ref(incident=sighting.told.incident, service=order.service))
             elif sighting.step == "tell":
-                with contextlib.suppress(FailureError):  # it has just ended
+                with contextlib.suppress(FailureError):  # the incident's workflow has just ended
                     incident = signals.incident_workflow(sighting.told.incident)
                     await workflow.get_external_workflow_handle(incident).signal(signals.OBSERVED)
             if sighting.told.incident:
@@ -69,7 +70,8 @@ class ServiceWorkflow:
                 IncidentWorkflow.run,
                 ref,
                 id=signals.incident_workflow(ref.incident),
-                parent_close_policy=workflow.ParentClosePolicy.ABANDON,  # or continue-as-new would end it
+                # Otherwise continue-as-new would end the incident.
+                parent_close_policy=workflow.ParentClosePolicy.ABANDON,
                 cancellation_type=workflow.ChildWorkflowCancellationType.ABANDON,
                 task_timeout=WORKFLOW_TASK,
                 static_summary=f"incident on {ref.service}",

@@ -1,4 +1,4 @@
-"""The ways in which a person ends, or takes back, an incident's work."""
+"""The activities by which a person dismisses an incident or undoes its fix."""
 
 import time
 

@@ -1,4 +1,4 @@
-"""What an incident leaves for the next one: trust, and a case file."""
+"""Updates the investigators' trust and files the case, for later incidents to use."""
 
 from temporalio import activity
 

@@ -30,7 +30,7 @@ async def write_retrospective(ref: Ref) -> None:
         early = await tool(
             table.early_signs, ref.service, incident=ref.incident, since=since, until=healthy or 0, errors=errors
         )
-    except (ToolRefused, ToolsUnreachable):  # the notice of the incident's end waits for this
+    except (ToolRefused, ToolsUnreachable):  # do not retry: the notice of the incident's end waits for this activity
         early = Signs()
     found = look_back(opened, healthy, not health.healthy, early.signs, errors, service.interval)
     await note_once(ref, "", events.LookedBack(**found.model_dump(exclude={"text"})), "reviewer", found.text)

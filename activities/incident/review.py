@@ -1,4 +1,4 @@
-"""The Reviewer. It proposed nothing, and reads the real diff and the executed calls, never the author's account."""
+"""The Reviewer, who proposes no fix. It reads the real diff and the calls that ran, never the author's account."""
 
 import json
 from collections.abc import Sequence
@@ -119,7 +119,10 @@ async def _rebutted(proposal: Proposal, objection: Objection, executed: Sequence
 
 
 async def _equip(ref: Ref, author: str, name: str, topic: str) -> None:
-    """The author asks for the tool if it lacks it. If that is denied, the broker refuses the call."""
+    """Asks for the tool on the author's behalf, if the author lacks it.
+
+    If that is denied, the broker refuses the call.
+    """
     contract, _, _ = await stored(calls.standing, ref.incident, author)
     if contract and name not in contract.tools and author in roles.SPECIALISTS:
         asked = Amendment(reason="to answer the Reviewer", tool=name)
@@ -128,7 +131,10 @@ async def _equip(ref: Ref, author: str, name: str, topic: str) -> None:
 
 
 async def _chosen(proposal: Proposal, objection: Objection) -> tuple[str, dict[str, Any]] | None:
-    """A model picks its own measurement. A built-in author runs the one that is asked for, if it holds the tool."""
+    """Returns the tool call with which the author answers an objection, if there is one.
+
+    A model picks its own call. A built-in author runs the one that the objection asks for, if it holds the tool.
+    """
     author, asked = proposal.investigator, objection.measurement
     if asked is None:
         return None

@@ -1,4 +1,4 @@
-"""Collects the bids, and seats the investigators."""
+"""Collects the investigators' bids, and chooses who takes part in the round."""
 
 from temporalio import activity
 

@@ -21,7 +21,10 @@ def ceiling(service: str) -> Spend:
 async def brokered(
     ref: Ref, call_id: str, investigator: str, tool: str, arguments: dict[str, Any], heard: Sequence[str] = ()
 ) -> Call:
-    """The call as it is on record. One that has finished before is not run again."""
+    """Runs a tool call through the broker, and returns its record.
+
+    A call that has already finished is not run again.
+    """
     call = await stored(calls.admit, ref.incident, call_id, investigator, tool, arguments, ceiling(ref.service), heard)
     if call.outcome != "running":
         return call

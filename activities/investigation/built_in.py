@@ -1,4 +1,4 @@
-"""Runs a built-in investigator. It only reads, so its whole reasoning is one activity, and free to change."""
+"""Runs a built-in investigator. It only reads, so its round is one activity, and can change without breaking replay."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field

@@ -1,4 +1,7 @@
-"""Getting one reply from a role's chain of models: every request budgeted and recorded, every failover an event."""
+"""Gets one reply from a role's chain of models.
+
+Each request is budgeted and recorded, and each failover is an event.
+"""
 
 import asyncio
 import time
@@ -22,11 +25,11 @@ from mayday.store.parliament import rulings
 from mayday.store.tables import Call, now
 from mayday.tools.api import table
 
-SHORTER = 0.6  # of a prompt that overflowed
+SHORTER = 0.6  # a prompt that overflowed is cut to this share of its length
 
 
 async def redacted(service: str, value: Any, origin: Origin = "code") -> Any:
-    """Plain JSON, with handles for its secrets. As `code`, text that has been redacted before stays as it is."""
+    """Returns the JSON value with handles in place of secrets. With the origin `code`, redacted text stays as it is."""
     texts: list[str] = []
 
     def collect(text: str) -> str:
@@ -64,7 +67,7 @@ class Completion:
     pause: Callable[[float], Awaitable[None]] = asyncio.sleep
 
     async def reply(self) -> Reply | None:
-        """None if the broker refused, or no model of the chain answered. The record says why."""
+        """Returns the reply, or None if the broker refused or no model of the chain answered. The record says why."""
         while True:
             life, every = await stored(requests.so_far, self.ref.incident)
             made = [call for call in every if call.life == life]

@@ -43,7 +43,8 @@ async def _read(seat: Seat, transcript: Transcript, call: ToolCall) -> Answer:
     known = next((each for each in transcript.phase_starts[0].tools if each.name == call.name), None)
     arguments = {key: value for key, value in call.arguments.items() if value is not None}
     if known and (unknown := sorted(arguments.keys() - known.parameters["properties"].keys())):
-        names = ", ".join(known.parameters["properties"]) or "no argument"  # the server would ignore it in silence
+        # The tool server would silently ignore an unknown argument.
+        names = ", ".join(known.parameters["properties"]) or "no argument"
         return Answer(text=f"Not run: {call.name} takes {names}, and not {unknown[0][:60]}.", faulty=True)
     heard = sorted({rival for phase_start in transcript.phase_starts for rival in phase_start.rivals})
     made = await brokered(
@@ -140,7 +141,10 @@ async def run_model_call(model_call: ModelCall) -> Made:
 
 @activity.defn(name="refit")
 async def refit(late: Late) -> Findings:
-    """A model that worked on beside a trial may have drafted its fix against the files as that trial had them."""
+    """Fits late hypotheses to the files as they are now.
+
+    A model that worked during a trial may have drafted its fix against files that the trial had changed.
+    """
 
     async def rebased(fix: Fix | None) -> Fix | None:
         return fix and ((await tool(table.rebase_fix, late.ref.service, fix=fix)).fix or fix)

@@ -32,17 +32,20 @@ MOST_EXHIBITS, LONGEST_EXHIBIT = 3, 450
 
 class PhaseTask(Value):
     seat: Seat
-    brief: Brief | None = None  # to investigate
-    rival: Hypothesis | None = None  # to attack
-    attacks: tuple[Attack, ...] = ()  # to defend against
+    brief: Brief | None = None  # given when the phase is to investigate
+    rival: Hypothesis | None = None  # given when the phase is to attack
+    attacks: tuple[Attack, ...] = ()  # given when the phase is to defend
 
 
 class Opened(Value):
-    turns: int  # none, if its contract leaves it nothing to say
+    turns: int  # 0 if the investigator's contract allows no more requests
 
 
 async def _renew(seat: Seat) -> None:
-    """An investigator whose contract is spent cannot ask for more itself, since asking takes a request."""
+    """Asks for an amendment on behalf of an investigator whose contract is spent.
+
+    The investigator cannot ask for itself, because asking takes a model request.
+    """
     ref, most = seat.ref, ceiling(seat.ref.service)
     contract, own, total = await stored(calls.standing, ref.incident, seat.investigator)
     if contract is None or not own.requests:
@@ -84,7 +87,7 @@ async def _briefed(seat: Seat, brief: Brief, contract: Contract) -> PhaseStart:
 
     first = [each for each in specs if each.name in contract.tools]
     while first and size(first, "") > FIRST_REQUEST - LEAST_BRIEF:
-        first.pop()  # it is offered from the second request on
+        first.pop()  # this tool is offered from the second request on
     described = [f"{action.name}: {action.description}" for action in service.action]
     notes, actions = await redacted(seat.ref.service, [brief.notes, described], "output")
     room = FIRST_REQUEST - size(first, "")
@@ -100,7 +103,7 @@ async def _briefed(seat: Seat, brief: Brief, contract: Contract) -> PhaseStart:
 
 
 async def exhibits(ref: Ref, ids: Sequence[str], reader: Seat | None = None) -> dict[str, str]:
-    """Calls as they ran. A reader is not shown what a tool gave that it was denied, or could not be given."""
+    """Returns finished calls as text, by id. It leaves out tools that the reader was denied or could not be granted."""
     found = [call for call in await stored(calls.named, ref.incident, ids) if call.outcome == "done"]
     if reader:
         contract, _, _ = await stored(calls.standing, ref.incident, reader.investigator)
@@ -114,7 +117,7 @@ async def exhibits(ref: Ref, ids: Sequence[str], reader: Seat | None = None) -> 
 
 
 async def claim_of(ref: Ref, hypothesis: Hypothesis, evidence: Sequence[str]) -> str:
-    """With the real diff, and not its author's account of it."""
+    """Describes a hypothesis with its real diff, in place of its author's account of the diff."""
     diff = (await tool(table.preview, ref.service, fix=hypothesis.fix)).diff if hypothesis.fix else ""
     return prompts.claim(hypothesis.investigator, hypothesis.confidence, hypothesis.cause, clip(diff, 700), evidence)
 

@@ -17,7 +17,7 @@ from mayday.rules.investigation.contract import Contract, Spend
 from mayday.rules.value import Value
 from mayday.store.incident import calls
 
-SPARE_TOKENS = 3000  # two replies, and a result between them
+SPARE_TOKENS = 3000  # enough for two replies and a tool's result between them
 
 
 class ModelTurn(Value):
@@ -32,7 +32,7 @@ class Said(Value):
 
 
 async def _retry_later(seconds: float) -> None:
-    """Temporal owns the wait. The next attempt finds the failed request on record, and goes on from there."""
+    """Leaves the wait to Temporal. The next attempt finds the failed request on record, and goes on from there."""
     delay = timedelta(seconds=max(seconds, 0.01))
     raise ApplicationError("the model is asked again", next_retry_delay=delay, category=ApplicationErrorCategory.BENIGN)
 

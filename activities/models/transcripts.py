@@ -1,4 +1,4 @@
-"""A model investigator's place at the table, and its transcript, which stays in the store."""
+"""A model investigator's seat in one phase, and its transcript, which stays in the store."""
 
 from activities.host import Ref, Result, host, stored
 from mayday.models import roles
@@ -22,7 +22,10 @@ class Seat(Value):
 
     @property
     def turns(self) -> int:
-        """The single agent has as many as the three whose place it takes."""
+        """Returns the most turns for this phase.
+
+        The single agent gets as many as the three specialists that it replaces.
+        """
         return MOST_TURNS[self.phase] * roles.SPECIALISTS[self.investigator].shares
 
 
@@ -35,7 +38,7 @@ async def transcript_of(seat: Seat) -> Transcript:
 
 
 async def enter(seat: Seat, place: str, entry: Result) -> Result:
-    """The entry that stands at this place: this one, unless another attempt was first."""
+    """Stores a transcript entry and returns it. If another attempt stored one here first, that one is returned."""
     body = entry.model_dump_json()
     kept = await stored(documents.keep, seat.ref.incident, f"transcript/{seat.name}/{place}", body)
     return type(entry).model_validate_json(kept)

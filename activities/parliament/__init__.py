@@ -1,1 +1,1 @@
-"""Asking the Parliament for a trial slot, and its sittings."""
+"""The activities by which an incident asks for a trial slot, and the Parliament rules on the claims."""

@@ -1,4 +1,4 @@
-"""A model's argument for an incident that was made to wait. It comes after the ruling, and nothing reads it."""
+"""A model argues for an incident that was made to wait. The argument follows the ruling, and affects no decision."""
 
 import contextlib
 from datetime import timedelta
@@ -17,7 +17,7 @@ from mayday.rules.value import Value, clip
 from mayday.store.incident import incidents
 from mayday.store.parliament import rulings
 
-ADVOCATE = "advocate"  # a stored format
+ADVOCATE = "advocate"  # histories store this name, so it must not change
 QUOTED_DECISIONS = 20
 INSTRUCTIONS = (
     "Incidents compete for trial slots and restarts, and plain code has ruled. You cannot change the ruling."
@@ -37,7 +37,7 @@ class Advocacy(BaseModel):
 
 
 async def invite(ref: Ref, ruling: str) -> None:
-    """Once for an incident, and only where tokens are meant to be spent on more than a cure."""
+    """Starts the advocate, once for each incident. It needs `when = "always"` or a model for the `parliament` role."""
     config = host().config.current
     if not chain(config, "parliament") or not (config.model.when == "always" or "parliament" in config.model.roles):
         return

@@ -1,4 +1,4 @@
-"""The Parliament's steps: an incident proposes and releases, and the Parliament sits."""
+"""The Parliament's activities: an incident claims and releases a slot, and the Parliament rules on the claims."""
 
 import asyncio
 import contextlib
@@ -20,13 +20,13 @@ from mayday.store import services
 from mayday.store.incident import incidents
 from mayday.store.parliament import slots
 
-# Stored formats.
+# Histories store these names, so they must not change.
 PARLIAMENT = "parliament"
 SIT = "sit"  # to the Parliament: a claim has come, or a slot is free
 RULED = "ruled"  # to an incident: the store holds a verdict
 
 RPC_TIMEOUT = timedelta(seconds=5)
-ROLL_CALL_SECONDS = 2  # a holder is asked after only when it has held its slot for so long
+ROLL_CALL_SECONDS = 2  # Temporal is asked whether a slot's holder still runs only after this long
 
 
 class SlotRequest(Value):
@@ -61,7 +61,7 @@ def _limits() -> Limits | None:
 
 @activity.defn(name="propose_turn")
 async def propose_turn(turn: SlotRequest) -> SlotAnswer:
-    """Asked again, it reads the verdict."""
+    """Enters the incident's claim to a slot. A repeated call reads the verdict on that claim."""
     info, limits = activity.info(), _limits()
     if limits is None:
         await _tell((await stored(slots.dissolve, info.task_queue)).waiting)
@@ -89,7 +89,7 @@ async def release_turn(order: Release) -> None:
 
 @activity.defn(name="sit")
 async def sit(parliament: str) -> bool:
-    """True while some incident has yet to hear a last word on its claim."""
+    """Rules on the waiting claims. Returns True while any incident still waits for a final verdict."""
     limits = _limits()
     if limits is None:
         await _tell((await stored(slots.dissolve, parliament)).waiting)
@@ -123,7 +123,7 @@ async def sit(parliament: str) -> bool:
 
 
 async def _convene() -> None:
-    """If this is lost, each waiting incident asks again in a while."""
+    """Wakes the Parliament. If the signal is lost, each waiting incident asks again in a while."""
     queue = activity.info().task_queue
     with contextlib.suppress(RPCError):
         await activity.client().start_workflow(
@@ -149,7 +149,7 @@ async def _tell(reservations: Iterable[Reservation]) -> None:
 
 
 async def _patrol_unseen(ref: Ref, names: Iterable[str]) -> None:
-    """So that a claim need not wait out a dependency's interval to learn whether it fails too."""
+    """Has dependencies patrolled now, so that a claim need not wait for their next patrol to learn if they fail too."""
     incident = await stored(incidents.get, ref.incident) if names else None
     for name in names:
         row = await stored(services.get, name)
@@ -158,7 +158,7 @@ async def _patrol_unseen(ref: Ref, names: Iterable[str]) -> None:
 
 
 async def _is_dead(reservation: Reservation) -> bool:
-    """A run that was terminated, or replaced by a reset, never releases its slot."""
+    """Returns whether the run behind a reservation is gone. A terminated or reset run never releases its slot."""
     handle = activity.client().get_workflow_handle(
         signals.incident_workflow(reservation.claim.incident), run_id=reservation.run
     )

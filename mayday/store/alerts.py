@@ -10,12 +10,12 @@ from mayday.store.connection import Store
 from mayday.store.incident import incidents
 from mayday.store.tables import Alert, Incident, Service, now
 
-KEPT_FOR = timedelta(days=7)  # since its last repeat
+KEPT_FOR = timedelta(days=7)  # counted from the alert's last repeat
 MOST_KEPT = 2000  # for one service
 
 
 def receive(store: Store, service: str, reports: Sequence[Report]) -> bool:
-    """True if a patrol is due: one of them is new, and none was waiting already."""
+    """Stores the alerts. Returns True if a patrol is due: an alert is new, and none was waiting already."""
     with store.write() as session:
         session.get_one(Service, service, with_for_update=True)  # so that two repeats at once make one row
         waiting = (col(Alert.service) == service, col(Alert.firing), col(Alert.incident_id).is_(None))
@@ -32,7 +32,8 @@ def receive(store: Store, service: str, reports: Sequence[Report]) -> bool:
         _prune(session, service)
         is_waiting = session.exec(select(Alert.key).where(*waiting).limit(1)).first()
         incident = session.exec(select(Incident.id).where(Incident.open_for == service)).first()
-    # At once, or an alert that comes during a soak would open a second incident for the same outage.
+    # The open incident takes the alerts at once. Otherwise an alert that comes during a soak would open a second
+    # incident for the same outage.
     if incident and is_waiting:
         incidents.claim_alerts(store, incident)
     return bool(is_waiting and not was_waiting)

@@ -23,12 +23,12 @@ _POSTGRES_WAITS = {"connect_timeout": 5, "keepalives_idle": 10, "keepalives_inte
 
 
 def storable(text: str) -> str:
-    """PostgreSQL's text cannot hold NUL, and neither database takes half a surrogate pair."""
+    """Returns text that both databases accept. PostgreSQL refuses NUL, and both refuse half a surrogate pair."""
     return text.replace("\0", "").encode(errors="replace").decode()
 
 
 class _Cleaning(Session):
-    """Text from a log or a model must not fail on one database and pass on the other."""
+    """A session that cleans text, so that a log line or a model's reply is stored alike on both databases."""
 
 
 @sql.event.listens_for(_Cleaning, "before_flush")
@@ -60,7 +60,10 @@ class Store:
 
     @contextmanager
     def write(self) -> Iterator[Session]:
-        """One transaction. On PostgreSQL, lock the row that it decides by (`with_for_update`)."""
+        """Opens a write transaction.
+
+        On PostgreSQL, the caller must lock the row that it decides by (`with_for_update`).
+        """
         with self._writing, _Cleaning(self._writer, expire_on_commit=False) as session, session.begin():
             yield session
 
@@ -102,7 +105,7 @@ def _serialized(value: Any) -> str:
 
 
 def _parsed(text: str) -> sql.URL:
-    """No message quotes the address, which may hold a password."""
+    """Parses the database's address. No error message quotes it, because it may hold a password."""
     try:
         url = sql.make_url(text)
     except (SQLAlchemyError, ValueError):
@@ -130,7 +133,8 @@ def _postgres_engine(url: sql.URL, options: dict[str, Any]) -> sql.Engine:
 def _engine(url: sql.URL) -> sql.Engine:
     options: dict[str, Any] = {"json_serializer": _serialized, "pool_size": 8, "max_overflow": 32}
     if url.get_backend_name() != "sqlite":
-        return _postgres_engine(url, options | {"pool_size": 4, "max_overflow": 8})  # a server admits 100 by default
+        # A server admits 100 connections by default.
+        return _postgres_engine(url, options | {"pool_size": 4, "max_overflow": 8})
     _switch_to_wal(url.database or "")
     engine = sql.create_engine(url, connect_args={"isolation_level": None, "timeout": 30}, **options)
 
@@ -147,7 +151,10 @@ def _engine(url: sql.URL) -> sql.Engine:
 
 
 def _switch_to_wal(path: str) -> None:
-    """Processes that start together race for this, and SQLite's busy timeout does not cover it."""
+    """Switches SQLite to WAL mode.
+
+    Processes that start together race to do so, and the busy timeout does not cover it.
+    """
     deadline = time.monotonic() + 10
     while True:
         try:

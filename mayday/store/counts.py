@@ -25,7 +25,7 @@ def unarchived(store: Store) -> int:
 
 
 def calls_since(store: Store, since: datetime) -> list[tuple[str, str, int, int]]:
-    """For each kind and outcome: how many, and their tokens."""
+    """Returns the number of calls and their tokens, for each kind and outcome."""
     query = select(Call.kind, Call.outcome, func.count(), func.sum(Call.tokens)).where(Call.at > since)
     with store.read() as session:
         rows = session.exec(query.group_by(Call.kind, Call.outcome))

@@ -1,6 +1,7 @@
-"""Pauses. A hold, which lasts as long as a command, is a lease: a killed holder leaves nothing paused for long.
+"""Pauses a service, for a person or for a hold.
 
-A service has one pause, so all who share it are named in `paused_by`, and the last to leave lifts it.
+A hold lasts as long as a command. It is a lease, so a killed holder leaves nothing paused for long. A service has one
+pause: all who share it are named in `paused_by`, and the last to leave lifts it.
 """
 
 import secrets
@@ -12,7 +13,7 @@ from mayday.store.tables import Service, now
 FOREVER = datetime(9000, 1, 1, tzinfo=UTC)
 _AND = " + "
 _MARK = " (hold "
-_REJOIN = timedelta(seconds=10)  # ample for each living holder to renew
+_REJOIN = timedelta(seconds=10)  # long enough for each living holder to renew its hold
 
 
 def _names(row: Service) -> list[str]:
@@ -51,7 +52,7 @@ class Hold:
 
 
 def pause(store: Store, service: str, by: str, until: datetime) -> None:
-    """A person's pause takes the place of another person's, but cuts no hold short."""
+    """Pauses the service for a person. This replaces another person's pause, but cuts no hold short."""
     with store.write() as session:
         row = session.get_one(Service, service, with_for_update=True)
         row.paused_until = max(until, now() + _REJOIN) if _holders(row) else until

@@ -1,4 +1,4 @@
-"""What pages read. Each query's cost is bounded, however many incidents are stored."""
+"""Queries for the pages. Each query's cost is bounded, however many incidents are stored."""
 
 from dataclasses import dataclass
 
@@ -9,7 +9,7 @@ from mayday.store.connection import Store
 from mayday.store.parliament.rulings import LedgerRow
 from mayday.store.tables import Approval, Call, CaseFile, Event, Ruling, Sample, Trust
 
-SEARCHED_CASES = SEARCHED_RULINGS = 1000  # by one request
+SEARCHED_CASES = SEARCHED_RULINGS = 1000  # the most rows that one request searches
 
 
 def uptimes(store: Store, since_minute: int) -> dict[str, float]:
@@ -54,7 +54,7 @@ def call(store: Store, incident_id: str, call_id: str) -> Call | None:
 
 
 def bare_calls(store: Store, incident_id: str) -> list[Call]:
-    """Without their arguments and results, which can be large."""
+    """Returns calls without their arguments and results, which can be large."""
     query = select(Call).where(Call.incident_id == incident_id).order_by(col(Call.at))
     with store.read() as session:
         return list(session.exec(query.options(defer(Call.result), defer(Call.arguments))))  # type: ignore[arg-type]
@@ -63,7 +63,7 @@ def bare_calls(store: Store, incident_id: str) -> list[Call]:
 @dataclass(frozen=True)
 class Cases:
     found: list[CaseFile]
-    next: str | None  # the `before` with which the search goes on
+    next: str | None  # pass this as `before` to continue the search
 
 
 def cases(store: Store, words: list[str], limit: int, before: str | None = None) -> Cases:
@@ -97,7 +97,7 @@ class Rulings:
 
 
 def rulings(store: Store, limit: int, contested: bool, before: int | None = None) -> Rulings:
-    """Newest first, among the next SEARCHED_RULINGS: no index tells which were contested."""
+    """Searches the next SEARCHED_RULINGS rulings, newest first. No index tells which rulings were contested."""
     window = [] if before is None else [col(Ruling.id) < before]
     newest = col(Ruling.id).desc()
     with store.read() as session:

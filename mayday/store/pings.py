@@ -1,4 +1,4 @@
-"""A job's word that it has run."""
+"""Stores pings, by which a job reports that it has run."""
 
 import hashlib
 import hmac
@@ -19,12 +19,12 @@ def awaited(store: Store) -> list[tuple[str, str]]:
 
 
 def key(token: str, service: str, check: str) -> str:
-    """Lets a job ping one check, without the token that could approve a fix."""
+    """Returns a key that lets a job ping one check, so that it needs no token that could approve a fix."""
     return hmac.new(token.encode(), f"ping\0{service}\0{check}".encode(), hashlib.sha256).hexdigest()[:32]
 
 
 def record(store: Store, service: str, check: str) -> bool:
-    """False unless the service has a ping check of this name."""
+    """Records a ping. Returns False if the service has no ping check of this name."""
     with store.write() as session:
         row = session.get(Service, service, with_for_update=True) if service.isprintable() else None
         if row is None or check not in _awaited(row):

@@ -1,4 +1,4 @@
-"""Deleting what is old: a little by itself, and incidents only when a person says so."""
+"""Deletes old rows. Samples are deleted automatically, and incidents only when a person asks."""
 
 from datetime import datetime
 
@@ -12,7 +12,7 @@ BATCH = 50  # incidents in one transaction, so that patrols never wait long for 
 
 
 def tidy(store: Store) -> None:
-    """The samples of services that are no longer patrolled: a patrol drops only its own."""
+    """Deletes old samples. A patrol deletes only its own service's, so this covers services no longer patrolled."""
     with store.write() as session:
         session.exec(delete(Sample).where(col(Sample.minute) < int(now().timestamp() // 60) - SAMPLE_MINUTES))
 
@@ -23,7 +23,7 @@ def count_closed(store: Store, before: datetime) -> int:
 
 
 def delete_closed(store: Store, before: datetime) -> int:
-    """The incidents that closed before then, with all that belongs to them."""
+    """Deletes the incidents that closed before the given time, with all that belongs to them."""
     owned = [table for table in reversed(SQLModel.metadata.sorted_tables) if "incident_id" in table.c]
     old = select(Incident.id).where(col(Incident.opened_at) < before, col(Incident.closed_at) < before)
     deleted = 0

@@ -36,7 +36,7 @@ def register(store: Store, task_queue: str, abouts: dict[str, dict[str, Any]], n
 
 
 def retire(store: Store, name: str) -> bool:
-    """For a service whose machine is gone for good. False while it is still patrolled."""
+    """Retires a service whose machine is gone for good. Returns False while the service is still patrolled."""
     with store.write() as session:
         row = session.get_one(Service, name, with_for_update=True)
         row.retired |= row.late
@@ -94,7 +94,7 @@ _STANDING = (
 def record_patrol(
     store: Store, name: str, late_at: float, health: Health | None, recorded: bool = False, problem: str | None = None
 ) -> Standing:
-    """Without `health`, the patrol was thrown away, and only shows that the Watchman is alive."""
+    """Records a patrol. Without `health`, its findings were discarded, and it only shows that the Watchman is alive."""
     alive = {"which": name, "late_at": moment(late_at)}
     findings = _findings(health, recorded, problem) if health else {}
     with store.write_plainly() as connection:
@@ -113,7 +113,7 @@ def _findings(health: Health, recorded: bool, problem: str | None) -> dict[str, 
 
 
 def _sample(connection: sql.Connection, name: str, health: Health) -> None:
-    """The caller holds the service's row, so nobody else adds this minute."""
+    """Adds a patrol to this minute's sample. The caller has locked the service's row, so no other writer adds one."""
     minute, passed, took = int(health.at // 60), int(health.healthy), max(check.seconds for check in health.checks)
     if not connection.execute(
         _ADD_TO_SAMPLE, {"which": name, "during": minute, "passed": passed, "took": took}

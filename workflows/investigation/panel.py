@@ -25,7 +25,7 @@ class Panel:
     case: Case
     brief: Brief
     auction: Auction
-    rivals: list[Hypothesis] | None = None  # the built-in investigators', once they are in
+    rivals: list[Hypothesis] | None = None  # the built-in investigators' hypotheses, once they have finished
     found: dict[str, Hypothesis] = field(default_factory=dict)
     attacks: list[Attack] = field(default_factory=list)
     _work: asyncio.Task[None] = field(init=False)
@@ -34,7 +34,7 @@ class Panel:
         self._work = asyncio.create_task(self._deliberate())
 
     async def wait(self, seconds: float) -> bool:
-        """True if it has finished."""
+        """Waits for the panel, and returns True if it has finished."""
         if seconds > 0:
             await workflow.wait([self._work], timeout=seconds)
         if self._work.done():

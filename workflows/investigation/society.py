@@ -20,7 +20,8 @@ from workflows.investigation.workflow import InvestigationWorkflow
 from workflows.presets import WORKFLOW_TASK, run, run_here
 
 MOST_ROUNDS = 4
-MODELS_BY_ROUND = MOST_ROUNDS - 1  # so that they still have a round in which to learn from their own trials
+# Models join by this round, so that they have one more in which to learn from their own trials.
+MODELS_BY_ROUND = MOST_ROUNDS - 1
 
 
 @dataclass
@@ -29,10 +30,13 @@ class Society:
     _rounds: int = 0
     _proposed: set[str] = field(default_factory=set)  # the built-in investigators' fixes so far
     _panel: Panel | None = None  # models that are at work
-    _reserve: bool = False  # models that have not had this round
+    _reserve: bool = False  # True if models were kept back from this round
 
     async def investigate(self, everyone: bool = False) -> list[Hypothesis]:
-        """One round's hypotheses, in the order of trial. `everyone` says that there will be no second round."""
+        """Runs one round, and returns its hypotheses in the order of trial.
+
+        `everyone` calls in the reserve models too, because there will be no second round.
+        """
         case, began, late = self.case, workflow.time(), self._panel is not None
         self._rounds += 1
         auction = await run_here(hold_auction, case.brief, "auction")
@@ -56,17 +60,20 @@ class Society:
         return ranked
 
     def has_more(self, learned: bool) -> bool:
-        """Whether another round is worth it. `learned` says that this one's trials or people added evidence."""
+        """Returns whether another round is worthwhile.
+
+        `learned` means that this round's trials or a person added evidence.
+        """
         return learned or self._reserve or self._panel is not None
 
     def adjourn(self) -> None:
-        """Models that are still at work are not needed any more."""
+        """Stops the models that are still at work, because they are no longer needed."""
         if self._panel:
             self._panel.adjourn()
         self._panel = None
 
     def _fresh(self, found: list[Hypothesis]) -> list[Hypothesis]:
-        """Those with a fix that is worth a trial, and that no earlier round had."""
+        """Returns the hypotheses whose fix is worth a trial and was not proposed in an earlier round."""
         likely = [(each.fix.id, each) for each in found if each.fix is not None and each.confidence > judge.FAINT]
         fresh = [hypothesis for fix, hypothesis in likely if fix not in self._proposed]
         self._proposed |= {fix for fix, _ in likely}
@@ -77,7 +84,11 @@ class Society:
             self._panel = Panel(self.case, self.case.brief, auction)
 
     async def _hear_models(self, rivals: list[Hypothesis], hurried: bool) -> Panel | None:
-        """None if there are none, or if they work on while the built-in investigators' fixes are trialled."""
+        """Waits for the model investigators, and returns their panel.
+
+        Returns None if there are no models, or if they go on working while the built-in investigators' fixes are
+        trialled.
+        """
         case, panel = self.case, self._panel
         if panel is None:
             return None

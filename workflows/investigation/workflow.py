@@ -25,7 +25,8 @@ class DeliberationWorkflow:
     async def run(self, task: PhaseTask) -> Outcome:
         seat, warned = task.seat, False
         turns = (await run(open_phase, task, f"{seat.investigator} is briefed")).turns
-        most = turns + (turns > 0 and seat.phase == "investigate")  # one more, to mend a fix that came back
+        # Allow one more turn, to mend a fix that was refused.
+        most = turns + (turns > 0 and seat.phase == "investigate")
         for number in range(1, most + 1):
             said = await run(
                 ask_model, ModelTurn(seat=seat, number=number, last=number >= turns), f"model call {number}"
@@ -37,7 +38,7 @@ class DeliberationWorkflow:
                 if made.outcome is not None:
                     return made.outcome
                 understood |= not made.faulty
-            if not said.answered or (warned and not understood):  # it is told once what was wrong
+            if not said.answered or (warned and not understood):  # the model is told what was wrong only once
                 break
             warned = not understood
         return Outcome()

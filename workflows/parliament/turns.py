@@ -1,4 +1,4 @@
-"""An incident's turn at what incidents share."""
+"""Waits until the Parliament grants an incident a trial slot, and releases the slot afterwards."""
 
 import asyncio
 import contextlib
@@ -14,14 +14,15 @@ from workflows.incident.case import Case
 from workflows.incident.interrupts import GaveUp, Interrupt, Moved, Passing
 from workflows.presets import run, run_here
 
-# The Parliament signals its verdict. Asking again is in case it cannot, and starts it anew if it was ended.
+# The Parliament signals its verdict. The incident still asks again, in case the signal is lost. Asking also restarts a
+# Parliament whose workflow was ended.
 FIRST_ASK_AGAIN, LONGEST_ASK_AGAIN = 4, 300
-SHORT_WAIT = 1  # not worth another look at the service
+SHORT_WAIT = 1  # seconds; after a wait this short, the service is not checked again
 
 
 @contextlib.asynccontextmanager
 async def turn(case: Case, assessment: Assessment, step: Step) -> AsyncIterator[None]:
-    """Held from a fix's apply until its checks, or its trial's revert, are done."""
+    """Holds a trial slot from the moment a fix is applied until its checks, or its trial's revert, are done."""
     mine, governed, used = _turn_for(case, assessment, step), True, False
     try:
         told = await run_here(propose_turn, mine, "ask for a turn")
@@ -34,7 +35,7 @@ async def turn(case: Case, assessment: Assessment, step: Step) -> AsyncIterator[
         if step.trial and not used:  # nothing was tried
             case.spent.trials -= 1
         raise
-    except GeneratorExit:  # the garbage collector, after a worker has stopped: no workflow is there to release it
+    except GeneratorExit:  # garbage collection after the worker has stopped: no workflow is left to release the slot
         governed = False
         raise
     finally:
@@ -58,7 +59,7 @@ def _turn_for(case: Case, assessment: Assessment, step: Step) -> SlotRequest:
 
 
 async def _wait(case: Case, mine: SlotRequest) -> None:
-    """Until the turn is granted. The service may well recover first, above all behind a dependency."""
+    """Waits until the turn is granted. The service may recover first, especially if it waits behind a dependency."""
     ruled = asyncio.Event()
     workflow.set_signal_handler(RULED, lambda: ruled.set())
     pause, had_news = FIRST_ASK_AGAIN, False
@@ -79,7 +80,7 @@ async def _wait(case: Case, mine: SlotRequest) -> None:
         if told.after_dependency:
             await _look_again(case, anew=True)
     finally:
-        case.news |= had_news  # an approval that follows must still hear of it
+        case.news |= had_news  # a later wait for approval must still see that the service changed
 
 
 async def _until(ruled: asyncio.Event, case: Case | None, seconds: float) -> bool:

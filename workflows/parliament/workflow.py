@@ -8,7 +8,8 @@ from activities.parliament.advocate import ADVOCATE, Plea, argue
 from activities.parliament.slots import PARLIAMENT, SIT, sit
 from workflows.presets import run, run_here
 
-# No signal tells of a dependency's recovery, a holder's death or a restart that comes free.
+# The Parliament polls, because no signal says that a dependency has recovered, that a slot's holder has died, or that
+# the hour's limit allows another restart.
 SHORTEST_RECESS, LONGEST_RECESS = 0.2, 2.0
 LONGEST_HISTORY = 300
 
@@ -38,7 +39,7 @@ class ParliamentWorkflow:
 
 @workflow.defn(name=ADVOCATE)
 class AdvocateWorkflow:
-    """Apart from the Parliament, so that a slow model holds up no ruling."""
+    """Runs the advocate apart from the Parliament's workflow, so that a slow model holds up no ruling."""
 
     @workflow.run
     async def run(self, plea: Plea) -> None:

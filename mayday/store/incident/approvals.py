@@ -1,4 +1,4 @@
-"""Approvals. The row is the authority; a workflow signal only says that it is worth reading."""
+"""Stores approvals. The row holds the decision; a signal only tells the workflow to read the row."""
 
 from pydantic_core import to_jsonable_python
 from sqlmodel import col, select, update
@@ -24,7 +24,10 @@ def request(store: Store, incident_id: str, fix_id: str, asked: events.ApprovalR
 
 
 def decide(store: Store, incident_id: str, approval_id: str, approve: bool, by: str, reason: str = "") -> bool:
-    """False unless this approval is the open one. Of two people at once, one wins."""
+    """Records a decision.
+
+    Returns False if this approval is not the open one. If two people decide at once, one wins.
+    """
     state, reason = "approved" if approve else "rejected", reason.replace("\0", "")
     with store.write() as session:
         incident = locked(session, incident_id)
@@ -46,7 +49,10 @@ def hear(store: Store, approval_id: str) -> Approval | None:
 
 
 def use(store: Store, approval_id: str, incident_id: str, fix_id: str, user: str) -> bool:
-    """Whether it covers this exact fix, and has served no other `user`: the one commit, with its retries."""
+    """Claims the approval for `user`, which names one commit and its retries.
+
+    Returns False unless it was given for this exact fix and no other `user` has claimed it.
+    """
     with store.write() as session:
         approval = session.get(Approval, approval_id, with_for_update=True)
         if not approval or (approval.state, approval.incident_id, approval.fix_id) != ("approved", incident_id, fix_id):
@@ -62,7 +68,7 @@ def waiting(store: Store, incident_ids: list[str]) -> dict[str, Approval]:
 
 
 def unheard(store: Store, incident_id: str) -> Approval | None:
-    """A decision whose signal may have been lost."""
+    """Returns a decided approval whose signal may have been lost, if there is one."""
     with store.read() as session:
         decided = (Approval.incident_id == incident_id, Approval.state != "open", ~col(Approval.heard))
         return session.exec(select(Approval).where(*decided)).first()

@@ -39,7 +39,7 @@ def finish(store: Store, incident_id: str) -> None:
 
 
 def due(store: Store, namespace: str, open_since: datetime | None = None) -> list[Incident]:
-    """The closed incidents that are not archived yet, and with `open_since`, those that have been open that long."""
+    """Returns the closed incidents that are not archived yet. `open_since` adds those that have been open that long."""
     wanted = col(Incident.closed_at).is_not(None)
     query = select(Incident).join(Service, col(Service.name) == Incident.service)
     query = query.where(

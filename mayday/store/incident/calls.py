@@ -18,7 +18,7 @@ def _terms(contract: rules.Contract) -> dict[str, Any]:
 
 
 def sign(store: Store, incident_id: str, contract: rules.Contract) -> None:
-    """An investigator keeps its first contract, as amended, until a person begins the incident anew."""
+    """Stores a contract. An investigator keeps its first one, as amended, until a person begins the incident anew."""
     with store.write() as session:
         incident = locked(session, incident_id)
         if held(session, incident, contract.investigator):
@@ -38,7 +38,10 @@ def held(session: Session, incident: Incident, investigator: str) -> rules.Contr
 
 
 def spent(session: Session, incident: Incident, investigator: str | None = None) -> Spend:
-    """The incident pays for every request that was sent. An investigator is not charged for a provider's failure."""
+    """Returns what was spent.
+
+    The incident pays for every request that was sent. An investigator is not charged for a provider's failure.
+    """
     requests = [col(Call.kind) == "model", *([col(Call.outcome) != "failed"] if investigator else [])]
     counts = func.count().filter(col(Call.kind) == "tool"), func.count().filter(*requests)
     query = select(*counts, func.sum(Call.tokens), func.sum(Call.seconds))
@@ -50,7 +53,7 @@ def spent(session: Session, incident: Incident, investigator: str | None = None)
 
 
 def standing(store: Store, incident_id: str, investigator: str) -> tuple[rules.Contract | None, Spend, Spend]:
-    """Its contract, what it has spent, and what the whole incident has."""
+    """Returns the investigator's contract, what it has spent, and what the whole incident has spent."""
     with store.read() as session:
         incident = session.get_one(Incident, incident_id)
         return held(session, incident, investigator), spent(session, incident, investigator), spent(session, incident)
@@ -65,7 +68,7 @@ def amend(
     ceiling: Spend,
     grantable: Collection[str] = (),
 ) -> Decision:
-    """Grants or denies, and records which. The same key is decided once."""
+    """Grants or denies an amendment, and records the decision. The same key is decided only once."""
     with store.write() as session:
         incident, key = locked(session, incident_id), f"amendment/{key}"
         if event := session.exec(select(Event).where(Event.incident_id == incident_id, Event.key == key)).first():
@@ -87,7 +90,7 @@ def amend(
 
 
 def _was_denied(session: Session, incident: Incident, rival: str, tool: str, arguments: dict[str, Any]) -> bool:
-    """It asked for this tool in vain, or was refused this very call."""
+    """Returns whether the investigator was denied this tool, or was refused this very call."""
     contract = held(session, incident, rival)
     theirs = (
         Call.incident_id == incident.id,
@@ -109,16 +112,16 @@ def admit(
     ceiling: Spend,
     heard: Sequence[str] = (),
 ) -> Call:
-    """Grants and charges a tool call, or refuses it. The same id is decided, and charged, once.
+    """Grants and charges a tool call, or refuses it. The same id is decided and charged only once.
 
-    `heard` are the rivals whose words the caller has read, and who may thus have put it up to this call.
+    `heard` names the rivals whose words the caller has read. One of them may have prompted this call.
     """
     with store.write() as session:
         incident = locked(session, incident_id)
         call = session.get(Call, (incident_id, call_id))
         if call and (call.investigator, call.name, call.arguments) == (investigator, tool, arguments):
             return call
-        if call:  # a retry that went another way takes its predecessor's place
+        if call:  # a retry that makes a different call replaces the earlier record
             session.delete(call)
             session.flush()
         own, total = spent(session, incident, investigator), spent(session, incident)

@@ -1,4 +1,4 @@
-"""Large text, which histories name but do not hold."""
+"""Stores large text, so that workflow histories need hold only its name."""
 
 from sqlmodel import col, select
 
@@ -8,7 +8,10 @@ from mayday.store.tables import Document
 
 
 def keep(store: Store, incident_id: str, name: str, body: str) -> str:
-    """The first body under a name stands, and is returned: a late attempt cannot rewrite what others have read."""
+    """Stores a document, and returns the first body stored under its name.
+
+    A late attempt therefore cannot rewrite what others have read.
+    """
     with store.write() as session:
         locked(session, incident_id)
         if found := session.get(Document, (incident_id, name)):
@@ -18,7 +21,7 @@ def keep(store: Store, incident_id: str, name: str, body: str) -> str:
 
 
 def under(store: Store, incident_id: str, prefix: str) -> dict[str, str]:
-    """By the rest of their names."""
+    """Returns the documents whose names start with the prefix, keyed by the rest of the name."""
     query = select(Document).where(
         Document.incident_id == incident_id, col(Document.name).startswith(prefix, autoescape=True)
     )

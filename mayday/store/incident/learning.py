@@ -48,7 +48,10 @@ def file_case(store: Store, case: CaseFile) -> None:
 
 
 def precedents(store: Store, service: str, signature: str, error_signature: str) -> list[Precedent]:
-    """Cases with the same failing checks or the same errors: those with both first, then the newest, each fix once."""
+    """Returns past cases with the same failing checks or the same errors, each fix once.
+
+    Cases that match on both come first, and then the newest.
+    """
     with store.read() as session:
         newest = select(CaseFile).where(CaseFile.service == service).order_by(col(CaseFile.at).desc())
         alike = (col(CaseFile.signature) == signature) | (col(CaseFile.error_signature) == error_signature)

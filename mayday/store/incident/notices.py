@@ -1,4 +1,4 @@
-"""Notices: the incident as it stood when each was posted, and what became of it at each target."""
+"""Stores notices: the incident as it stood when each was posted, and the outcome at each target."""
 
 from sqlmodel import select
 
@@ -15,7 +15,7 @@ def _name(notice: str) -> str:
 
 
 def draft(store: Store, incident_id: str, notice: str, event: str) -> None:
-    """The first draft stands."""
+    """Stores a notice's message, unless an earlier attempt has stored one."""
     incident = incidents.get(store, incident_id)
     assert incident
     message = Message(id=notice, event=event, incident=views.incident_views(store, [incident])[0])
@@ -26,7 +26,7 @@ def draft(store: Store, incident_id: str, notice: str, event: str) -> None:
 
 
 def unsent(store: Store, incident_id: str, notice: str, target: str) -> Message | None:
-    """None once it was delivered to this target, or given up."""
+    """Returns the message to send, or None if it was delivered to this target or given up."""
     ended = select(Event.id).where(Event.incident_id == incident_id, Event.key == f"{_name(notice)}/{target}")
     with store.read() as session:
         document = None if session.exec(ended).first() else session.get(Document, (incident_id, _name(notice)))
@@ -36,6 +36,6 @@ def unsent(store: Store, incident_id: str, notice: str, target: str) -> Message 
 def record(
     store: Store, incident_id: str, notice: str, target: str, text: str, outcome: events.Notified, last: bool
 ) -> bool:
-    """Of the attempts that will be repeated, only the first is recorded."""
+    """Records a delivery attempt. Of the failures that will be retried, only the first is recorded."""
     key = f"{_name(notice)}/{target}{'' if last else '/failing'}"
     return incidents.record(store, incident_id, key, outcome.note("notifier", text))

@@ -14,7 +14,7 @@ from mayday.store.tables import Call, Incident
 
 
 def so_far(store: Store, incident_id: str) -> tuple[int, list[Call]]:
-    """The incident's life, and its requests of every life."""
+    """Returns the number of the incident's current life, and the model requests of all its lives."""
     with store.read() as session:
         query = select(Call).where(Call.incident_id == incident_id, Call.kind == "model").order_by(col(Call.at))
         return session.get_one(Incident, incident_id).life, list(session.exec(query))
@@ -31,7 +31,7 @@ def admit(
     ceiling: Spend,
     left_today: int | None = None,
 ) -> Call | None:
-    """Charges the most that the request can cost, or refuses it. None if another attempt has taken this id."""
+    """Charges the most that a request can cost, or refuses it. Returns None if another attempt has taken this id."""
     with store.write() as session:
         incident = locked(session, incident_id)
         if session.get(Call, (incident_id, call_id)):

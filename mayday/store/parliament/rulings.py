@@ -48,7 +48,10 @@ def get(store: Store, key: str) -> LedgerRow | None:
 
 
 def latest(store: Store, limit: int, contested: bool = False, before: int | None = None) -> list[LedgerRow]:
-    """Newest first. `contested` leaves out lone claims; `before` is the last number of the page before."""
+    """Returns rulings, newest first.
+
+    `contested` omits lone claims; `before` is the last number on the previous page.
+    """
     query = select(Ruling).order_by(col(Ruling.id).desc()).limit(limit)
     if contested:
         query = query.where(col(Ruling.outcome)["contested"].as_boolean())
@@ -59,7 +62,7 @@ def latest(store: Store, limit: int, contested: bool = False, before: int | None
 
 
 def replay(store: Store) -> Iterator[tuple[str, bool]]:
-    """Each ruling's key, oldest first, and whether its stored motion gets the same ruling today."""
+    """Yields each ruling's key, oldest first, and whether today's rules give its stored motion the same ruling."""
     after = 0
     while True:
         with store.read() as session:
@@ -78,7 +81,7 @@ def _replays(row: Ruling) -> bool:
 
 
 def tokens_left_today(store: Store, config: Config) -> int | None:
-    """Of what this host's services may spend from midnight UTC. None if there is no limit."""
+    """Returns the tokens that this host's services may still spend today (UTC), or None if there is no limit."""
     limit = config.parliament.tokens_per_day
     if limit is None or not config.parliament.enabled:
         return None

@@ -74,7 +74,7 @@ class Sitting:
         )
 
     def commit(self, motion: Motion, outcome: Outcome) -> None:
-        """A ruling that changes nothing is not entered."""
+        """Saves the changes. A ruling that changes nothing is not entered in the ledger."""
         reservations = self.bookings.reservations
         news = [decision for decision in outcome.decisions if reservations[decision.incident].is_news(decision)]
         if not news:
@@ -98,7 +98,7 @@ def _sitting(store: Store, parliament: str) -> Iterator[Sitting]:
         row = session.get(Slots, parliament, with_for_update=True)
         if row is None:
             session.add(row := Slots(parliament=parliament))
-            session.flush()  # of two that race for the first row, one fails here, and is retried
+            session.flush()  # if two transactions race to create the first row, one fails here and is retried
         before = Bookings.model_validate(row.state)
         sitting = Sitting(session, parliament, before, time.time())
         yield sitting
@@ -128,9 +128,9 @@ def _nodes(session: Session) -> dict[str, Node]:
 
 
 def propose(store: Store, parliament: str, limits: Limits, asked: Reservation) -> Reservation | None:
-    """Enters a claim, or reads the verdict on one that was entered. None if its incident is closed.
+    """Enters a claim, or reads the verdict on one that was entered. Returns None if its incident is closed.
 
-    A claim that nobody contests is granted here and now. Any other waits for the Parliament to sit.
+    A claim that nobody contests is granted at once. Any other waits for the Parliament to sit.
     """
     incident = asked.claim.incident
     with _sitting(store, parliament) as sitting:
@@ -151,7 +151,7 @@ def propose(store: Store, parliament: str, limits: Limits, asked: Reservation) -
 
 
 def release(store: Store, parliament: str, incident: str, turn: str, used: bool) -> bool:
-    """True if others are waiting."""
+    """Releases an incident's slot. Returns True if other incidents are waiting."""
     with _sitting(store, parliament) as sitting:
         if (reservation := sitting.bookings.reservations.get(incident)) and reservation.turn == turn:
             sitting.bookings = sitting.bookings.without(incident, sitting.at, used)
@@ -175,7 +175,7 @@ def bookings(store: Store, parliament: str) -> Bookings:
 
 
 def dissolve(store: Store, parliament: str) -> Bookings:
-    """For a Parliament that is switched off, and so counts nothing. Returns what it has forgotten."""
+    """Clears the bookings of a Parliament that is switched off, and returns what they were."""
     if bookings(store, parliament) == Bookings():
         return Bookings()
     with _sitting(store, parliament) as sitting:
