@@ -22,10 +22,10 @@ class Desk(Protocol):
         """Calls a tool of the table. Returns None if the broker refused, or the tool failed."""
 
     async def draft(self, drafts: Sequence[Draft]) -> Fix | None:
-        """None if they do not apply."""
+        """Turns the drafts into a fix. Returns None if they do not apply."""
 
     async def rebase(self, fix: Fix) -> Fix | None:
-        """An earlier fix, for the files as they are now. None if it no longer applies."""
+        """Fits an earlier fix to the files as they are now. Returns None if it no longer applies."""
 
 
 @dataclass(frozen=True)

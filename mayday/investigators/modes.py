@@ -1,4 +1,4 @@
-"""After a refusal to read or run a file: the mode that its siblings have."""
+"""When a file cannot be read or run, proposes the mode that similar files have."""
 
 import posixpath
 from collections import Counter
@@ -17,7 +17,7 @@ _UNOPENED = r"(?:cannot|can't|unable to|could not|failed to|error) (?:open|read|
 
 
 def _usual(file: FileInfo, files: list[FileInfo]) -> int | None:
-    """Of the files most like it: by folder and extension, by extension, then by folder."""
+    """Returns the usual mode of similar files, matched by folder and extension, then by extension, then by folder."""
     folder, extension = posixpath.dirname(file.path), posixpath.splitext(file.path)[1]
     others = [other for other in files if other != file]
     beside = [other for other in others if posixpath.dirname(other.path) == folder]
@@ -43,7 +43,7 @@ def guesses(shelf: Shelf, clues: Clues, failing: str) -> Iterator[Guess]:
         return
     for file in named:
         usual = _usual(file, files)
-        # Never a right to write, and never more than reading where no sibling shows the way.
+        # Only the owner can gain the right to write. If no similar file has a better mode, only read or run is added.
         if usual is not None and usual & ~file.mode & 0o555:
             mode = file.mode | (usual & 0o555) | (usual & 0o200)
             yield _set(0.85 if denied else 0.6, file, mode, f"where its siblings have {usual:o}")

@@ -17,9 +17,11 @@ from mayday.tools.api import table
 from mayday.tools.api.evidence import Hit, Name, Spelling
 
 MOST_SUSPECTS = 80
-# How far a name is suspected: quoted by an error, on a blamed line, in a message's prose, or merely alone in the files.
+# These weights say how suspect a name is: an error quotes it, it is on a blamed line, it is in a message's prose, or it
+# merely occurs once in the files.
 QUOTED, ON_THE_LINE, IN_PROSE, STRAY = 1.0, 0.85, 0.75, 0.5
-_LIBRARY = re.compile(r"(?m)^[\w.]+\.[A-Z]\w+:|\S*(?:-packages|node_modules|/bin)/\S*/\S*")  # an exception's class too
+# Also matches exception classes.
+_LIBRARY = re.compile(r"(?m)^[\w.]+\.[A-Z]\w+:|\S*(?:-packages|node_modules|/bin)/\S*/\S*")
 _LACKING = re.compile(
     r"unknown|unrecogni|undefined|undeclared|unresolved|unsupported|unexpected|invalid|illegal|\bbad |missing|requires"
     r"|no such|has no|no \w+ named|no (?:section|option|attribute)|KeyError"
@@ -27,7 +29,7 @@ _LACKING = re.compile(
     r"|NotFound|NotExist|(?:cannot|can't|unable to|could not) (?:find|open|load|import|locate)",
     re.IGNORECASE,
 )
-CLEAR = 0.9  # a lead in standing that tells which of two names is the right one
+CLEAR = 0.9  # a name whose standing leads by this much is taken for the right one
 
 
 @dataclass
@@ -57,7 +59,7 @@ class Speller:
                 self._suspect(self._pathless(Line.of(line.text).code), ON_THE_LINE * 0.9)
             found += await self._look_up(desk, [name for name in self._suspects if name not in known])
         about = [(each, guess) for each in found for guess in self._about(each, self._suspects[each.name])]
-        # Once the name that an error refuses is explained, the other names on its line are bystanders.
+        # Once a guess explains the name that an error refuses, the other names on its line are not suspects.
         refused = [(guess.likelihood, each.name) for each, guess in about if self._is_unknown(each)]
         best, culprit = max(refused, default=(0, ""))
         guesses = [
@@ -68,7 +70,10 @@ class Speller:
         return guesses + [guess for line, weight in lines.items() for guess in values.guesses(line, weight, self.clues)]
 
     async def strays(self, desk: Desk) -> list[Guess]:
-        """For a failure that names nothing: names that stand once, a slip away from a file's or a better-known one."""
+        """Guesses for a failure that names nothing.
+
+        It suspects names that occur once, and are one typo away from a file's name or a better-known name.
+        """
         found = await desk.call(table.similar_names, names=[], strays=True)
         return [guess for each in (found.strays if found else ()) for guess in self._about(each, STRAY)]
 
@@ -102,7 +107,7 @@ class Speller:
         return lines if len(lines) <= 2 else []
 
     def _rivals(self, suspect: Spelling, weight: float) -> Iterator[tuple[Name, int, float]]:
-        """Each near name, how many slips away it is, and how far its source is to be trusted."""
+        """Yields each similar name, its distance in typos, and how far its source can be trusted."""
         name, visited = suspect.name, {near.name for near in suspect.near} | {suspect.name}
         yield from ((near, slips(name, near.name) or 0, 1) for near in suspect.near)
         sites = [line for line, _ in self._sites(suspect)]
@@ -111,12 +116,12 @@ class Speller:
         spoken = [] if weight <= STRAY else self._spoken
         named = self._is_unknown(suspect)
         python = named and any(line.path.endswith(".py") for line in sites)
-        # Source code is full of short forms that are no plain words, and are meant.
+        # Source code is full of deliberate abbreviations that are not plain words.
         in_code = any(line.path in self.code for line in sites)
         lone = len(suspect.uses) == 1 and not suspect.mentioned and (named or name in self._quoted or not in_code)
         known = [*(near.name for near in suspect.near), *self.clues.offered, *spoken]
         unexplained = not any(slips(name, other) == 1 and not words.odd_pieces(other) for other in known)
-        # Most words are not in the list, so one in a string that no message refuses must also read like a slip.
+        # The word list lacks most words. So a word in a string that no message refuses must also look like a typo.
         worded = not any(standing_alone(name).search(Line.of(line.text).bare) for line in sites)
         lone &= named or name in self._quoted or not worded or bool(words.awkwardness(name))
         plain = list(words.respellings(name, 3 if named else 1)) if lone and (unexplained or len(name) < 6) else []
@@ -141,15 +146,15 @@ class Speller:
                     yield Name(name=other), steps, trust
 
     def _is_python(self, name: Name, rival: Name) -> bool:
-        """One of the language's own names, unless the error refuses it as such."""
+        """Returns whether the name is one of Python's own. A name that the error quotes does not count."""
         in_python = any(use.path.endswith(".py") for use in name.uses + rival.uses)
         return in_python and name.name not in self._quoted and name.name in words.python_names()
 
     def _standing(self, name: Name, rival: Name) -> float:
-        """The evidence that a name is a real one. Only the pieces in which it differs from its rival count."""
+        """Scores the evidence that a name is real. Only the pieces in which it differs from its rival count."""
         odd = words.odd_pieces(name.name) - words.odd_pieces(rival.name)
         python = self._is_python(name, rival)
-        # "Did you mean" can offer the slip itself, where that is in the definition.
+        # A "Did you mean" hint can suggest the typo itself, if the typo is in the definition.
         echo = odd and len(name.uses) == 1 and not words.odd_pieces(rival.name)
         signs = (
             3 * (not odd or python),
@@ -178,7 +183,7 @@ class Speller:
             if lead > -CLEAR and self._may_be_slip(suspect, rival, steps, weight, lead):
                 sure = likelihood * (0.8 if lead < CLEAR else 1) + 0.01 * min(lead, 6)
                 yield from self._renames(suspect, rival, sure)
-            # The program may have asked for the right name, and the slip is where that was to be defined.
+            # The program may have asked for the right name, with the typo in the place that should define it.
             if lead < CLEAR and weight > STRAY and len(rival.uses) == 1 and not rival.is_file and not rival.mentioned:
                 odd = words.odd_pieces(rival.name) - words.odd_pieces(suspect.name)
                 plainly = odd and lead <= -CLEAR and len(rival.name) > (3 if steps == 1 else 7)
@@ -196,7 +201,7 @@ class Speller:
         return lone and name.name in self._quoted and bool(self._lines_named(name)) and self._is_unknown(name)
 
     def _may_be_slip(self, suspect: Name, rival: Name, steps: int, weight: float, lead: float) -> bool:
-        """Most pairs of near names are simply two names."""
+        """Returns whether one name may be a typo of the other. Most similar names are simply different names."""
         named = weight == QUOTED or (weight > STRAY and self._is_unknown(suspect) and suspect.name in self.clues.words)
         offered = rival.name in self.clues.offered and suspect.name not in self.clues.offered
         if (suspect.is_file or self._is_python(suspect, suspect)) and not offered:
@@ -223,7 +228,7 @@ class Speller:
         return (offered and weight > IN_PROSE) or (named and steps == 1 and len(suspect.uses) <= 2 and _is_known(rival))
 
     def _sites(self, name: Name) -> list[tuple[Hit, float]]:
-        """Where a name would be put right: on a blamed line if it stands on one."""
+        """Returns the lines on which to correct a name. If it is on a blamed line, that line is chosen."""
         holding = ((line, sure) for line, sure in self.blamed.items() if name.name in line.text)
         blamed = [(line, sure) for line, sure in holding if standing_alone(name.name).search(Line.of(line.text).code)]
         if len(name.uses) == 1:
@@ -236,7 +241,7 @@ class Speller:
         if (slips(wrong.name, new) or 0) < distance(wrong.name, new, 9) > 0 and wrong.name.lower() != new.lower():
             if right.is_file or not (wrong.name.islower() or wrong.name.istitle() or wrong.name.isupper()):
                 likelihood *= 0.85
-            else:  # a sentence or a constant spells it so, and this line would not
+            else:  # the case comes from a sentence or a constant, and does not suit this line
                 new, likelihood = words.cased_like(wrong.name, new.lower()), likelihood * 0.95
         for line, sure in self._sites(wrong):
             code = Line.of(line.text).code or line.text
@@ -250,12 +255,12 @@ class Speller:
 
 
 def _side_by_side(one: Name, other: Name) -> bool:
-    """A line that lists both, as `.htm` and `.html`, means both."""
+    """Returns whether one line lists both names, such as `.htm` and `.html`. Then both are meant."""
     return any(standing_alone(other.name).search(line.text) for line in one.uses)
 
 
 def _in_code(name: Name) -> bool:
-    """And not in a sentence between quotes."""
+    """Returns whether the name is used as code, and is not just a word in a quoted sentence."""
     return _is_compound(name.name) or bool(standing_alone(name.name).search(Line.of(name.uses[0].text).bare))
 
 

@@ -1,4 +1,4 @@
-"""When one fault hides another: the refuted fixes that got the service further, and building on them."""
+"""Builds on refuted fixes that got the service further, for the case where one fault hides another."""
 
 import re
 from typing import NamedTuple
@@ -19,7 +19,10 @@ class Advance(NamedTuple):
 
 
 def steps(brief: Brief) -> list[Advance]:
-    """The longest first, and among those the earliest tried, which was the likeliest."""
+    """Returns the refuted fixes to build on.
+
+    Those that improved the most come first, then the longest, then the earliest tried, which was the likeliest.
+    """
     tried = [attempt for attempt in brief.attempts if attempt.verdict == "refuted" and not attempt.fix.actions]
     found = [attempt for attempt in tried if attempt.fix.parts and _got_further(attempt, tried, brief)]
     fresh = [one for one in found if not any(one.fix.part_ids < other.fix.part_ids for other in tried)]
@@ -32,7 +35,7 @@ def _errors(attempt: Attempt) -> tuple[str, ...]:
 
 
 def _complaints(errors: tuple[str, ...]) -> set[str]:
-    """Each line of the messages without its times and ids, and each place that they blame."""
+    """Returns each line of the messages without its times and ids, and each place that they blame."""
     clues = Clues(errors)
     lines = {re.sub(r"^.*?exit #: ", "", error_shape(line)) for line in clues.said.split("\n") if "[…]" not in line}
     return {line for line in lines if line.strip()} | {f"{path}:{line}" for path, line in clues.places}
@@ -50,7 +53,7 @@ def _got_further(attempt: Attempt, tried: list[Attempt], brief: Brief) -> bool:
     if isinstance(last, Edit) and last.start + 1 in blamed and last.start < last.end:
         return False
     earlier = [_errors(other) for other in tried if other.fix.part_ids < attempt.fix.part_ids]
-    # Only the newest error is surely about the files as they are: the logs hold those of the trials too.
+    # Only the newest error surely describes the current files, because the logs also hold the trials' errors.
     before = earlier[-1] if earlier else Clues.of(brief).texts
     newest = next(filter(None, (_complaints((error,)) for error in before)), set())
     return not attempt.worse and bool(newest - _complaints(_errors(attempt)))
@@ -61,7 +64,7 @@ def _shifts(part: RestoreLines) -> bool:
 
 
 async def extended(earlier: Fix, draft: Draft, desk: Desk) -> Fix | None:
-    """The earlier fix and this draft together. None if the draft does not apply, or adds nothing."""
+    """Combines the earlier fix with this draft. Returns None if the draft does not apply, or adds nothing."""
     for index, part in enumerate(earlier.parts):
         if isinstance(part, Edit) and (part.path, part.start + 1) == (draft.path, draft.line):
             lines = part.text.splitlines()

@@ -28,8 +28,8 @@ class Source:
     path: str
     area: str
     lines: list[str]
-    numbers: list[int]  # of each line, in the file as it is on disk
-    skipped: int  # lines before these
+    numbers: list[int]  # each line's number in the file on disk
+    skipped: int  # how many lines of the file come before these
     whole: bool
 
     def hit(self, index: int) -> Hit:
@@ -38,13 +38,13 @@ class Source:
 
 class Blame(NamedTuple):
     source: Source
-    at: int | None  # into the source's lines; None if only the file is known
+    at: int | None  # an index into the source's lines; None if only the file is known
     weight: float
 
 
 @dataclass
 class Shelf:
-    """Reads each page once."""
+    """Reads the service's files for an investigator, and reads each page only once."""
 
     desk: Desk
     info: ServiceInfo
@@ -76,7 +76,7 @@ class Shelf:
         return self._pages.get((file.path, first))
 
     async def read(self, file: FileInfo, around: int, edits: Sequence[Edit]) -> Source | None:
-        """The file as it would be with these edits."""
+        """Returns the file as it would be with these edits."""
         page = await self._page(file, 1 if around <= PAGE * MOST_PAGES else around - PAGE // 2)
         if page and page.total_lines > PAGE * MOST_PAGES and around > PAGE // 2:
             page = await self._page(file, around - PAGE // 2)
@@ -102,7 +102,7 @@ class Locator:
     edits: Sequence[Edit] = ()  # in place when the errors were seen
 
     async def blamed(self) -> list[Blame]:
-        """Likeliest first."""
+        """Returns the places that the errors blame, likeliest first."""
         placed = await self._placed()
         # A frame shows only who called the parser, so the file that it parsed is still to be found.
         said = Clues((self.clues.said,))
@@ -114,7 +114,7 @@ class Locator:
         source = await self.shelf.read(file, line or 1, self.edits)
         if source is None:
             return []
-        # An error at the end of the input is given a line that is not there.
+        # An error at the end of the input names a line that does not exist.
         index = None if line is None else max(0, min(line - 1 - source.skipped, len(source.lines) - 1))
         return [Blame(source, index, weight)]
 
@@ -139,7 +139,7 @@ class Locator:
         return await self._by_text(line) or await self._by_trying(mentioned, line, malformed)
 
     async def _by_text(self, line: int | None) -> list[Blame]:
-        """The line that the message quotes, or the one with its number that holds a word that it quotes."""
+        """Finds the line that the message quotes, or a line that has the given number and holds a quoted word."""
         for text in [*self.clues.echoed[:2], *(self.clues.quoted_beside(line) if line else ())][:3]:
             hits = await self.shelf.desk.call(table.file_search, text=text)
             found = [hit for hit in hits.hits if not hit.label] if hits else []
@@ -151,7 +151,7 @@ class Locator:
         return []
 
     async def _by_trying(self, mentioned: list[FileInfo], line: int | None, malformed: bool) -> list[Blame]:
-        """With nothing else to go by: the config file that does not parse, or each of a few."""
+        """Blames the config file that does not parse, or each of a few config files. This is the last resort."""
         if not (line or malformed):
             return [blame for file in mentioned for blame in await self._at(file, None, 0.7)]
         files = sorted(self.shelf.config, key=lambda file: not self.clues.says(_kind(file.path)))

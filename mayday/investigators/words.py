@@ -51,7 +51,7 @@ def _runs(word: str) -> Iterator[str]:
 
 
 def _is_plain_piece(piece: str) -> bool:
-    """A word, or two of them run together."""
+    """Returns whether the piece is a plain word, or two plain words run together."""
     cuts = range(3, len(piece) - 2) if len(piece) > 6 else ()
     return piece in _plain() or any(piece[:at] in _listed() and piece[at:] in _plain() for at in cuts)
 
@@ -61,7 +61,7 @@ def odd_pieces(name: str) -> set[str]:
 
 
 def awkwardness(name: str) -> int:
-    """Runs of three letters that no plain word has. A slip of the finger tends to make some."""
+    """Counts the runs of three letters that no plain word has. A typo tends to create some."""
     return sum(run not in _letter_runs() for piece in odd_pieces(name) for run in _runs(piece))
 
 
@@ -70,7 +70,7 @@ def cased_like(model: str, word: str) -> str:
 
 
 def respellings(name: str, most: int = 1) -> Iterator[str]:
-    """The name with one odd piece of it made a plain word."""
+    """Yields variants of the name in which one odd piece is corrected to a plain word."""
     for found in _PIECE.finditer(name):
         piece = found[0].lower()
         if len(piece) < 3 or _is_plain_piece(piece):
@@ -81,7 +81,10 @@ def respellings(name: str, most: int = 1) -> Iterator[str]:
 
 
 def lengthenings(name: str) -> list[str]:
-    """For a name of plain words that a program refuses all the same: leaving out a letter can make another word."""
+    """Returns longer spellings of a refused name that is made of plain words.
+
+    A typo that drops a letter can make another real word.
+    """
     found = []
     for piece in _PIECE.finditer(name):
         word = piece[0].lower()
@@ -94,7 +97,10 @@ def lengthenings(name: str) -> list[str]:
 
 
 def smoothings(name: str) -> list[str]:
-    """For a program's own jargon, which no list holds: a doubled letter made single, or the swap that reads best."""
+    """Returns spellings for jargon that no word list holds.
+
+    Each undoubles a letter, or makes the swap that reads best.
+    """
     inside = [at for at in range(2, len(name)) if name[at - 1 : at + 1].isalpha() and name[at - 1 : at + 1].islower()]
     single = [name[:at] + name[at + 1 :] for at in inside if name[at] == name[at - 1]]
     swapped = [name[: at - 1] + name[at] + name[at - 1] + name[at + 1 :] for at in inside]
@@ -105,7 +111,10 @@ def smoothings(name: str) -> list[str]:
 
 
 def _mended(piece: str) -> list[str]:
-    """Likeliest slip first. A short word is one slip from too many others, and its first letter is seldom wrong."""
+    """Returns corrections, likeliest first.
+
+    A short word is one typo away from too many others, and its first letter is seldom wrong.
+    """
     letters, inside = "abcdefghijklmnopqrstuvwxyz", range(1, len(piece))
     swapped = [piece[: at - 1] + piece[at] + piece[at - 1] + piece[at + 1 :] for at in inside]
     doubled = [piece[:at] + piece[at + 1 :] for at in inside if piece[at] == piece[at - 1]]
@@ -117,7 +126,7 @@ def _mended(piece: str) -> list[str]:
 
 @functools.cache
 def python_names() -> frozenset[str]:
-    """The one language whose own names are at hand."""
+    """Returns Python's own names. Python is the only language whose names are available here."""
     owners = (builtins, str, list, dict, set, json, math, os, os.path, re, sys, time, datetime, datetime.datetime)
     names = itertools.chain(keyword.kwlist, sys.stdlib_module_names, *map(dir, owners))
     return frozenset(name for name in names if len(name) > 2 and not name.startswith("_"))

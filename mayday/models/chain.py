@@ -25,7 +25,7 @@ class Endpoint:
 
     @property
     def provider(self) -> str:
-        """The host and port, which can be shown: the rest of an address may hold a credential."""
+        """Returns the host and port, which are safe to show. The rest of an address may hold a credential."""
         return re.split(r"[/?#]", self.base_url.rpartition("@")[2].rpartition("://")[2])[0]
 
     @property
@@ -38,7 +38,10 @@ def _set(variable: str | None) -> str:
 
 
 def chain(config: Config, role: str | None = None) -> tuple[Endpoint, ...]:
-    """Empty if no model is configured. Without a role, the chain of `[model]` itself."""
+    """Returns the role's models in order, or those of `[model]` if no role is given.
+
+    It is empty if none is configured.
+    """
     table = config.model
     base_url = _set("OPENAI_BASE_URL") or table.base_url or DEFAULT_BASE_URL
     key_env = "OPENAI_API_KEY" if _set("OPENAI_API_KEY") else table.api_key_env
@@ -58,13 +61,13 @@ def chain(config: Config, role: str | None = None) -> tuple[Endpoint, ...]:
 
 
 def chains(config: Config) -> dict[str, tuple[Endpoint, ...]]:
-    """`default`, and each role that has a model of its own. Empty if no model is configured at all."""
+    """Returns the chains of `default` and of each role with its own model. It is empty if no model is configured."""
     found = {"default": chain(config)} | {role: chain(config, role) for role in config.model.roles}
     return {role: endpoints for role, endpoints in found.items() if endpoints}
 
 
 def describe(config: Config) -> str:
-    """One line for a page. It holds no key."""
+    """Describes the configured models in one line for a page. The line holds no key."""
     lines = [
         ("" if role == "default" else f"{role}: ") + f"{' → '.join(e.name for e in ends)} at {ends[0].provider}"
         for role, ends in chains(config).items()

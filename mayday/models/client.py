@@ -18,7 +18,7 @@ _quirks: dict[tuple[str, str], set[Quirk]] = {}  # what each model has objected 
 
 
 def _connect(endpoint: Endpoint) -> "AsyncOpenAI":
-    """Run in a thread: the SDK takes seconds to import, and heartbeats must go on."""
+    """Creates the client. It runs in a thread, because the SDK takes seconds to import and heartbeats must go on."""
     import openai
 
     client = openai.AsyncOpenAI(
@@ -108,7 +108,7 @@ async def send(endpoint: Endpoint, prompt: Prompt, seconds: float) -> Reply | Fa
             step="retry", cause=f"{endpoint.provider} cannot be reached", remedy="start it, or check base_url"
         )
     if isinstance(outcome, Failure) and outcome.quirk:
-        if outcome.quirk in quirks:  # it objects either way
+        if outcome.quirk in quirks:  # the model objects with and without this adaptation
             known.discard(outcome.quirk)
             return outcome.model_copy(update={"step": "next"})
         known.add(outcome.quirk)

@@ -33,7 +33,7 @@ class Failure(Value):
     cause: str
     said: str = ""  # the provider's own words
     remedy: str = ""
-    tries: int = 3  # of one model with one prompt, for `retry`
+    tries: int = 3  # for `retry`: how often one model is sent one prompt
     wait: float | None = None  # what the provider asked for
     quirk: Quirk | None = None
     billed: bool = False  # the model may have read the prompt
@@ -49,7 +49,7 @@ class Failure(Value):
 
 
 def _error_in(body: Any) -> tuple[str, str]:
-    """The codes and the message, wherever this provider puts them."""
+    """Returns the error's codes and message, wherever this provider puts them."""
     body = body[0] if isinstance(body, list) and body else body
     body = body.get("error") or body if isinstance(body, dict) else body
     if not isinstance(body, dict):
@@ -83,7 +83,7 @@ def classify(endpoint: Endpoint, status: int, body: Any, retry_after: str | None
         return failure("withhold", "the provider's content filter refused the prompt")
     throttles = endpoint.is_dashscope or re.search(
         r"aliyun|alibabacloud", text
-    )  # there, the same code means "slow down"
+    )  # at these providers, the quota code means "slow down"
     if status == 402 or ("insufficient_quota" in text and not throttles):
         return failure("next", "its credit is gone", remedy="add credit, or a fallback")
     if status == 429:

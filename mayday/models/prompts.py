@@ -33,7 +33,7 @@ def _attempt(attempt: Attempt) -> str:
 
 
 def briefing(brief: Brief, notes: Sequence[str], actions: Sequence[str], room: int) -> str:
-    """At most `room` characters. Every section keeps a place, however long the others are."""
+    """Writes the brief in at most `room` characters. Every section gets some room, however long the others are."""
     sections = {
         "Failing checks": [f"{check.name}: {check.detail}" for check in brief.health.failing[:4]],
         "From people and alerts": list(notes[-5:]),

@@ -1,4 +1,4 @@
-"""Reading a completion. Nothing in it is taken on trust: servers and small models get every field wrong."""
+"""Reads a completion. No field is trusted, because servers and small models can get any of them wrong."""
 
 import ast
 import json
@@ -33,7 +33,7 @@ class Reply(Value):
 
 
 def with_texts(value: Any, change: Callable[[str], str], depth: int = 0) -> Any:
-    """Plain JSON, with every string and key changed."""
+    """Returns the value as plain JSON, with `change` applied to every string and key."""
     if isinstance(value, str):
         return change(value)
     if isinstance(value, dict) and depth < DEEPEST:
@@ -48,7 +48,7 @@ def storable(text: str) -> str:
 
 
 def loose_json(text: str) -> Any:
-    """JSON, also inside a fence, with raw line breaks, or as Python would write it. None if it is none of these."""
+    """Parses JSON, even if it is in a fence, has raw line breaks or is written as Python. Returns None otherwise."""
     text = text.strip()
     text = (fenced[1] if (fenced := _FENCE.fullmatch(text)) else text).strip()
     for read in (json.JSONDecoder(strict=False).decode, ast.literal_eval):
@@ -129,7 +129,7 @@ def _tokens(usage: Any) -> int | None:
 
 
 def read(body: Any, tools: Collection[str]) -> Reply | None:
-    """None if the body is no completion."""
+    """Parses a reply. Returns None if the body is not a completion."""
     choices = body.get("choices") if isinstance(body, dict) else None
     choice = choices[0] if isinstance(choices, list) and choices and isinstance(choices[0], dict) else {}
     message = choice.get("message")

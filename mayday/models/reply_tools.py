@@ -16,7 +16,7 @@ MOST_CITED = 8
 
 
 def _listed(value: Any) -> Any:
-    """Models send a list as its only item, or as text."""
+    """Makes a list of the value. Models sometimes send a list's only item, or send the list as text."""
     if isinstance(value, str) and isinstance(found := loose_json(value), list | dict):
         value = found
     return value if isinstance(value, list) else [value] if value else []

@@ -23,7 +23,7 @@ def _item(item: Any) -> str:
 
 
 def _excerpt(result: dict[str, Any], limit: int) -> str:
-    """Whole lines from the start, so that the model can ask for the rest."""
+    """Returns whole lines from the start, so that the model can ask for the rest."""
     lines: list[str] = []
     for line in result["lines"]:
         if lines and sum(map(len, lines)) + len(lines) + len(line) > limit:

@@ -7,7 +7,8 @@ from mayday.models.chain import chain
 from mayday.rules.investigation.contract import READ_TOOLS, Contract, Spend
 
 SOLO = "solo"
-SHARE = 0.3  # of the incident's requests and tokens, for each of three. The rest is for the Judge and the Reviewer.
+# Each of the three gets this share of the incident's requests and tokens. The Judge and Reviewer get the rest.
+SHARE = 0.3
 USUAL_BID = 0.4
 
 
@@ -50,13 +51,13 @@ SPECIALISTS = {
 
 
 def enlisted(config: Config) -> list[str]:
-    """Those that have a model, and are not switched off."""
+    """Returns the model investigators that have a model and are not switched off."""
     names = [SOLO] if config.model.mode == "single" else [name for name in SPECIALISTS if name != SOLO]
     return [name for name in names if name not in config.investigators.off and chain(config, name)]
 
 
 def bid(name: str, service: Service, category: str) -> tuple[float, str]:
-    """The amount, and the reason. It costs no request."""
+    """Returns the amount of the bid and its reason. Bidding costs no model request."""
     if name == SOLO:
         return 0.9, "it is the only model investigator"
     if name == "code" and not service.code:
@@ -68,7 +69,7 @@ def bid(name: str, service: Service, category: str) -> tuple[float, str]:
 
 
 def grantable(name: str, config: Config, service: Service) -> frozenset[str]:
-    """Every tool that it holds, or could be given."""
+    """Returns every tool that the investigator holds or could be given."""
     declared = {
         "code_read": service.code,
         "database_inspect": service.database,

@@ -1,4 +1,4 @@
-"""Where the next request goes. It follows from the incident's requests so far, so a restart forgets nothing."""
+"""Chooses the model for the next request from the incident's earlier requests, so a restart forgets nothing."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -29,7 +29,7 @@ def tries_at(endpoint: Endpoint, topic: str, setbacks: Sequence[Setback]) -> lis
 
 
 def ruled_out(endpoint: Endpoint, role: str, topic: str, setbacks: Sequence[Setback]) -> Failure | None:
-    """Why this model is not asked, if it is not."""
+    """Returns the failure that rules this model out, or None if the model may be asked."""
     place = (endpoint.provider, endpoint.name, "pass")
     passes = sum((each.provider, each.model, each.failure.step) == place for each in setbacks)
     for setback in setbacks:

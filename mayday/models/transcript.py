@@ -18,11 +18,11 @@ class PhaseStart(Value):
 
     text: str
     instructions: str = ""
-    tools: tuple[ToolSpec, ...] = ()  # all that it holds or could be given
-    at_first: tuple[str, ...] = ()  # those that fit the first request
+    tools: tuple[ToolSpec, ...] = ()  # every tool that the investigator holds or could be given
+    at_first: tuple[str, ...] = ()  # the tools that fit into the first request
     refuted: dict[str, int] = {}  # noqa: RUF012 (a fix's id, and its trial)
-    exhibits: tuple[str, ...] = ()  # ids of others' calls that it is shown
-    rivals: tuple[str, ...] = ()  # whose words it is shown
+    exhibits: tuple[str, ...] = ()  # the ids of other investigators' calls that it is shown
+    rivals: tuple[str, ...] = ()  # the investigators whose words it is shown
 
 
 class Attack(Value):
@@ -40,7 +40,7 @@ class Outcome(Value):
 
 
 class Answer(Value):
-    """What one call of a model's led to."""
+    """The result of one tool call that a model made."""
 
     text: str
     call: str | None = None  # the id of the tool call on record, if it gave a result
@@ -58,7 +58,7 @@ class Transcript:
     entries: dict[str, str]
 
     def before(self, limit: str) -> "Transcript":
-        """A late attempt must see what the first one saw."""
+        """Returns the entries before `limit`, so that a late attempt sees what the first attempt saw."""
         return Transcript({name: body for name, body in self.entries.items() if name < limit})
 
     @property
@@ -74,7 +74,7 @@ class Transcript:
         return sorted(name for name in self.entries if name.count("/") == 1 and not name.endswith("/00"))
 
     def _calls(self, name: str, used: set[str]) -> Iterator[tuple[str, ToolCall, Answer | None]]:
-        """Each call with the id that it is sent back under, and its answer."""
+        """Yields each call with its answer, and the id under which it is sent back to the model."""
         for index, call in enumerate(self.reply(name).calls):
             # A provider's random id can look like a secret, and the handle that then replaces it is no valid id.
             fit = CALL_ID.fullmatch(call.id) and call.id not in used
@@ -88,7 +88,7 @@ class Transcript:
 
     @property
     def citable(self) -> dict[str, str]:
-        """The calls whose results it has seen, by each id that it may know them by."""
+        """Maps each id that the model may cite to the call whose result it has seen."""
         found = {call_id: call_id for phase_start in self.phase_starts for call_id in phase_start.exhibits}
         used: set[str] = set()
         for call_id, _, answer in (call for name in self._replies() for call in self._calls(name, used)):

@@ -1,4 +1,4 @@
-"""Keeping a prompt inside a model's context. Some servers would drop its start in silence."""
+"""Keeps a prompt within a model's context. Some servers would silently drop the start of a longer one."""
 
 import json
 import re
@@ -16,7 +16,7 @@ _PIECE = re.compile(r"[A-Za-z]{1,5}|[!-/:-@\[-`{-~]{1,2}|\s{2,8}|[^ ]")
 
 
 def tokens_in(text: str) -> int:
-    """An estimate that errs high: logs are full of digits and signs, which take far more tokens than prose."""
+    """Estimates tokens on the high side. Logs are full of digits and signs, which take far more tokens than prose."""
     return len(_PIECE.findall(text)) + (len(text.encode(errors="replace")) - len(text)) // 2
 
 
@@ -42,7 +42,7 @@ def _cut(message: Message, limit: int) -> Message:
 
 
 def _shorter(messages: list[Message]) -> Iterator[list[Message]]:
-    """Ever shorter forms. A call and its result go together, or the provider refuses the history."""
+    """Yields ever shorter histories. A call is dropped with its result, or the provider would refuse the history."""
     opening, rest = messages[:OPENING], messages[OPENING:]
     starts = [at for at, message in enumerate(rest) if message["role"] == "assistant"]
     for at in range(starts[-1] if starts else 0):

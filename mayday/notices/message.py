@@ -21,7 +21,7 @@ _MENTION = re.compile(r"(?<=<)(?=[@!#])|(?<=@)(?=everyone|here|channel|all|room)
 
 
 class Message(Value):
-    """Also the body of a webhook."""
+    """The content of a notice. It is also the body of a webhook."""
 
     id: str  # the same in every attempt, so that a receiver can drop a repeat
     event: str
@@ -47,13 +47,13 @@ def _printable(text: str) -> str:
 
 
 def as_text(message: Message) -> str:
-    """A zero-width space keeps a chat service from reading a mention into it."""
+    """Renders the notice as plain text. A zero-width space keeps a chat service from finding a mention in it."""
     told = _MENTION.sub("\u200b", "\n\n".join(filter(None, [message.text, message.diff])))
     return f"{told}\n\n{message.link}" if message.link else told
 
 
 def _escaped(text: str) -> str:
-    """Cut after escaping, which lengthens it, and never inside an entity."""
+    """Escapes the text and then cuts it, because escaping lengthens it. The cut never falls inside an entity."""
     whole = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
     return whole if len(whole) <= SLACK_SECTION else re.sub(r"&\w*$", "", whole[: SLACK_SECTION - 1]) + "…"
 

@@ -1,4 +1,4 @@
-"""One attempt at one target. A target's URL is a secret, so no failure quotes it, or a library's account of it."""
+"""Makes one attempt to send to one target. The URL is a secret, so no failure quotes it or a library's message."""
 
 import asyncio
 import json
@@ -39,13 +39,16 @@ class Undelivered(Exception):
 
 
 def by_id(targets: Sequence[Notify]) -> dict[str, Notify]:
-    """An id outlasts a new password or path, and the removal of a target on another host. It reveals no URL."""
+    """Gives each target an id that reveals no URL.
+
+    The id survives a new password or path, and the removal of a target on another host.
+    """
     hosts = [f"{t.kind} {t.url.partition('://')[2].split('/')[0].rpartition('@')[2].split('?')[0]}" for t in targets]
     return {short_hash(host, str(hosts[:n].count(host)))[:8]: targets[n] for n, host in enumerate(hosts)}
 
 
 async def send(target: Notify, message: Message) -> None:
-    """Raises Undelivered."""
+    """Sends the notice once. Raises Undelivered if that fails."""
     try:
         async with asyncio.timeout(target.timeout):
             if target.kind == "apprise":
@@ -108,7 +111,10 @@ async def _first_bytes(response: httpx2.Response) -> bytes:
 
 
 async def _in_own_thread(target: Notify, message: Message) -> None:
-    """The loop's shared threads serve the store, which a mail server that hangs must not starve."""
+    """Sends in a thread of its own.
+
+    The loop's shared threads serve the store, and a hung mail server would block them.
+    """
     threads = ThreadPoolExecutor(1, "notice")
     try:
         await asyncio.get_running_loop().run_in_executor(threads, _through_apprise, target, message)
@@ -117,7 +123,11 @@ async def _in_own_thread(target: Notify, message: Message) -> None:
 
 
 def apprise_url(url: str, message: Message) -> str:
-    """PagerDuty gets one alert for an incident, which its good ending closes. The URL's own settings win."""
+    """Builds the URL for Apprise.
+
+    PagerDuty gets one alert per incident, which is closed when the incident ends well. Settings in the URL itself take
+    precedence.
+    """
     if not url.lower().startswith("pagerduty://"):
         return url
     action = "resolve" if message.event in ("resolved", "recovered", "dismissed") else "trigger"

@@ -19,7 +19,7 @@ _SETTING = re.compile(
     r"""(?:^\s*(?:export\s+)?|[{;]\s*)["']?(?P<key>[A-Za-z_][\w.-]*)["']?(?:\s*[=:]\s*|\s+)"""
     r"""["']?(?P<value>[^\s"'#;,{}\[\]=:][^\s"'#;,{}]*)(?=["']?\s*(?:[;,#]|$))"""
 )
-# A wrong value here could lose data, send it elsewhere, or lift a protection, and an undo would not make that good.
+# A wrong value for these keys could lose data, send it elsewhere or lift a protection. An undo cannot repair that.
 _RISKY = re.compile(
     r"log(?!in)|pid|lock|data|\bdb|db\b|dsn|sql|redis|mongo|queue|dir|cache|te?mp\b|stor|upload|backup|spool|save|write"
     r"|\bout|media|secret|pass(?! url)|key|token|auth|allow|deny|ssl|tls|cert|secur|user|group|host|port|listen|bind"
@@ -41,7 +41,7 @@ class Break(NamedTuple):
 
 
 def _spoiled(value: str) -> str:
-    """An address keeps its host and port, so that no request goes to anybody else."""
+    """Returns a broken value. An address keeps its host and port, so that no request goes to anybody else."""
     return f"{value.rstrip('/')}/{MARK}/" if "://" in value else f"{value.rstrip('/')}-{MARK}"
 
 
@@ -56,7 +56,7 @@ def _lines(site: Site, path: str) -> list[str]:
 
 
 def _likelihood(site: Site, key: str, value: str) -> int:
-    """0 for a value that is left alone."""
+    """Scores how likely a check is to notice this value breaking. Returns 0 for a value that must be left alone."""
     words = key.replace("_", " ") + (" url" if "://" in value else "")
     if _RISKY.search(words) or _SWITCH.fullmatch(value) or HANDLE.search(value) or "$" in value:
         return 0

@@ -48,7 +48,7 @@ def _checks(site: Site) -> Iterator[Finding]:
 
 
 def _matches(site: Site, pattern: str) -> list[str]:
-    """By the watcher's own walk, which follows links."""
+    """Finds the files that match, with the watcher's own walk, which follows links."""
     alone = site.service.model_copy(update={"config": (pattern,), "code": ()})
     return list(Tree(dataclasses.replace(site.resources.files.context, service=alone)).scan().found)
 
@@ -116,7 +116,7 @@ def _read_only(site: Site) -> Iterator[Finding]:
 
 
 def _programs(site: Site) -> Iterator[Finding]:
-    """Looked for, not run: a reload or an action is a change."""
+    """Checks that the programs exist. It does not run them, because a reload or an action changes the service."""
     for program in dict.fromkeys(command[0] for command in site.service.commands if "{" not in command[0]):
         if shutil.which(site.root / program if "/" in program else program):
             yield Finding("ok", "command", f"{program} can be run")

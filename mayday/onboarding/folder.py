@@ -35,7 +35,10 @@ class Globs:
 
 
 def walk(root: Path) -> tuple[list[PurePosixPath], list[PurePosixPath]]:
-    """The files, and the folders that no fix should touch. Shallow ones first, so a huge folder crowds none out."""
+    """Returns the files, and the folders that no fix should touch.
+
+    Shallow files come first, so that a huge folder crowds none out.
+    """
     found: list[PurePosixPath] = []
     skipped: list[PurePosixPath] = []
     folders = [PurePosixPath()]
@@ -78,7 +81,7 @@ def _kinds(path: PurePosixPath) -> Iterator[tuple[str, str]]:
     elif path.suffix in _CODE:
         yield "code", tree
     elif path.suffix == ".json" and not re.search(r"(?i)conf|setting", str(path)):
-        return  # as often data as settings
+        return  # such a JSON file is as likely to hold data as settings
     elif path.name in _CONFIG_NAMES or (path.suffix in _CONFIG and (not top or path.suffix == ".json")):
         yield "config", _literal(path)
     elif path.suffix in _CONFIG:
@@ -97,7 +100,7 @@ def sort_files(files: list[PurePosixPath], launchers: Collection[PurePosixPath])
 
 
 def shut_out(skipped: list[PurePosixPath], globs: Globs) -> list[str]:
-    """Globs for `ignore`: a `**` would otherwise take these folders in again."""
+    """Returns globs for `ignore`. Without them, a `**` would match the skipped folders again."""
     trees = {pattern.partition("/**/")[0] for pattern in globs.config + globs.code if "/**/" in pattern}
     inside = (path for path in skipped if path.parts[1:] and path.name not in SKIPPED_FOLDERS)
     found = (f"{top}/**/{_literal(path.name)}/**" for path in inside if (top := _literal(path.parts[0])) in trees)

@@ -29,7 +29,7 @@ _NO_PAGE = re.compile(r"\.(?!html?$|php$|aspx?$|jsp$)\w{1,5}$")
 @dataclass(frozen=True)
 class Page:
     url: str
-    status: int | None = None  # to expect, where that is no 2xx
+    status: int | None = None  # the status to expect, if it is not 2xx
     contains: str | None = None
     trouble: str | None = None
 
@@ -69,7 +69,7 @@ def _seems_to_act(words: str) -> bool:
 
 
 def _harmless(base: str, link: str) -> str | None:
-    """The link in full, if it stays on this origin and seems only to read."""
+    """Returns the full link if it stays on this origin and seems only to read."""
     try:
         url = urldefrag(urljoin(base, link.strip())).url
         parts = urlsplit(url)
@@ -95,7 +95,7 @@ def harmless_links(base: str, body: str) -> list[str]:
 
 
 def _title(body: str) -> str | None:
-    """Its longest run of plain words: a count or a date in it will change."""
+    """Returns the title's longest run of plain words, because a count or a date in the title will change."""
     found = re.search(r"(?is)<title[^<>]*>([^<]{1,300})<", body)
     runs = re.findall(r"[^\W\d_](?:[^\W\d_]| (?! ))*[^\W\d_]", re.sub(r"&#?\w+;", ";", found[1])) if found else []
     return max(runs, key=len, default=None)

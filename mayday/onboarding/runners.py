@@ -44,7 +44,7 @@ def launchers(root: Path, files: list[PurePosixPath]) -> list[PurePosixPath]:
 
 
 def recognise(root: Path, files: list[PurePosixPath], port: int, units: Path = UNITS) -> Runner | None:
-    """The outermost first: an nginx inside a container is not reloaded from the host."""
+    """Finds the runner, trying the outermost first. An nginx inside a container is not reloaded from the host."""
     for found in (_compose(root, files, port), _systemd(root, files, port, units), _supervisor(root, files)):
         if runner := next(found, None):
             return runner
@@ -52,7 +52,7 @@ def recognise(root: Path, files: list[PurePosixPath], port: int, units: Path = U
 
 
 def _publisher(text: str, port: int) -> tuple[str, ...]:
-    """The one container behind the URL, so that a reload does not restart the database too."""
+    """Finds the one container behind the URL, so that a reload does not restart the database too."""
     with contextlib.suppress(yaml.YAMLError, AttributeError, LookupError, TypeError, RecursionError):
         services = yaml.load(text, yaml.BaseLoader)["services"]
         for name, service in services.items():

@@ -1,4 +1,4 @@
-"""A drill's break. It has a journal of its own, which no investigator sees, and is undone as a trial is."""
+"""Breaks a value for a drill. The break has its own journal, hidden from investigators, and is undone like a trial."""
 
 import secrets
 import shutil
@@ -29,7 +29,7 @@ def _changer(site: Site) -> Changer:
 
 
 def drill_site(service: Service, state: State, config: Path) -> Site:
-    """It sees the service's config files alone."""
+    """Returns a site that sees only the service's config files."""
     state.private("drill")
     inside = state.folder.is_relative_to(service.root) and f"{state.folder.relative_to(service.root)}/**"
     ignore = (*service.ignore, *service.code, *([inside] if inside else []))
@@ -71,7 +71,7 @@ def is_as_before(site: Site, operation: Operation) -> bool:
 
 
 def take_back(site: Site, operation: Operation) -> Reverted:
-    """Only the drill's own line, and only if it still stands. A service that is healed is spared the reload."""
+    """Undoes the drill's own line, if it is still broken. A service that has been healed is not reloaded."""
     if operation.stage == "applied" and is_as_before(site, operation) and site.health().healthy:
         _changer(site).journal.note(operation, "reverted")
         return Reverted()

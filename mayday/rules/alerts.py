@@ -20,7 +20,7 @@ class Report(Value):
     service: str
     firing: bool
     text: str
-    dated: bool  # its key holds the time when it began, so a later firing has another
+    dated: bool  # if set, the key holds the start time, so a later firing gets another key
 
 
 class Sent(BaseModel):
@@ -66,7 +66,7 @@ class Webhook(BaseModel):
 
 
 def masked(text: str) -> str:
-    """As one printable line, without what looks like a secret."""
+    """Returns the text as one printable line, without anything that looks like a secret."""
     if len(text) > LONGEST_READ:  # a secret that is cut in two might no longer look like one
         text = "".join(text[:LONGEST_READ].rpartition(" ")[:2]) + "[…]"
     lines = ["".join(char if char.isprintable() else " " for char in line) for line in text.splitlines()]

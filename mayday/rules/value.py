@@ -16,7 +16,7 @@ def short_hash(*texts: str) -> str:
 
 
 def clip(text: str, limit: int) -> str:
-    """Keeps both ends: an error's cause is as often last as first."""
+    """Shortens a text but keeps both ends, because an error's cause is as often last as first."""
     if len(text) <= limit:
         return text
     head = limit // 3

@@ -13,11 +13,11 @@ LATE_GRACE_SECONDS = 5
 class Standing(Value):
     """What the store knows of a service."""
 
-    incident: str | None = None  # the open one
+    incident: str | None = None  # the id of the open incident
     status: str | None = None
     paused: bool = False
     dismissed: tuple[str, ...] = ()  # the signatures that a person dismissed
-    alerts: int = 0  # firing, and in no incident yet
+    alerts: int = 0  # how many alerts are firing and belong to no incident yet
     pings: dict[str, float] = {}  # noqa: RUF012 (pydantic copies defaults)
 
 
@@ -42,7 +42,7 @@ def next_step(
         return "open" if (failing or standing.alerts or stuck) and not standing.paused else None
     if told.incident != standing.incident:
         return "tell"
-    # Every telling adds to the incident's history, so a service that flaps for weeks is told of less and less.
+    # Every signal adds to the incident's history, so a service that flaps for weeks is reported less and less often.
     silence = now - told.at
     if silence < (0 if told.times < 50 else 30 if told.times < 200 else 3600):
         return None

@@ -30,12 +30,15 @@ class Finished:
 
 
 def environment() -> dict[str, str]:
-    """Mayday's token and store are not the service's to see. A service may have its own OPENAI_ settings."""
+    """Returns a command's environment, without Mayday's token and store.
+
+    A service may have its own OPENAI_ settings.
+    """
     return {name: value for name, value in os.environ.items() if not name.startswith("MAYDAY_")}
 
 
 def _scratch() -> IO[bytes]:
-    """Not a pipe, which a daemon left behind would hold open, and die writing to."""
+    """Opens a file for a command's output. A daemon would hold a pipe open, and later die writing to it."""
     try:
         return tempfile.TemporaryFile()
     except OSError:  # a full disk must not stop a revert's reload
@@ -48,7 +51,7 @@ def kill_group(pid: int) -> None:
 
 
 def start(command: Sequence[str], folder: Path, output: IO[bytes]) -> subprocess.Popen[bytes]:
-    """In a session of its own, so that a daemon which it starts outlives Mayday."""
+    """Starts the command in its own session, so that a daemon which it starts outlives Mayday."""
     return subprocess.Popen(
         command,
         cwd=folder,
@@ -82,7 +85,10 @@ def run(command: Sequence[str], folder: Path, timeout: float, started: Callable[
 
 
 def birth(pid: int) -> str | None:
-    """Tells a living process from a later one with its id. None if it is gone, or where there is no /proc."""
+    """Returns a mark that tells this process from a later one with the same id.
+
+    Returns None if the process is gone, or if there is no /proc.
+    """
     try:
         fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
     except OSError:

@@ -1,4 +1,4 @@
-"""Blocks that are never closed, or never opened. A parser notices far too late, but the indentation shows where."""
+"""Repairs blocks that are never closed or never opened. A parser notices far too late, but indentation shows where."""
 
 import re
 from collections.abc import Iterator
@@ -26,7 +26,7 @@ class Opening(NamedTuple):
 
 
 def _last_inside(page: Page, at: int) -> tuple[int, Line | None]:
-    """The last line that is indented under this one, and the line after that."""
+    """Returns the last line that is indented under this one, and the line after that."""
     last = at
     for other in (other for other in page.live if other > at):
         line = page.lines[other]
@@ -78,7 +78,7 @@ def _keywords(page: Page) -> Iterator[list[Opening]]:
 
 
 def _closes(opening: Opening, line: Line) -> bool:
-    """An end tag that is spelled almost right is misspelled, and not missing."""
+    """Returns whether the line closes the block. An end tag that is almost right counts as misspelled, not missing."""
     nearly = len(opening.closer) > 3 and slips(opening.closer, line.bare.strip()) is not None
     return nearly or bool(re.match(opening.closed_by, line.bare))
 
@@ -103,7 +103,7 @@ def unclosed(page: Page, said: str) -> Iterator[Repair]:
 
 
 def _endings(page: Page, opening: Opening, after: Line | None) -> Iterator[tuple[str, float, bool]]:
-    """What follows the closer: a value in brackets ends its statement, or is one item of several."""
+    """Yields what may follow the closer. A value in brackets either ends its statement or is one item of several."""
     line = page.lines[opening.at]
     valued = opening.closer[-1] in ")]" or bool(re.search(r"(?:=|\breturn)\s*\{$", line.bare))
     if opening.closer[-1] not in ")]}" or opening.closer.endswith("%}"):
@@ -116,7 +116,10 @@ def _endings(page: Page, opening: Opening, after: Line | None) -> Iterator[tuple
 
 
 def _unindented(page: Page, opening: Opening, openings: list[Opening], flaw: str) -> Iterator[Repair]:
-    """With no indentation to go by, a block ends with its line, or before the next of its kind or an outer end."""
+    """Closes a block that has no indentation to go by.
+
+    It ends with its line, before the next block of its kind, or before the end of an outer block.
+    """
     line = page.lines[opening.at]
     later = [at for at in page.live if at > opening.at]
     starts = {other.at for other in openings}

@@ -1,4 +1,4 @@
-"""A line that does not end, separate or indent as the lines around it do."""
+"""Repairs a line whose ending, separator or indentation differs from that of the lines around it."""
 
 import re
 from collections import Counter
@@ -62,12 +62,12 @@ def _sort(key: str) -> str:
 
 
 def assignments(page: Page, at: int) -> Iterator[Repair]:
-    """An = that no neighbour need show the way to."""
+    """Adds a missing `=`, even where no neighbouring line has one."""
     line = page.lines[at]
     if found := re.match(r"\s*(?:const|let|var|local|my) [$@%]?\w+( +)(?=[\w\"'`$(\[{])(?!in |of )", line.bare):
         yield Repair(at, line.spliced(*found.span(1), " = "), "lacks the = after its name", 0.75)
     if found := re.match(r"""\s*(\$?)([A-Za-z_][\w.]*)( +)(?=[\w"'$(\[{])""", line.bare):
-        # Two words side by side may be a setting or a call, so it takes a sigil to be sure without a parser.
+        # Two adjacent words may be a setting or a call. Without a parser, only a `$` sigil makes the repair certain.
         sure = bool(found[1]) and line.bare.endswith((";", "[", "(")) and not _HEADER.match(line.bare)
         sure &= not re.match(r"(?:as|and|or|instanceof)\b", line.bare[found.end() :])
         yield Repair(at, line.spliced(*found.span(3), " = "), "lacks the = after its name", 0.7, speculative=not sure)
@@ -76,7 +76,7 @@ def assignments(page: Page, at: int) -> Iterator[Repair]:
 
 
 def _items_beside(page: Page, at: int) -> list[Line]:
-    """The lines next to an item of a list or table, which show its form better than the statements around do."""
+    """Returns the lines next to an item of a list or table. They show its form better than nearby statements do."""
     line = page.lines[at]
     level = [other for step in (-1, 1) if (other := page.beside(at, step)) and other.depth == line.depth]
     return [other for other in level if not is_frame(other) and "," in (line.bare[-1], other.bare[-1])]
@@ -89,7 +89,7 @@ def separators(page: Page, at: int) -> Iterator[Repair]:
         return
     peers = _items_beside(page, at) or page.peers(at)
     others = [found for peer in peers if (found := _SETTING.match(peer.bare)) and not _COMMAND.match(peer.bare)]
-    # The entries of a table are written otherwise than the settings around it, and so are a program's variables.
+    # A table's entries and a program's variables are written differently from the settings around them.
     others = [found for found in others if _sort(found["key"]) == _sort(own["key"])] or others
     signs = Counter(found["sign"].strip() for found in others)
     usual, count = signs.most_common(1)[0] if signs else (":" if page.extension in ("json", "yaml", "yml") else "=", 0)
@@ -110,7 +110,7 @@ def separators(page: Page, at: int) -> Iterator[Repair]:
 
 
 def gaps(page: Page, at: int) -> Iterator[Repair]:
-    """Inside one line: a comma too many, and one format's way of writing a value in another."""
+    """Repairs an extra comma within a line, or a value that is written in the style of another format."""
     line = page.lines[at]
     for found in re.finditer(r",(?=\s*[,)\]}])|(?<=[(\[{]),", line.bare):
         yield Repair(at, line.spliced(*found.span(), ""), "has a stray comma", 0.7, speculative=True)
@@ -137,7 +137,7 @@ _LITERALS = {"true": "true", "false": "false", "none": "null", "null": "null"}
 
 
 def indentation(page: Page, at: int) -> Iterator[Repair]:
-    """Only where it means something, and a parser can tell."""
+    """Repairs indentation, but only in formats where it has meaning and a parser can check it."""
     line, before, after = page.lines[at], page.beside(at, -1), page.beside(at, 1)
     if page.extension not in ("py", "yaml", "yml"):
         return

@@ -1,4 +1,4 @@
-"""Two things side by side within brackets: a comma is missing, or the sign between a key and its value."""
+"""Repairs two adjacent items within brackets that lack a comma, or the sign between a key and its value."""
 
 import re
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ _JOINING = re.compile(
 
 
 def _inside(line: Line, spot: int) -> tuple[str, int] | None:
-    """What the innermost brackets around a spot hold, with inner ones blanked, and where the spot is in that."""
+    """Returns the text in the innermost brackets around a spot, with nested ones blanked, and the spot's index."""
     opened = Line(line.text, line.bare[:spot]).loose_brackets[0]
     if not opened:
         return None
@@ -28,7 +28,10 @@ def _inside(line: Line, spot: int) -> tuple[str, int] | None:
 
 
 def _are_values(before: str, after: str) -> bool:
-    """Two bare words may be a type and a name, so it takes a string or a variable to be sure without a parser."""
+    """Returns whether both sides are surely values.
+
+    Two bare words may be a type and a name, so one side must be a string or a variable.
+    """
     left, right = re.search(r"\$?\w*$", before), re.match(r"\w*", after)
     assert left and right
     if _JOINING.fullmatch(left[0]) or _JOINING.fullmatch(right[0]):

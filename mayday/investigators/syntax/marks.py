@@ -16,7 +16,7 @@ _LOOKALIKES = str.maketrans(
 
 
 def lookalikes(page: Page, at: int) -> Iterator[Repair]:
-    """What a word processor or a web page makes of plain characters. In quotes they may be meant."""
+    """Restores plain characters that a word processor or a web page replaced. Inside quotes they may be meant."""
     line = page.lines[at]
     pairs = zip(line.code, line.bare, strict=True)
     code = "".join(char if bare == "_" else char.translate(_LOOKALIKES) for char, bare in pairs)
@@ -25,7 +25,7 @@ def lookalikes(page: Page, at: int) -> Iterator[Repair]:
 
 
 def _oddness(text: str) -> float:
-    """How unlike real code a line's strings are."""
+    """Scores how unlike real code a line's strings are."""
     line = Line.of(text)
     odd = 5.0 * len(line.loose_quotes) + sum(map(len, line.loose_brackets)) * 0.9
     for hit in re.finditer(r"""(["'])_*\1""", line.bare):
@@ -40,7 +40,10 @@ def _oddness(text: str) -> float:
 
 
 def _unlikely(line: Line, edge: int) -> float:
-    """A string seldom begins in the middle of a path or a phrase, and a setting's one string is its whole value."""
+    """Scores how unlikely a quote is at this position.
+
+    A string seldom begins in the middle of a path or a phrase, and a setting's only string is usually its whole value.
+    """
     cost, loose = 0.001 * (len(line.bare) - edge), line.loose_quotes[0]
     before = line.bare[:edge]
     if edge <= loose:
@@ -118,7 +121,7 @@ def _closed(line: Line, at: int, lacking: list[int], continued: bool) -> Iterato
     inner = [hit.start() for hit in re.finditer(r"(?<=[\w\"')\]])(?:,|\)\W*\w|\s|[.\[])", line.bare[:end])]
     for rank, spot in enumerate(spot for spot in inner if spot > start):
         yield Repair(at, line.spliced(spot, spot, closer), flaw, 0.45 - 0.02 * rank, speculative=True)
-    # An index is one key, and a call that meets an operator at once has no arguments.
+    # An index holds only one key, and a call that is followed at once by an operator has no arguments.
     if short := re.match(r"""\[(["'])_*\1(?=[.\[ ])|\((?= [-+*/%=<>|&]|\.[A-Za-z])""", line.bare[start:]):
         spot = start + short.end()
         yield Repair(at, line.spliced(spot, spot, closer), flaw, 0.82, not likely)

@@ -1,4 +1,4 @@
-"""A bracket that closes on a line and never opened: where its opener may have stood."""
+"""Finds where the opening bracket may belong, when a line closes a bracket that it never opened."""
 
 import re
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from mayday.investigators import words
 from mayday.investigators.syntax.page import OPENERS, Line, Page, Repair
 
 _CONDITION = re.compile(r"\s*(?:\}\s*)?(?:(?:else )?if|els(?:e)?if|while|for|foreach|switch|catch|unless|my) +(?=[^(])")
-# Where a name runs into a value, into the closer or into a bracket, the opener stood between them.
+# The opener probably belongs where a name runs straight into a value, the closer or another bracket.
 _SEAMS = {r"""(?<=\w)(?=["'][_"']|\$\w)""": 0.8, r"(?<=[A-Za-z])(?=\)$)": 0.5, r"(?<=\w)(?=[(\[{])": 0.5}
 
 
@@ -44,7 +44,7 @@ def _places(page: Page, line: Line, spot: int) -> Iterator[tuple[int, float]]:
 
 
 def _run_together(page: Page, code: str) -> Iterator[int]:
-    """Into a name that stands nowhere else, and is two names that do."""
+    """Yields the positions that split a name which occurs nowhere else into two known names."""
     for found in re.finditer(r"[A-Za-z]\w{4,60}", code):
         name = found[0]
         if page.names[name] > 1 or name in words.python_names():

@@ -17,11 +17,11 @@ _WHOLE_COMMENT = re.compile(r"\s*(?:;|/\*|\*(?:\s|/|$)|--\s|<!--)")
 
 
 class Repair(NamedTuple):
-    at: int  # into the lines
+    at: int  # an index into the lines
     new: str  # one line, or that line and another
     flaw: str
     likelihood: float
-    speculative: bool = False  # worth a trial only if a parser takes it
+    speculative: bool = False  # if set, it is tried only when a parser accepts it
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Line:
         return self.text[:start] + new + self.text[end:]
 
     def ending(self, new: str, dropped: int = 0) -> str:
-        """With something at the end of its code, before any comment."""
+        """Returns the line with `new` at the end of its code, before any comment."""
         return self.spliced(len(self.bare) - dropped, len(self.bare), new)
 
     @cached_property
@@ -68,7 +68,7 @@ class Line:
 
     @cached_property
     def loose_brackets(self) -> tuple[list[int], list[int]]:
-        """Where brackets open and stay open, and where they close without having opened."""
+        """Returns the positions of the brackets that never close, and of those that never opened."""
         opened: list[int] = []
         closed = []
         for at, char in enumerate(self.bare):
@@ -92,7 +92,7 @@ class Page:
         self._rank = {at: rank for rank, at in enumerate(self.live)}
 
     def beside(self, at: int, step: int) -> Line | None:
-        """The line of code so many after this one, or before it."""
+        """Returns the line of code that is `step` lines after this one, or before it if `step` is negative."""
         rank = self._rank[at] + step
         return self.lines[self.live[rank]] if 0 <= rank < len(self.live) else None
 

@@ -69,7 +69,7 @@ def _ini(text: str) -> int | None:
 
 
 _BY_EXTENSION = {"py": _python, "json": _json, "toml": _toml, "xml": _xml, "yaml": _yaml, "yml": _yaml, "ini": _ini}
-STRICT = (".py", ".json", ".toml", ".xml")  # what parses has no flaw of syntax; YAML and INI take almost any text
+STRICT = (".py", ".json", ".toml", ".xml")  # in these, parsing proves the syntax; YAML and INI accept almost any text
 
 
 def parser_for(path: str) -> Parser | None:

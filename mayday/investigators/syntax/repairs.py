@@ -15,7 +15,7 @@ _BY_HABIT = (habits.terminators, habits.separators, habits.assignments, items.jo
 
 
 def repairs(path: str, lines: Sequence[str], blamed: int | None, said: str = "", whole: bool = True) -> list[Repair]:
-    """Likeliest first. `blamed` indexes the lines, and `whole` says that they are all that the file has."""
+    """Returns repairs, likeliest first. `blamed` indexes the lines, and `whole` says that they are the whole file."""
     parser = parser_for(path) if whole else None
     refused = parser(lines) if parser else None
     page = Page(path, lines)
@@ -41,7 +41,10 @@ def _with(lines: Sequence[str], repair: Repair) -> list[str]:
 
 
 def _parsing(parser: Parser, refused: int, lines: Sequence[str], found: list[Repair]) -> list[Repair]:
-    """Those after which the file parses; failing that, those that get the parser on to another fault."""
+    """Keeps the repairs that make the file parse.
+
+    Failing that, keeps those that move the parser on to another fault.
+    """
     verdicts = [(repair, parser(_with(lines, repair))) for repair in found[:MOST_PARSES]]
     if mended := [repair for repair, line in verdicts if line is None]:
         lift = max(1, 0.85 / mended[0].likelihood)

@@ -10,19 +10,19 @@ from mayday.rules.value import Value
 
 
 class Assessment(Value):
-    problem: str | None = None  # why it does not apply
+    problem: str | None = None  # why the fix does not apply
     gate: Gate = Gate(level="never")
     part_gates: tuple[Gate, ...] = ()
-    result: str = ""  # the same for two fixes that do the same
+    result: str = ""  # equal for two fixes that have the same effect
     irreversible: bool = False
     reloads: bool = False
     risk: Risk = Risk()
     objections: tuple[Objection, ...] = ()  # after the review, those that stay open
-    model_reviews: bool = False  # there is a model, and something new for it to read
+    model_reviews: bool = False  # a model is configured, and the fix has new content for it to read
 
     @property
     def shown(self) -> dict[str, Any]:
-        """What stands beside the diff, in an approval and in the record of a trial."""
+        """Returns what is shown beside the diff, in an approval and in the record of a trial."""
         shown = self.model_dump(mode="json", include={"gate", "irreversible", "reloads", "risk"})
         return shown | {"objections": [f"{each.claim}. {each.experiment}" for each in self.objections]}
 

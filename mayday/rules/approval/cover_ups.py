@@ -1,4 +1,4 @@
-"""The ways in which a change can turn a check green and cure nothing, as they show in text."""
+"""Finds signs in a change's text that it turns a check green without curing anything."""
 
 import math
 import re
@@ -46,7 +46,7 @@ LONGEST_LINE = 2000
 
 
 def active(lines: Iterable[str]) -> list[str]:
-    """Without comments, so that a line which is commented out counts as removed."""
+    """Returns the lines without comments, so that a line which is commented out counts as removed."""
     return [kept for line in lines if (kept := _COMMENT.sub("", line)).strip()]
 
 
@@ -69,7 +69,7 @@ def is_guard(name: str) -> bool:
 
 
 def guards(lines: Iterable[str]) -> Counter[str]:
-    """The names that stand for a login or a verification, where they are not switched off."""
+    """Counts the names that stand for a login or a verification, where they are not switched off."""
     return Counter(
         name[0]
         for line in lines
@@ -115,7 +115,10 @@ def successes(lines: Iterable[str]) -> list[str]:
 
 
 def mentions(lines: Iterable[str], text: str) -> int:
-    """Comments count, as a check reads an HTML comment too. So does a text that is put together from pieces."""
+    """Counts the text's occurrences, even where it is put together from pieces.
+
+    Comments count, because a check reads an HTML comment too.
+    """
     whole = "\n".join(lines)
     if len(text) < 5:
         return len(re.findall(rf"(?<!\w){re.escape(text)}(?!\w)", whole))

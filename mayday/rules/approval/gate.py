@@ -25,7 +25,7 @@ class PartFacts(Value):
 
     @property
     def is_new(self) -> bool:
-        """Somebody made its content up. Only such a part is reviewed."""
+        """Returns whether the part's content was newly written. Only such a part is reviewed."""
         return self.area != "action" and not self.restores and not self.repairs
 
 

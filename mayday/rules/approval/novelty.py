@@ -8,7 +8,7 @@ from mayday.rules.text.addresses import addresses
 
 
 def _sensitive(content: str, origin: secrets.Origin) -> set[tuple[str, str]]:
-    # A line that is commented out counts for nothing, or uncommenting it would bring its host in unasked.
+    # A commented-out line does not count as known. Otherwise uncommenting it would add its host without approval.
     lines = [line.rstrip("\r") for line in content.split("\n") if not re.match(r"\s*(#|//|;)", line)]
     found = {("secret", line[span.start : span.end]) for line in lines for span in secrets.find(line, origin)}
     found |= {("secret", lines[at][span.start : span.end]) for at, span in secrets.below_their_keys(lines)}

@@ -35,7 +35,7 @@ class Objection(Value):
 
     @property
     def measurement(self) -> tuple[str, dict[str, Any]] | None:
-        """The tool call that could close it. None if only a person can."""
+        """Returns the tool call that could close the objection, or None if only a person can close it."""
         if self.kind == "limit":
             return "runbook_search", {"query": self.subject}
         return ("snapshot_diff", {}) if self.kind in ("silence", "answer") else None
@@ -123,7 +123,7 @@ def objections(revisions: Sequence[Revision], expected: Sequence[str]) -> tuple[
     distinct = sorted(dict.fromkeys(found), key=lambda objection: objection.kind != "guard")
     if len(distinct) <= MOST_OBJECTIONS:
         return tuple(distinct)
-    # The rest must not go unheard once these are closed.
+    # One more objection stands for the rest, so that closing the listed ones does not let the fix through.
     rest = f"there are {len(distinct) - MOST_OBJECTIONS} more objections"
     return (*distinct[:MOST_OBJECTIONS], Objection(kind="more", claim=rest, experiment="Read the whole diff."))
 
@@ -131,12 +131,15 @@ def objections(revisions: Sequence[Revision], expected: Sequence[str]) -> tuple[
 def _allows(objection: Objection, lines: Sequence[str]) -> bool:
     wanted = math.inf if objection.amount >= ENDLESS else objection.amount
     stated = (pair for line in lines for pair in cover_ups.limits(line))
-    # An endless wait is prescribed only by itself: `timeout = 0` may as well be the fault that a runbook describes.
+    # An endless wait never counts as a match for a finite one. In a runbook, `timeout = 0` may describe the fault.
     return any(key == objection.subject and (amount == wanted or wanted < amount < math.inf) for key, amount in stated)
 
 
 def closes(objection: Objection, tool: str, result: Mapping[str, Any]) -> bool:
-    """Whether a tool's real result answers it. No log does: anybody who can reach the service can write there."""
+    """Returns whether a tool's real result answers the objection.
+
+    A log never does, because anybody who can reach the service can write to it.
+    """
     if tool == "runbook_search" and objection.kind == "limit":
         texts = (passage["text"] for passage in result.get("passages", ()))
         sentences = [sentence for text in texts for sentence in re.split(r"(?<=[.;])\s|\n\n", text)]
@@ -156,7 +159,10 @@ def closes(objection: Objection, tool: str, result: Mapping[str, Any]) -> bool:
 
 
 def gate_before_trial(raised: Sequence[Objection]) -> Gate:
-    """Even a trial would leave the door open for a moment."""
+    """Asks a person first if the fix may switch off a login or a verification.
+
+    Even a trial would expose the service.
+    """
     reasons = tuple(f"the Reviewer objects: {each.claim}" for each in raised if each.kind == "guard")
     return Gate(level="ask-first" if reasons else "auto", reasons=reasons)
 

@@ -6,11 +6,11 @@ from typing import Literal
 from mayday.rules.approval.gate import Gate, PartFacts
 from mayday.rules.value import Value
 
-# All but the last add up to the default threshold. So by default only new content takes a fix over it, and never
-# a declared action or a return to a healthy generation.
+# The first four weights add up to the default threshold. So by default only new content takes a fix over it. A declared
+# action or a return to a healthy generation never does.
 SIZE, DEPENDENTS, IRREVERSIBLE, DOWNTIME, RECORD = 0.1, 0.1, 0.2, 0.15, 0.15
 NEW_CONTENT = 0.8
-CODE_LINE = 2  # a new line of code weighs as much as so many of config
+CODE_LINE = 2  # a new line of code weighs as much as this many lines of config
 
 
 class Record(Value):

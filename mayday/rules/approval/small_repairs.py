@@ -14,7 +14,7 @@ _PUNCTUATION = re.compile(r"""[()\[\]{}<>"'`\u2018-\u201f;,:=$%\s]""")
 
 
 def respelling(removed: Sequence[str], added: Sequence[str]) -> tuple[str, str] | None:
-    """The one name that differs between two lines, if it differs only as a misspelling would."""
+    """Returns the one name that differs between two lines, if the difference looks like a misspelling."""
     if len(removed) != 1 or len(added) != 1 or _WORD.sub("a", removed[0]) != _WORD.sub("a", added[0]):
         return None
     pairs = {(a, b) for a, b in zip(_WORD.findall(removed[0]), _WORD.findall(added[0]), strict=True) if a != b}
@@ -28,7 +28,10 @@ def respelling(removed: Sequence[str], added: Sequence[str]) -> tuple[str, str] 
 
 
 def only_punctuates(removed: Sequence[str], added: Sequence[str]) -> bool:
-    """Brackets, quotes, terminators, indentation or the end of a block differ, and nothing is commented out."""
+    """Returns whether only brackets, quotes, terminators, indentation or a block's end differ.
+
+    Commenting a line out does not count.
+    """
 
     def said(lines: Sequence[str]) -> list[list[str]]:
         whole = (" ".join(_CLOSER.sub(" ", line) for line in each) for each in (lines, active(lines)))

@@ -109,7 +109,7 @@ Part = Annotated[Change | RunAction, Field(discriminator="kind")]
 
 
 def part_id(part: Part) -> str:
-    """Only the fields in `identified_by` count, so a field that is added later voids no waiting approval."""
+    """Returns the part's id. Only the fields in `identified_by` count, so a new field voids no waiting approval."""
     return short_hash(to_json({name: getattr(part, name) for name in ("kind", *part.identified_by)}).decode())
 
 

@@ -1,4 +1,4 @@
-"""A process that died on a bad file, where the reload cannot start one: the cure is an edit and an action together."""
+"""Pairs an edit with an action, for a process that died on a bad file and that the reload cannot start again."""
 
 from collections.abc import Sequence
 
@@ -13,8 +13,10 @@ PARTS_ALONE = 3
 
 
 def revivals(health: Health, staked: Sequence[Hypothesis], attempts: Sequence[Attempt]) -> list[Hypothesis]:
-    """The likeliest edits, each with the action that fits best. That action must have failed alone, or it would
-    take the credit for any edit."""
+    """Pairs each of the likeliest edits with the action that fits best.
+
+    That action must already have failed alone. Otherwise any edit that was paired with it would seem to heal.
+    """
     edits = [attempt for attempt in attempts if attempt.fix.changes and not attempt.fix.actions]
     if not health.is_down or not edits or not all(attempt.failure == "reload" for attempt in edits):
         return []
@@ -24,7 +26,7 @@ def revivals(health: Health, staked: Sequence[Hypothesis], attempts: Sequence[At
         return []
     found: dict[Fix, Hypothesis] = {}
     for each, fix in ranked:
-        # An action may be past undoing, so nothing can be cut down afterwards: a list of changes goes part by part.
+        # An action may be irreversible, so the fix cannot be cut down afterwards. Each change is tried on its own.
         alone = [(part,) for part, lead in zip(fix.parts, each.leads, strict=False) if not lead.inert]
         for parts in [] if fix.actions or not fix.parts else alone[:PARTS_ALONE] if each.leads else [fix.parts]:
             both = Fix(parts=parts + start.parts)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from mayday.rules.fixes.fix import Fix, Part, RestoreLines
 from mayday.rules.investigation.hypothesis import Lead
 
-FEW = 3  # so few parts are quicker to try one by one than to halve
+FEW = 3  # up to this many parts are quicker to try one by one than to halve
 SINGLES = 10  # parts tried alone when the whole does not heal, or when a cheaper cure is sought
 RESERVE = 2  # trials that optional searching leaves for the control
 
@@ -23,11 +23,15 @@ class Search:
     pieces: list[Piece]
     probe: Probe
     trials_left: Callable[[], int]
-    fixed: tuple[Part, ...] = ()  # in every trial, while one part of a cure is being refined
+    fixed: tuple[Part, ...] = ()  # included in every trial while one part of a cure is being refined
     _healed: list[list[Piece]] = field(default_factory=list)
 
     async def run(self, thorough: bool = False) -> Fix | None:
-        """`thorough` also tries parts alone after the whole has failed: it may undo an edit that is now needed."""
+        """Returns the smallest fix that heals, or None.
+
+        With `thorough`, parts are tried alone even after the whole has failed, because the whole may undo an edit that
+        is now needed.
+        """
         cure = await self._any_cure()
         if cure is None and thorough and len(self.pieces) > 1:
             cure = await self._first_alone([piece for piece in self.pieces if not piece[1].inert])
@@ -36,7 +40,7 @@ class Search:
         return await self._refined(await self._cheapest(cure))
 
     async def whole(self) -> Fix | None:
-        """For a fix that has been cut down before."""
+        """Tries the fix as a whole. This is for a fix that has already been cut down."""
         fix = Fix(parts=tuple(part for part, _ in self.pieces))
         return fix if await self.probe(fix, True) else None
 
@@ -75,14 +79,18 @@ class Search:
         return (await self._halved(span) or await self._several()) if await self._heals(span) else None
 
     async def _halved(self, span: list[Piece]) -> list[Piece] | None:
-        """Bets that one part does it all, so a half that fails clears itself without a second trial."""
+        """Halves the parts, assuming that one part is the whole cure. If one half fails, the other is kept untried."""
         while len(span) > 1:
             half = span[: len(span) // 2]
             span = half if await self._heals(half) else span[len(half) :]
         return span if await self._heals(span) else None
 
     async def _several(self) -> list[Piece]:
-        """The last part of the shortest run that heals is needed; the others are sought before it."""
+        """Finds a cure of several parts.
+
+        The last part of the shortest run that heals is needed, and the search for the others goes on among the parts
+        before it.
+        """
         rest = min(self._healed, key=len)
         needed: list[Piece] = []
         while rest and not (needed and await self._heals(needed)):
@@ -98,7 +106,7 @@ class Search:
         return needed
 
     async def _cheapest(self, cure: list[Piece]) -> list[Piece]:
-        """A larger undo can heal too, at the cost of somebody's work."""
+        """Looks for a cheaper cure. A larger undo can heal too, but it discards somebody's work."""
         while cheaper := await self._first_alone(self._cheaper_than(cure)):
             cure = cheaper
         return cure
@@ -114,7 +122,7 @@ class Search:
         return Fix(parts=tuple(parts))
 
     async def _among_finer(self) -> list[Piece] | None:
-        """Parts that bring lines back are other ways to bring back the same lines, so no two of them go together."""
+        """Searches the finer parts. Parts that restore lines are alternatives to each other, so each is tried alone."""
         if any(isinstance(part, RestoreLines) and part.source_end > part.source_start for part, _ in self.pieces):
             return await self._first_alone(self.pieces)
         return await self._cut_down(self.pieces)

@@ -1,4 +1,4 @@
-"""What to try when a fix passed its trial but not its soak: a fault that builds up slowly fools the cutting down."""
+"""Widens a fix that passed its trial but failed its soak. A slow fault can make the search cut a needed part."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,7 @@ from mayday.rules.approval.gate import Gate
 from mayday.rules.fixes.fix import Edit, Fix, Part, RestoreLines
 from mayday.rules.fixes.search import Piece
 
-# Something outside may have broken that soak, and then the added parts would discard somebody's work for nothing.
+# An outside cause may have failed the soak. The added parts would then discard somebody's work for nothing.
 WIDENED = Gate(
     level="approve", reasons=("a smaller fix did not hold, and no trial shows that the added parts are needed",)
 )
@@ -19,7 +19,10 @@ def _touch(one: Part, other: Part) -> bool:
 
 
 def widened(cure: Fix, pieces: Sequence[Piece]) -> Fix | None:
-    """With the parts that the errors point at, and the rest of each run of edited lines. None if that adds nothing."""
+    """Adds the parts that the errors point at, and the rest of each run of edited lines.
+
+    Returns None if that adds nothing.
+    """
     taken = {part for part, lead in pieces if lead.named or not {part, *lead.finer}.isdisjoint(cure.parts)}
     edge = taken
     while edge := {part for part, _ in pieces if part not in taken and any(_touch(part, each) for each in edge)}:

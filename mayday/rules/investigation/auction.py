@@ -1,4 +1,4 @@
-"""Who is seated, and whose fix is tried first."""
+"""Decides which investigators take part, and whose fix is tried first."""
 
 from collections.abc import Sequence
 
@@ -26,7 +26,10 @@ class Bid(Value):
 
 
 def seat(bids: Sequence[Bid], model_seats: int) -> list[Bid]:
-    """Best first. Built-in investigators cost nothing, so any that bids is seated; models compete for their seats."""
+    """Returns the winning bids, best first.
+
+    Every built-in bidder wins, as it costs nothing. Models compete for seats.
+    """
     ranked = sorted(bids, key=lambda bid: (-bid.score, bid.investigator))
     models = [bid for bid in ranked if bid.model and bid.amount > 0]
     winners = models[:model_seats]
@@ -36,12 +39,15 @@ def seat(bids: Sequence[Bid], model_seats: int) -> list[Bid]:
 
 
 def unsupported(hypothesis: Hypothesis, bids: Sequence[Bid]) -> bool:
-    """A model's claim that cites no real tool call."""
+    """Returns whether this is a model's claim that cites no real tool call."""
     return not hypothesis.evidence and any(bid.model and bid.investigator == hypothesis.investigator for bid in bids)
 
 
 def trial_order(hypotheses: Sequence[Hypothesis], bids: Sequence[Bid]) -> list[Hypothesis]:
-    """A known cure first; then by stake, weighted by record. No stake lifts an unsupported claim from the end."""
+    """Puts a known cure first, then sorts by stake weighted by record.
+
+    Unsupported claims go last, whatever the stake.
+    """
     weights = {bid.investigator: bid.weight for bid in bids}
     places = {bid.investigator: place for place, bid in enumerate(bids)}
     return sorted(

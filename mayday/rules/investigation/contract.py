@@ -25,18 +25,18 @@ MOST_ADDED_TOOLS = 2  # or every investigator would end up with the same evidenc
 
 
 class Spend(Value):
-    calls: int = 0  # to tools
+    calls: int = 0  # calls to tools
     tokens: int = 0
     seconds: float = 0
-    requests: int = 0  # to models
+    requests: int = 0  # requests to models
 
 
 class Contract(Value):
     investigator: str
     tools: frozenset[str]
     limit: Spend
-    denied: frozenset[str] = frozenset()  # tools that it asked for in vain
-    added: int = 0  # tools that amendments gave it
+    denied: frozenset[str] = frozenset()  # tools that it asked for and was refused
+    added: int = 0  # how many tools amendments have given it
 
 
 class Amendment(Value):
@@ -97,7 +97,10 @@ def admit_request(
 def amend(
     contract: Contract, asked: Amendment, incident: Spend, ceiling: Spend, grantable: Collection[str]
 ) -> tuple[Contract, Decision]:
-    """The contract from here on. It is granted whole or not at all, and never past what the incident has left."""
+    """Returns the amended contract and the decision.
+
+    An amendment is granted whole or not at all, and never beyond what the incident has left.
+    """
     tool = asked.tool if asked.tool not in contract.tools else None
     more, limit = asked.more.model_dump(), contract.limit.model_dump()
     most, used = ceiling.model_dump(), incident.model_dump()

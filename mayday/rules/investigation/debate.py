@@ -13,7 +13,7 @@ def differ(one: Hypothesis, other: Hypothesis) -> bool:
 
 
 def pairings(debaters: Sequence[Hypothesis], ranked: Sequence[Hypothesis]) -> list[tuple[Hypothesis, Hypothesis]]:
-    """Each debater with the rival that it attacks: the least attacked so far, then the best ranked."""
+    """Pairs each debater with a rival to attack: the least attacked so far, and among those the best ranked."""
     attacked: Counter[str] = Counter()
     pairs = []
     for own in debaters:
@@ -26,6 +26,9 @@ def pairings(debaters: Sequence[Hypothesis], ranked: Sequence[Hypothesis]) -> li
 
 
 def strike(cited: Sequence[str], real: Mapping[str, str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """The evidence that stands, and what is struck out. `real` maps each name of a real call to its id."""
+    """Splits the cited evidence into real calls and struck-out names.
+
+    `real` maps each name of a real call to its id.
+    """
     kept = dict.fromkeys(real[name] for name in cited if name in real)
     return tuple(kept), tuple(dict.fromkeys(name for name in cited if name not in real))

@@ -8,7 +8,7 @@ from mayday.rules.investigation.hypothesis import Hypothesis
 from mayday.rules.value import Value
 
 MOST_HEARD = 6
-FAINT = 0.1  # so small a stake is no rival to anything: it is tried last, and nobody is woken for it
+FAINT = 0.1  # a stake this small is tried last, and starts no debate or ruling
 
 
 class Opinion(Value):
@@ -27,12 +27,12 @@ class Judgement(Value):
 
 
 def heard(ranked: Sequence[Hypothesis]) -> list[int]:
-    """The places of those that the Judge rules on."""
+    """Returns the positions of the hypotheses that the Judge rules on."""
     return [at for at, each in enumerate(ranked) if each.fix is not None and each.confidence > FAINT][:MOST_HEARD]
 
 
 def diverge(ranked: Sequence[Hypothesis], gap: float) -> bool:
-    """Two investigators stake on different fixes, and their confidences are more than `gap` apart."""
+    """Returns whether two investigators back different fixes with confidences that are more than `gap` apart."""
     return any(
         one.investigator != other.investigator
         and differ(one, other)
@@ -47,7 +47,7 @@ def _usable(opinion: Opinion, count: int) -> bool:
 
 
 def _actions_held_back(ranked: Sequence[Hypothesis], order: list[int], movable: Collection[int]) -> list[int]:
-    """An action may be past undoing, so no argument moves it ahead of a fix that the auction put before it."""
+    """Keeps each action behind the fixes that the auction put before it, because an action may be irreversible."""
     for action in sorted(at for at in order if (fix := ranked[at].fix) and fix.actions):
         ahead = [order.index(at) for at in movable if at < action]
         if ahead and max(ahead) > order.index(action):
@@ -57,7 +57,11 @@ def _actions_held_back(ranked: Sequence[Hypothesis], order: list[int], movable: 
 
 
 def rule(ranked: Sequence[Hypothesis], dismissed: Collection[int], opinion: Opinion | None = None) -> Judgement:
-    """`dismissed` are the places of those that the facts speak against. An opinion counts from 1 among `heard`."""
+    """Orders the trials.
+
+    `dismissed` holds the positions of the hypotheses that the facts contradict. The opinion numbers the hypotheses in
+    `heard` from 1.
+    """
     places = heard(ranked)
     opinion = opinion if opinion and _usable(opinion, len(places)) else None
     first = [places[number - 1] for number in opinion.order] if opinion else []

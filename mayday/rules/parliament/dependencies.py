@@ -1,4 +1,4 @@
-"""Which services stand in a failing service's way, and which stand behind it."""
+"""Works out which dependencies block a failing service, and which services depend on it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -17,13 +17,13 @@ class Node:
     watched: bool = True  # its patrols are on time
     left_alone: bool = False  # it is paused, or a person dismissed its failure
     patrolled_at: float = 0
-    status: str | None = None  # of its open incident
+    status: str | None = None  # the status of its open incident
     opened_at: float = 0
     alert_only: bool = False  # no check failed when that incident opened
 
 
 def needs(nodes: Mapping[str, Node], name: str) -> set[str]:
-    """All that it depends on, directly or not."""
+    """Returns every service that this one depends on, directly or not."""
     found: set[str] = set()
     unvisited = [name]
     while unvisited:
@@ -34,13 +34,16 @@ def needs(nodes: Mapping[str, Node], name: str) -> set[str]:
 
 
 def dependents(nodes: Mapping[str, Node]) -> dict[str, int]:
-    """For each service, how many with an open incident depend on it."""
+    """Counts, for each service, the services with an open incident that depend on it."""
     behind = [needs(nodes, name) - {name} for name, node in nodes.items() if node.status]
     return {name: sum(name in needed for needed in behind) for name in nodes}
 
 
 def blockers(nodes: Mapping[str, Node], name: str, asked_at: float) -> tuple[Blocker, ...]:
-    """A circle across hosts, which no one mayday.toml shows, holds nobody up."""
+    """Returns the dependencies that this service must wait for.
+
+    A cycle across hosts, which no single mayday.toml shows, blocks nobody.
+    """
     others = [other for other in nodes[name].depends_on if other in nodes and name not in needs(nodes, other)]
     found = (_blocker(other, nodes[other], nodes[name].opened_at, asked_at) for other in others)
     return tuple(blocker for blocker in found if blocker)
@@ -53,7 +56,7 @@ def _blocker(name: str, node: Node, opened_at: float, asked_at: float) -> Blocke
         return Blocker(service=name, state="healing", since=since)
     if node.failing and (node.status or not attended):
         return Blocker(service=name, state="stuck", since=since)
-    # Its patrol may simply come later than that of the service which it broke.
+    # A broken dependency may simply not have been patrolled yet when the service that it broke fails.
     if node.watched and (node.failing or node.patrolled_at < opened_at):
         return Blocker(service=name, state="unseen", since=asked_at)
     return None

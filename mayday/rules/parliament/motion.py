@@ -7,7 +7,7 @@ from mayday.rules.value import Value
 Member = Literal["impact", "dependencies", "risk", "waiting"]
 Verdict = Literal[
     "granted",
-    "queued",  # for a slot
+    "queued",  # it waits for a slot
     "behind",  # a dependency goes first
     "vetoed",  # until restarts come free
     "refused",  # the veto would last, so a person is told
@@ -30,7 +30,8 @@ class Blocker(Value):
     """A dependency that is not known to be healthy."""
 
     service: str
-    state: Literal["unseen", "healing", "stuck"]  # not patrolled since the failure; in Mayday's hands; in a person's
+    # `unseen` has had no patrol since the failure. Mayday works on a `healing` one. A `stuck` one needs a person.
+    state: Literal["unseen", "healing", "stuck"]
     since: float
 
 
@@ -40,20 +41,20 @@ class Claim(Party):
     asked_at: float
     commit: bool = False
     restarts: int = 0  # the most that it can cost, its undoing included
-    spare: int = 0  # of those, the ones that may turn out not to be needed
+    spare: int = 0  # how many of those restarts may not be needed
     risk: float = 0
     impact: int = 5
-    dependents: int = 0  # failing services behind this one
+    dependents: int = 0  # how many failing services depend on this one
     blockers: tuple[Blocker, ...] = ()
 
 
 class Charge(Party):
-    """The restarts of a turn that was granted."""
+    """The restarts that are charged for a granted trial or commit."""
 
     at: float
     restarts: int
     spare: int = 0
-    earmark: int = 0  # kept back for the commit that may follow this trial
+    earmark: int = 0  # restarts reserved for the commit that may follow this trial
 
 
 class Motion(Value):

@@ -19,7 +19,7 @@ from mayday.rules.parliament.motion import (
 )
 
 WEIGHTS: dict[Member, int] = {"impact": 3, "dependencies": 4, "risk": 1, "waiting": 2}
-OVERDUE_SECONDS = 60  # from then on a claim goes before all younger ones, so that none starves
+OVERDUE_SECONDS = 60  # after this wait a claim goes before all younger ones, so that none starves
 UNSEEN_SECONDS = 15  # the longest wait for a patrol of a dependency
 MANY_DEPENDENTS = 4
 HOUR = 3600
@@ -37,7 +37,11 @@ def rule(motion: Motion) -> Outcome:
 
 
 def charge_for(claim: Claim, at: float) -> Charge:
-    """A trial earmarks its commit, or a tight budget would go on proofs and leave nothing to heal with."""
+    """Returns the claim's charge.
+
+    A trial also reserves its commit's restarts. Otherwise trials could use up a tight budget and leave nothing for the
+    cure.
+    """
     return Charge(
         incident=claim.incident,
         service=claim.service,
@@ -69,7 +73,10 @@ class _Ballot:
 
 
 def _vote(motion: Motion) -> list[_Ballot]:
-    """Overdue claims first, oldest first; then by votes. The Coordinator gives a tie to whoever asked first."""
+    """Orders the claims: overdue ones by age, then the rest by votes.
+
+    The Coordinator gives a tie to the first to ask.
+    """
     debates = [debate(claim, motion.at) for claim in motion.claims]
     votes = [sum(WEIGHTS[argument.member] * argument.support for argument in arguments) for arguments in debates]
     shared = Counter(votes)
@@ -100,7 +107,7 @@ class _Sitting:
     def __init__(self, motion: Motion) -> None:
         self.at, self.limits = motion.at, motion.limits
         self.holders: list[Party] = list(motion.holders)
-        # A turn that is still held may restart at any moment, however long ago it was granted.
+        # An incident that still holds its slot may restart at any moment, however long ago the slot was granted.
         latest = {charge.incident: charge for charge in motion.charges}
         held = [latest.get(holder.incident) for holder in motion.holders]
         self.charges = [charge for charge in motion.charges if charge.at > motion.at - HOUR or charge in held]
@@ -119,7 +126,8 @@ class _Sitting:
         return min(waits[blocker.state], self.limits.patience)
 
     def _behind(self, claim: Claim) -> dict[str, Any] | None:
-        # From the earlier of the two, so that neither a new claim nor a new incident of the dependency renews the wait.
+        # The wait counts from the earlier time, so that neither a new claim nor the dependency's new incident renews
+        # it.
         blockers = [b for b in claim.blockers if self.at - min(b.since, claim.asked_at) < self._longest_wait(b)]
         if not blockers:
             return None
@@ -140,7 +148,7 @@ class _Sitting:
             return None
         others = [charge for charge in self.charges if charge.incident != claim.incident]
         left = max(0, limit - sum(c.restarts for c in self.charges) - sum(c.earmark for c in others))
-        # Holding up an incident that has begun would also hold up its earmark.
+        # An incident that has reserved restarts may go on, because holding it up would keep them reserved.
         begun = any(charge.earmark for charge in self.charges if charge.incident == claim.incident)
         if needed <= left and (self.saving_for is None or begun):
             return None
@@ -161,7 +169,7 @@ class _Sitting:
         return veto | {"verdict": "vetoed", "reason": f"{reason}; it waits for at most {_span(self.limits.patience)}"}
 
     def _soonest(self, allowed: int) -> float:
-        """When no more than this many restarts can stand charged, if every spare one is given back."""
+        """Returns the earliest time when at most `allowed` restarts are charged, if every spare one is given back."""
         firm, soonest = sum(charge.restarts - charge.spare for charge in self.charges), self.at
         for charge in sorted(self.charges, key=lambda charge: charge.at):
             if firm <= allowed:

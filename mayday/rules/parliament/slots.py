@@ -14,7 +14,7 @@ class Reservation(Value):
     """An incident's request for a trial slot, from its claim until its release. An incident has at most one."""
 
     turn: str
-    run: str  # of the workflow that asked
+    run: str  # the run id of the workflow that asked
     claim: Claim
     verdict: Verdict | None = None
     reason: str = ""
@@ -27,7 +27,10 @@ class Reservation(Value):
         return self.verdict not in ("granted", "refused")
 
     def is_news(self, decision: Decision) -> bool:
-        """Other reasons change with every second and every holder, and are not worth a ruling."""
+        """Returns whether the verdict changed, or the reason for a `behind` verdict did.
+
+        Other reasons change with every second and every slot holder, and are not worth a ruling.
+        """
         return decision.verdict != self.verdict or (decision.verdict == "behind" and decision.reason != self.reason)
 
 
@@ -53,7 +56,10 @@ class Bookings(Value):
         )
 
     def without(self, incident: str, at: float, used: bool = True) -> "Bookings":
-        """A turn that was used is charged from its end, so that no restart of it falls outside its hour."""
+        """Removes the incident's reservation.
+
+        A used slot is charged from its end, so each restart counts for a full hour.
+        """
         reservation, charges = self.reservations[incident], list(self.charges)
         own = [place for place, charge in enumerate(charges) if charge.incident == incident]
         if reservation.verdict == "granted" and reservation.claim.restarts and own:

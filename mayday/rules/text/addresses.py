@@ -43,7 +43,7 @@ def _set_by_key(text: str, code: bool) -> set[str]:
 
 
 def addresses(text: str, code: bool = False) -> set[str]:
-    """In code, a dotted name such as `self.db` is an attribute unless it stands in a string."""
+    """Returns the addresses in a text. In code, a dotted name such as `self.db` counts only inside a string."""
     literal = " ".join(_STRING.findall(text)) if code else text
     found = {hit[hit.lastindex or 0] for hit in _PLAIN.finditer(text) if not code or hit.lastindex != 4}
     found |= {hit[hit.lastindex or 0] for pattern in (_PLAIN, _NAMED) for hit in pattern.finditer(literal)}

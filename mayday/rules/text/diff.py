@@ -24,12 +24,12 @@ class Hunk(NamedTuple):
 
 
 def split_lines(data: bytes) -> list[bytes]:
-    """At line feeds only, as compilers and `git` count lines."""
+    """Splits at line feeds only, which is how compilers and `git` count lines."""
     return re.findall(rb"[^\n]*\n|[^\n]+", data)
 
 
 def hunks(a: Lines, b: Lines) -> list[Hunk]:
-    """Each stretch that differs, whole."""
+    """Returns one hunk for each whole stretch that differs."""
     return list(_between(a, b, Hunk(0, len(a), 0, len(b))))
 
 
@@ -56,7 +56,10 @@ def _between(a: Lines, b: Lines, gap: Hunk, depth: int = 0) -> Iterator[Hunk]:
 
 
 def _anchors(a: Lines, b: Lines) -> list[tuple[int, int]]:
-    """The longest run, in order, of lines that stand once on each side (patience diff; difflib alone is quadratic)."""
+    """Returns the longest ordered run of lines that occur once on each side.
+
+    This is patience diff. On its own, difflib takes quadratic time.
+    """
     in_a, in_b = Counter(a), Counter(b)
     places = {line: y for y, line in enumerate(b) if in_b[line] == 1 and in_a[line] == 1 and not _CLOSER.match(line)}
     pairs = [(x, places[line]) for x, line in enumerate(a) if line in places]
@@ -106,7 +109,7 @@ def is_move(now: Lines, healthy: Lines, first: Hunk, second: Hunk) -> bool:
 
 
 def _one_loss(now: Lines, first: Hunk, second: Hunk) -> bool:
-    """Two losses with only blank lines or closing brackets between them."""
+    """Returns whether both hunks are lost lines, with only blank lines or closing brackets between them."""
     between = now[first.end : second.start]
     return first.start == first.end and second.start == second.end and all(map(_CLOSER.match, between))
 
@@ -145,14 +148,14 @@ def blocks(lines: Lines, start: int, end: int) -> list[tuple[int, int]]:
 
 
 def inner_blocks(lines: Lines, start: int, end: int) -> list[tuple[int, int]]:
-    """The statements inside one block."""
+    """Returns the statements inside one block."""
     while end > start + 1 and _CLOSER.match(lines[end - 1]) and _indent(lines[end - 1]) <= _indent(lines[start]):
         end -= 1
     return blocks(lines, start + 1, end)
 
 
 def likeness(one: bytes, other: bytes) -> float:
-    """1 or more for two lines that set the same key."""
+    """Scores how alike two lines are. Two lines that set the same key score 1 or more."""
     one, other = one.strip()[:200], other.strip()[:200]
     keys = [re.match(rb"\W*([\w.-]*)", line) for line in (one, other)]
     same_key = keys[0] and keys[1] and keys[0][1] and keys[0][1] == keys[1][1]
@@ -160,7 +163,7 @@ def likeness(one: bytes, other: bytes) -> float:
 
 
 def _paired(a: Lines, b: Lines, hunk: Hunk) -> Iterator[Hunk]:
-    """Pairs each line with its earlier self, likeliest pair first. What is left between pairs stays together."""
+    """Pairs each line with its earlier version, likeliest pair first. The lines between two pairs stay together."""
     start, end, source_start, source_end = hunk
     if start == end and source_start == source_end:
         return
@@ -205,7 +208,7 @@ def splice(lines: Lines, replacements: Sequence[tuple[int, int, Lines]]) -> list
 
 
 def take_back(before: Lines, ours: Lines, theirs: Lines) -> list[bytes]:
-    """Undoes our change (before to ours) in a file that somebody has edited since. Where both meet, theirs stands."""
+    """Undoes our change (`before` to `ours`) in a file that somebody has edited since. Their edit wins any overlap."""
     their_edits = [piece for hunk in hunks(ours, theirs) for piece in _paired(ours, theirs, hunk)]
     kept = [(edit.start, edit.end, theirs[edit.source_start : edit.source_end]) for edit in their_edits]
     undone: list[tuple[int, int, Lines]] = []
@@ -213,7 +216,8 @@ def take_back(before: Lines, ours: Lines, theirs: Lines) -> list[bytes]:
         for start, end, source_start, source_end in _paired(ours, before, hunk):
             lines = before[source_start:source_end]
             if start == end:
-                # Saved from a buffer that was opened before the trial, theirs has these lines back already.
+                # If they saved from a buffer that was opened before the trial, their version already has these lines
+                # back.
                 near = [line for first, last, new in kept if first <= start <= last for line in new]
                 if not any(likeness(line, other) >= 1 for line in lines for other in near):
                     at = next((last for first, last, _ in kept if first < start < last), start)

@@ -10,7 +10,7 @@ _WIDE = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
 def decode(data: bytes) -> str:
-    """Latin-1 reads any bytes, and writes them back the same."""
+    """Decodes any bytes. Latin-1 is the fallback, because it writes every byte back unchanged."""
     try:
         return data.decode()
     except UnicodeDecodeError:
@@ -24,7 +24,7 @@ class Text:
 
     @classmethod
     def of(cls, data: bytes) -> "Text | None":
-        """None for a binary file."""
+        """Splits a file's bytes into lines. Returns None for a binary file."""
         if wide := _WIDE.get(data[:2]):
             try:
                 return cls(split_lines(data[2:].decode(wide).encode()), data[:2])

@@ -9,7 +9,7 @@ from urllib.parse import quote, quote_plus, unquote
 from mayday.rules.text.secrets import is_everyday, looks_random
 
 SHORTEST = 6  # a shorter value is hidden beside its key only, or it would blot out ordinary words
-TELLING = 16  # so long a piece of a secret is no coincidence
+TELLING = 16  # a piece of a secret that is this long is no coincidence
 _ELLIPSES = ("...", "…")
 
 
@@ -32,10 +32,10 @@ def _tells(piece: str, cut: bool) -> bool:
 
 
 class KnownSecrets:
-    """Each secret is filed under both of its ends, so the time hardly grows with their number."""
+    """Indexes each secret by both of its ends, so that search time hardly grows with the number of secrets."""
 
     def __init__(self, values: Iterable[str]) -> None:
-        self._heads: dict[str, set[tuple[str, bool]]] = {}  # with whether it is the value itself
+        self._heads: dict[str, set[tuple[str, bool]]] = {}  # the flag says whether the form is the value itself
         self._tails: dict[str, set[str]] = {}
         for value in values:
             if len(value) >= SHORTEST and not is_everyday(value):

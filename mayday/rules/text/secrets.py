@@ -47,7 +47,7 @@ _HEADER = (
     r"""[\w-]{0,40}(?:key|token|secret|password) {1,40}["']?(?![$%{"'])([^\s"']+)"""
 )
 _FALLBACK = r"""(?i)(?:pass(?:word|wd)?|secret|token|api_?key)["'\])]{0,3} ?(?:\|\||\?\?|\?:) ?["']([^"']{1,256})["']"""
-# Secrets that their place gives away. Each pattern is tried only on a line that holds its mark.
+# These patterns find secrets by their position. Each is tried only on a line that holds its marker.
 _PLACES = [
     (mark, re.compile(pattern))
     for mark, pattern in [
@@ -92,7 +92,7 @@ _OPENS_VALUE = re.compile(r"""\s*(?:-\s+)?["']?([\w.-]{2,80})["']?\s*[:=]\s*(?:(
 _NAMES_NEXT = re.compile(r"""\s*(?:-\s+)?(?:"?name"?:\s*|<name>)["']?([\w.-]{2,80})""")
 _NEXT_VALUE = re.compile(r"""\s*(?:"?value"?:\s*|<value>)["']?""")
 LONGEST_ELEMENT = 8192
-GLANCE = 256  # so much of a value decides whether it is a secret
+GLANCE = 256  # this many characters of a value decide whether it is a secret
 
 
 class Span(NamedTuple):
@@ -172,7 +172,7 @@ def _assigned(line: str, key: re.Match[str], origin: Origin) -> Span | None:
         )
         if a_name or _EXPRESSION.match(line, start, start + GLANCE):
             return None
-    # Prose says "the password is wrong" and "token: expired"; only a line that sets a key is taken at its word.
+    # Prose can say "the password is wrong" or "token: expired". Only a line that sets a key surely holds one.
     match sign:
         case ":":
             sets = bool(quote) or whole_line or bool(re.match(r"x-|api-", key[0], re.IGNORECASE))
@@ -205,7 +205,7 @@ def _is_token(text: str) -> bool:
 
 
 def without_handles(line: str) -> str:
-    """Of the same length, so that redacting twice changes nothing."""
+    """Replaces each handle with as many asterisks, so that redacting twice changes nothing."""
     return HANDLE.sub(lambda handle: "*" * len(handle[0]), line)
 
 
@@ -233,7 +233,7 @@ def _trimmed(line: str, start: int = 0) -> Span:
 
 
 def below_their_keys(lines: Sequence[str]) -> Iterator[tuple[int, Span]]:
-    """Secrets whose key is on an earlier line: a PEM body, a YAML block, a `name` and `value` pair."""
+    """Yields secrets whose key is on an earlier line: a PEM body, a YAML block, or a `name` and `value` pair."""
     in_pem, key, opener, depth = False, "", "", 0
     for at, line in enumerate(lines):
         if mark := _PEM.search(line):

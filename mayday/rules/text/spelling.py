@@ -11,12 +11,12 @@ _NO_DIGITS = str.maketrans("", "", "0123456789")
 
 
 def distance(one: str, other: str, limit: int = 2) -> int:
-    """Edits from one to the other, where swapping two neighbours is one edit. Past `limit`, it is `limit + 1`."""
+    """Counts the edits between two names, up to `limit + 1`. Swapping two neighbouring characters is one edit."""
     return int(OSA.distance(one, other, score_cutoff=limit))
 
 
 def slips(one: str, other: str) -> int | None:
-    """The slips of a finger between two names, whatever their case. None if they are too far apart for their length."""
+    """Counts the typos between two names, ignoring case. Returns None if they are too far apart for their length."""
     one, other = one.lower(), other.lower()
     limit = 2 if len(one) >= 6 and len(other) >= 6 else 1
     if abs(len(one) - len(other)) > limit or (steps := distance(one, other, limit)) > limit:
@@ -28,7 +28,7 @@ def slips(one: str, other: str) -> int | None:
 
 
 def names_in(text: str) -> list[str]:
-    """Each name whole, and then its parts between dots and hyphens: any of them may be what a program looks up."""
+    """Returns each whole name, then its parts between dots and hyphens. A program may look up any of them."""
     found = []
     for whole in dict.fromkeys(_DOTTED.findall(text)):
         found.append(whole)

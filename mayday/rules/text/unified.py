@@ -4,7 +4,7 @@ from mayday.rules.text.diff import Hunk, Lines, hunks
 
 
 def unified(a: Lines, b: Lines, context: int = 3) -> list[bytes]:
-    """The hunks alone, with no file header."""
+    """Returns the hunks of a unified diff, with no file header."""
     groups: list[list[Hunk]] = []
     for hunk in hunks(a, b):
         if groups and hunk.start - groups[-1][-1].end <= 2 * context:

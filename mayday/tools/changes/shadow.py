@@ -62,7 +62,7 @@ def _live_port(service: Service) -> int | None:
 
 
 def _aimed_at(check: Check, live: int | None, port: int) -> Check | None:
-    """None for a check that would ask the live service."""
+    """Redirects a check to the copy. Returns None for a check that would still ask the live service."""
     pattern = re.compile(rf"(?<![\w.]){live}(?![\w.])")
     url = urlsplit(check.url or "")
     if check.url and (url.port or {"http": 80, "https": 443}[url.scheme]) == live:
@@ -114,7 +114,7 @@ def _run(site: Site, folder: Path, state: str) -> Observed:
 
 
 def _settled(checks: Checks, process: subprocess.Popen[bytes]) -> tuple[CheckResult, ...]:
-    """A copy that listens has read its files, so only one that is still coming up is given time."""
+    """Runs the checks, waiting only while the copy is still starting. A copy that listens has read its files."""
     deadline = time.monotonic() + checks.service.settle
     while True:
         results = checks.run()

@@ -21,7 +21,7 @@ class NoCopy(Exception):
 
 
 def clear_away(site: Site) -> None:
-    """Also at start, for the copy that a killed tool server left running."""
+    """Stops and removes the copy. It also runs at start, in case a killed tool server left a copy running."""
     home = site.home / "shadow"
     with contextlib.suppress(OSError, ValueError):
         pid, born = (home / "process").read_text().split()
@@ -44,7 +44,7 @@ def copied(site: Site, writes: list[Write]) -> Iterator[Path]:
 
 
 def _as_in_copy(write: Write, folder: Path) -> Write:
-    """The copy's files belong to Mayday's user, whoever owns the real ones."""
+    """Redirects a write to the copy, whose files belong to Mayday's user whoever owns the real ones."""
     us = (os.geteuid(), os.getegid())
     before, after = (entry and entry._replace(owner=us) for entry in (write.before, write.after))
     return write.model_copy(update={"before": before, "after": after, "place": str(folder)})
@@ -78,7 +78,7 @@ def _copy_tree(site: Site, target: Path) -> None:
 
 
 def _link_in_copy(site: Site, link: str, target: Path) -> Path:
-    """A link into the real root would let the copy write there."""
+    """Returns the link's target for the copy. A link into the real root would let the copy write there."""
     real, written = os.path.realpath(link), Path(os.readlink(link))
     if inside := site.scope.inside(real):
         return target / inside if written.is_absolute() else written

@@ -1,4 +1,4 @@
-"""`mayday undo`: through the tool server if one is running, and else in its place."""
+"""Runs `mayday undo` through the tool server, or directly if no tool server is running."""
 
 import asyncio
 import contextlib
@@ -15,7 +15,7 @@ from mayday.tools.changes import operations
 from mayday.tools.changes.changer import Changer
 from mayday.tools.site import Site, stored_services
 
-PATIENCE = 15  # for a tool server that holds the lock, but is still starting or already stopping
+PATIENCE = 15  # seconds to wait for a tool server that holds the lock, but is starting or stopping
 
 
 def undo_everywhere(config: Path, state: State, incident: str | None) -> list[Undone]:

@@ -38,7 +38,7 @@ class Context:
     history: History
 
     def healthy_version(self, path: str, digest: str) -> Entry:
-        """A part may only restore what this same path once held, so that no content can be copied to another."""
+        """Returns a healthy version of this same path, so that a restore cannot copy content between paths."""
         pinned = [entry for operation in self.history.all() for entry in operation.sources.get(path, ())]
         for entry in self.generations.versions(path) + pinned:
             if entry.digest == digest and entry.kind != "opaque":
@@ -60,7 +60,7 @@ class Driver(ABC):
     prefix: ClassVar[str]
     noun: ClassVar[str] = ""  # people read `NOUN KEY` in place of the path
     needs_reload: ClassVar[bool] = True  # a change takes effect only through the service's `reload`
-    copyable: ClassVar[bool] = False  # a shadow copy of the service has its own
+    copyable: ClassVar[bool] = False  # a shadow copy of the service gets its own copy of the resource
 
     def __init__(self, context: Context) -> None:
         self.context = context
@@ -81,22 +81,22 @@ class Driver(ABC):
 
     @abstractmethod
     def area(self, path: str) -> Area | None:
-        """The policy area that covers it. None means that no fix may change it."""
+        """Returns the policy area that covers the resource, or None if no fix may change it."""
 
     def origin(self, path: str) -> Origin:
-        """The kind of text that it holds, which tells how to find its secrets."""
+        """Returns the kind of text that the resource holds, which decides how its secrets are found."""
         return "code" if self.area(path) == "code" else "config"
 
     @abstractmethod
     def shown(self, path: str, entry: Entry | None) -> list[str] | None:
-        """Its lines, with handles for secrets. None means that it is not text."""
+        """Returns the resource's lines with handles for secrets, or None if it is not text."""
 
     def searchable(self, path: str, entry: Entry) -> bytes | None:
-        """The text that searches read. They redact whatever they return of it."""
+        """Returns the text that searches read. A search redacts whatever it returns from this text."""
         return "\n".join(self.shown(path, entry) or []).encode()
 
     def differences(self, path: str, now: Entry | None, healthy: Entry | None) -> Iterator[Difference]:
-        """How it differs from a healthy version, with the part that undoes each difference."""
+        """Yields each difference from a healthy version, with the part that undoes it."""
         if self.area(path):
             yield self.whole_difference(path, now, healthy)
 
@@ -121,7 +121,7 @@ class Driver(ABC):
         raise Refused(f"{path} can only be put back to a healthy version")
 
     def rebased(self, part: Change, entry: Entry | None) -> Change:
-        """A part of an earlier fix, made to fit the resource as it is now."""
+        """Fits a part of an earlier fix to the resource as it is now."""
         return part.model_copy(update={"label": self.label(part.path)})
 
     def guard(self, path: str) -> None:
@@ -168,7 +168,7 @@ class Driver(ABC):
         """The write as a unified diff, with handles for secrets."""
 
     def patch(self, write: Write) -> bytes | None:
-        """Its share of a patch for `git apply`. None means that it holds a secret which cannot be left out."""
+        """Returns this write's share of a patch for `git apply`, or None if a secret cannot be left out of it."""
         return b""
 
     # Writing
@@ -176,7 +176,7 @@ class Driver(ABC):
     @property
     @abstractmethod
     def place(self) -> str:
-        """Where its writes go now. Each write records it, so a revert goes there even if mayday.toml has changed."""
+        """Returns where writes go now. Each write records this, so a revert goes there even if mayday.toml changes."""
 
     @abstractmethod
     def put(self, write: Write) -> None:

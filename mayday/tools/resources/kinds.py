@@ -8,7 +8,7 @@ from mayday.tools.resources.rows.driver import SettingsRows
 from mayday.tools.snapshots.history import Write
 from mayday.tools.snapshots.tracker import Scan
 
-# A path with none of these drivers' prefixes is a file's.
+# A path that has none of these drivers' prefixes names a file.
 PREFIXED: list[type[Driver]] = [SettingsRows]
 
 
@@ -32,7 +32,7 @@ class Resources:
         return not path.startswith(self._prefixes)
 
     def driver_of(self, write: Write) -> Driver:
-        """Raises LookupError for a write that a driver made which this Mayday lacks."""
+        """Returns the driver that made the write. Raises LookupError if this version of Mayday lacks that driver."""
         driver = self.driver(write.path)
         if write.driver not in ("", driver.name):
             raise LookupError(f"this Mayday knows no resource of the kind `{write.driver}`")

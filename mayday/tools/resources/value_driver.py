@@ -1,4 +1,4 @@
-"""The common ground of resources that are one value, which is replaced whole."""
+"""The base driver for resources that are a single value, which is replaced whole."""
 
 from abc import abstractmethod
 

@@ -42,7 +42,7 @@ def _merged(spans: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
 
 
 def _keys(line: str, spans: Iterable[tuple[int, int] | Span]) -> Iterator[str]:
-    """Each secret's key, as it reads once the secrets before it are handles."""
+    """Yields each secret's key, as it reads once the earlier secrets on the line are replaced by handles."""
     before, at = "", 0
     for start, end, *_ in spans:
         before, at = f"{before} {line[at:start]}"[-secrets.GLANCE :], max(at, end)
@@ -50,7 +50,7 @@ def _keys(line: str, spans: Iterable[tuple[int, int] | Span]) -> Iterator[str]:
 
 
 def _respells(key: str, old: str) -> bool:
-    """A misspelled key may be put right, but a short one may not turn into another."""
+    """Returns whether `key` corrects the spelling of `old`. A short key may not change, as it could become another."""
     return distance(key, old) <= min(2, len(old) // 4)
 
 
@@ -109,7 +109,9 @@ class Vault:
             self.learn_line(path, value)
 
     def save(self) -> None:
-        """An old snapshot's secret must stay hidden after a restart, when no watched file holds it any more."""
+        """Saves the known secrets, so that an old snapshot's secret stays hidden after a restart even if no watched
+        file holds it any more.
+        """
         with self._lock, contextlib.suppress(OSError):
             if self._unsaved and self._writable:
                 kept = [(value, value in self._named, sorted(places)) for value, places in self._places.items()]

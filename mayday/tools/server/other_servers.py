@@ -77,7 +77,7 @@ class Foreign:
 
     @asynccontextmanager
     async def _connected(self, site: Site, server: McpServer) -> AsyncIterator[Client]:
-        """Anew for each call, so that no process or connection is kept while nothing is wrong."""
+        """Connects anew for each call, so that no process or connection is kept while nothing is wrong."""
         folder = self.sites.config.path.parent
         for word in server.command or ():
             if (inside := site.scope.inside(os.path.realpath(folder / word))) and site.area(inside):

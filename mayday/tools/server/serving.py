@@ -38,7 +38,7 @@ def _exposed(tool: Tool, sites: Sites) -> Callable[..., Awaitable[Any]]:
             raise ToolError(site.vault.redact(str(error)) if site else str(error)) from None
 
     async def call(service: str, **arguments: Any) -> Any:
-        # In a thread, which runs to its end even if the caller dies: a write is never abandoned halfway.
+        # The tool runs in a thread, which finishes even if the caller dies. So no write is abandoned halfway.
         return await asyncio.get_running_loop().run_in_executor(_pool, run, service, arguments)
 
     signature = inspect.signature(tool)
@@ -62,7 +62,7 @@ def build(sites: Sites) -> MCPServer:
 
 @contextmanager
 def holding(sites: Sites, patience: float = LOCK_PATIENCE) -> Iterator[None]:
-    """The right to write to these services, with the duty to revert what is left unattended."""
+    """Holds the lock that allows writes to these services, and reverts any trial that is left unattended."""
     lock = sites.state.lock("tools", patience)
     if lock is None:
         raise UsageError(f"another tool server is using {sites.state.folder}")
@@ -78,7 +78,7 @@ def holding(sites: Sites, patience: float = LOCK_PATIENCE) -> Iterator[None]:
 
 
 async def serve(sites: Sites, stop: asyncio.Event) -> None:
-    """On a Unix socket in a folder that only this user can enter, because the tools can write."""
+    """Serves on a Unix socket in a folder that only this user can enter, because the tools can write."""
     app = build(sites).streamable_http_app(
         json_response=True,
         stateless_http=True,

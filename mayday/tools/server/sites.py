@@ -77,7 +77,7 @@ class Sites:
             self._reverting.discard(changer.site.service.name)
 
     def end_trials(self, patience: float) -> None:
-        """On the way out. What does not finish in time is left to the journal."""
+        """Reverts the open trials at shutdown. A revert that does not finish in time is left to the journal."""
         threads = []
         for changer in list(self._changers.values()):
             changer.closing = True

@@ -36,7 +36,7 @@ def of_file(tree: Tree, path: str, now: Entry | None, healthy: Entry | None, who
 
 
 def _overwritten(new: Text, old: Text) -> bool:
-    """So little of the old file is left that it was lost, not edited."""
+    """Returns whether so little of the old file is left that it counts as lost rather than edited."""
     kept, said = ({line.strip() for line in text.lines if len(line.strip()) > 2} for text in (new, old))
     return len(said) >= 4 and len(kept) < len(said) / 2 and len(kept & said) < len(said) / 5
 
@@ -89,17 +89,17 @@ class _Pair:
             return []
         if diff.likeness(self.new.lines[start], self.old.lines[at]) >= diff.SIMILAR:
             return []
-        # The new lines may only happen to stand where these were lost, or only one of them may have replaced these.
+        # The new lines may be unrelated to the lost ones, or only one of them may have replaced the lost ones.
         blocks = diff.blocks(self.new.lines, start, end)
         blocks.sort(key=lambda block: -diff.likeness(self.new.lines[block[0]], self.old.lines[at]))
         spans = [(start, start), *(blocks if len(blocks) > 1 else ())]
         return [diff.Hunk(first, last, at, source_end) for first, last in spans[:MOST_ALTERNATIVES]]
 
     def _move(self, first: diff.Hunk, second: diff.Hunk) -> Difference:
-        """One edit, as taking the lines out of their new place alone would lose them."""
+        """Treats moved lines as one edit. Only removing them from their new place would lose them."""
         lost, added = (self._edit(hunk) for hunk in sorted((first, second), key=lambda hunk: hunk.end - hunk.start))
         whole = self._part(diff.Hunk(first.start, second.end, first.source_start, second.source_end))
-        # In another block they may be wanted, and it may do to have them in both.
+        # If the lines moved to another block they may be wanted there, so having them in both may be enough.
         finer = (lost.undo,) if lost.context != added.context else ()
         changed = {"what": "moved", "healthy": lost.healthy, "cost": added.cost + 1, "undo": whole, "finer": finer}
         return added.model_copy(update=changed)

@@ -19,7 +19,7 @@ def parts_of(tree: Tree, path: str, entry: Entry | None, draft: Draft) -> list[C
 
 
 def _edits(tree: Tree, path: str, entry: Entry, draft: Draft) -> list[Edit]:
-    """One part for each stretch that really changes, so that the fix can be cut down."""
+    """Returns one edit for each stretch that really changes, so that the fix can be cut down."""
     lines = [tree.shown(path, line) + "\n" for line in tree.text_of(path, entry).lines]
     whole, old = "".join(lines), draft.old.replace("\r\n", "\n")
     at = _place(whole, old, draft.line, path) if old else len("".join(lines[: draft.line and draft.line - 1]))
@@ -33,7 +33,7 @@ def _edits(tree: Tree, path: str, entry: Entry, draft: Draft) -> list[Edit]:
 
 
 def _inside_handle(whole: str, start: int, end: int) -> bool:
-    """A handle's characters are not the file's. An edit to a piece of it would be written over the secret."""
+    """Returns whether the span cuts into a handle. An edit to a piece of a handle would overwrite the secret."""
     handle = HANDLE.match(whole, max(whole.rfind("[", max(start - 100, 0), start + 1), 0))
     return handle is not None and end <= handle.end() and handle.span() != (start, end)
 

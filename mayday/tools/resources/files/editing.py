@@ -41,7 +41,10 @@ def edited(
 
 
 def _refuse_copied_secrets(tree: Tree, path: str, text: Text, parts: list[Edit | RestoreLines]) -> None:
-    """A second line with the same key could stand anywhere in the file, such as in a text that the service shows."""
+    """Refuses edits that copy a secret.
+
+    A second line with the same key could be anywhere in the file, even in a text that the service shows.
+    """
     written = Counter(handle for part in parts if isinstance(part, Edit) for handle in HANDLE.findall(part.text))
     if not written:
         return
@@ -60,7 +63,10 @@ def _refuse_copied_secrets(tree: Tree, path: str, text: Text, parts: list[Edit |
 
 
 def _new_file(tree: Tree, path: str) -> Entry:
-    """Like its last healthy self, whose mode may keep a secret; else like its folder."""
+    """Gives a new file the mode and owner of its last healthy version, since that mode may protect a secret.
+
+    If there is no such version, the file gets mode 644, and its folder's owner when Mayday runs as root.
+    """
     if known := [entry for entry in tree.context.generations.versions(path) if entry.kind == "file"]:
         return known[0]
     folder = next(parent for parent in (tree.root / path).parents if parent.exists()).stat()

@@ -42,7 +42,10 @@ def diff(tree: Tree, write: Write) -> str:
 
 
 def patch(tree: Tree, write: Write) -> bytes | None:
-    """It has the real bytes, so the context is narrowed until it holds no secret. None if that is not enough."""
+    """Returns a patch with the real bytes, narrowing its context until it holds no secret.
+
+    Returns None if that fails.
+    """
     header = _header(write).encode()
     if not _changes_content(write):
         return header

@@ -20,7 +20,7 @@ _SCRIPT = re.compile(r"[^\s=]+\.(sh|bash|py|php|[cm]?js|ts|pl|rb|lua|awk)")
 
 def _scripts(folder: Path, command: Sequence[str]) -> Iterator[Path]:
     """The files that a command runs, as opposed to those that it reads, such as the one after `server -c`."""
-    interpreter = ""  # one that has not been given its script yet
+    interpreter = ""  # an interpreter that has not been given its script yet
     for previous, word in zip(["", *command], command, strict=False):
         name, file = os.path.basename(word), folder / word.removeprefix("{dir}/")
         if interpreter.endswith("sh") and re.fullmatch(r"-[a-z]*c", previous):
@@ -33,8 +33,9 @@ def _scripts(folder: Path, command: Sequence[str]) -> Iterator[Path]:
             yield from (Path(f"{stem}.py"), stem / "__main__.py")
             interpreter = ""
         elif interpreter.startswith("php") and previous == "-c":
-            continue  # its ini file
-        elif interpreter and (os.path.isfile(file) or _SCRIPT.fullmatch(word)):  # a missing one must not be created
+            continue  # this is PHP's ini file
+        # A fix must not create a missing script.
+        elif interpreter and (os.path.isfile(file) or _SCRIPT.fullmatch(word)):
             yield file
             interpreter = interpreter if previous in ("-r", "--require", "--import", "--loader") else ""
         elif (not previous and "/" in word) or _is_program(file):
@@ -87,7 +88,7 @@ class Scope:
         return absolute[len(prefix) :] if absolute.startswith(prefix) else None
 
     def is_guarded(self, path: str) -> bool:
-        """Mayday's own files, and the scripts of checks, reloads and actions."""
+        """Returns whether the path is one of Mayday's own files, or the script of a check, reload or action."""
         return any(path == name or path.startswith(f"{name}/") for name in self.guarded)
 
     def shares_guarded_inode(self, path: str) -> bool:
@@ -111,7 +112,7 @@ class Scope:
         return "config" if first_match(path, self.service.config) else None
 
     def is_plain(self, path: str) -> bool:
-        """Inside root, and spelled with no `..` and through no link."""
+        """Returns whether the path is inside the root, has no `..`, and passes through no link."""
         if "\0" in path or os.path.normpath(path) != path or path.startswith(("/", "../")) or path in (".", ".."):
             return False
         if len(path) > LONGEST_PATH or any(len(name.encode(errors="replace")) > 255 for name in path.split("/")):

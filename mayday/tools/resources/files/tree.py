@@ -1,4 +1,4 @@
-"""The watched files as they stand, found without reading one that has not changed."""
+"""Finds the current state of the watched files, without reading any file that has not changed."""
 
 import fnmatch
 import os
@@ -74,7 +74,7 @@ class Tree:
         return inside
 
     def scan(self) -> Scan:
-        """Keyed by real path, so a file that several links reach is one file. Each link is an entry too."""
+        """Lists files by real path, so a file that several links reach appears once. Each link is an entry too."""
         areas: dict[str, FileArea] = {}
         self._unread = []
         lists: dict[FileArea, tuple[str, ...]] = {"config": self.scope.service.config, "code": self.scope.service.code}

@@ -71,7 +71,7 @@ def still_stands(context: Context, write: Write, held: Entry | None) -> bool:
 
 
 def _is_torn(found: bytes, one: bytes, other: bytes) -> bool:
-    """Whether it is what a write of one over the other leaves when it is cut short."""
+    """Returns whether `found` is what an interrupted write of one version over the other would leave."""
     for new, old in ((one, other), (other, one)):
         written = next(
             (at for at, (a, b) in enumerate(zip(found, new, strict=False)) if a != b), min(len(found), len(new))
@@ -128,7 +128,10 @@ def _replace(context: Context, path: Path, held: Entry | None, entry: Entry | No
 
 
 def _park(path: Path, parked: Path) -> None:
-    """A file with other names must come back as the same file. That takes a state folder on its file system."""
+    """Keeps a hard link to a file that has other names, so that it can come back as the same file.
+
+    This works only if the state folder is on the same file system.
+    """
     if path.lstat().st_nlink > 1:
         with contextlib.suppress(OSError):
             parked.parent.mkdir(exist_ok=True)
@@ -137,7 +140,7 @@ def _park(path: Path, parked: Path) -> None:
 
 
 def _overwrite(path: Path, data: bytes, old: bytes, entry: Entry, mtime: float) -> bool:
-    """In place, which keeps hard links, ACLs, labels and a container's view of a mounted file."""
+    """Writes in place, which keeps hard links, ACLs, labels and a container's view of a mounted file."""
     try:
         descriptor = os.open(path, os.O_WRONLY | os.O_NOFOLLOW)
     except OSError as error:
@@ -151,7 +154,7 @@ def _overwrite(path: Path, data: bytes, old: bytes, entry: Entry, mtime: float) 
         _set_mode(path, entry)
         try:
             os.utime(descriptor, (mtime, mtime))
-        except PermissionError:  # only the owner may name a time, so wait for it
+        except PermissionError:  # only the owner may set a file's time, so wait until that time comes
             time.sleep(min(max(0, mtime - time.time()) + 0.02, 2))
             os.utime(descriptor)
         os.fsync(descriptor)

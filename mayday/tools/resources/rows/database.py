@@ -19,7 +19,7 @@ from mayday.tools.snapshots.entry import Entry, Snapshot
 
 MOST_ROWS = 10_000
 READ_PATIENCE, WRITE_PATIENCE = 0.1, 2.0  # seconds to wait for somebody's lock
-IMPATIENT_SECONDS = 1  # after a wait in vain; an incident looks at the rows many times in a second
+IMPATIENT_SECONDS = 1  # after a timeout, reads do not wait for this long, as an incident makes many each second
 
 
 def _as_written(connection: sql.Connection, table: sql.TableClause, values: dict[str, Any]) -> dict[str, Any]:

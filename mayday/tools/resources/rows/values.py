@@ -1,4 +1,4 @@
-"""A settings row's value as a blob. Apart from database.py, which a service with no database never loads."""
+"""Stores a settings row's value as a blob. It is separate from database.py, which loads only if there is a database."""
 
 import json
 from typing import Any
