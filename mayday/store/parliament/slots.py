@@ -74,7 +74,7 @@ class Sitting:
         )
 
     def commit(self, motion: Motion, outcome: Outcome) -> None:
-        """Saves the changes. A ruling that changes nothing is not entered in the ledger."""
+        """Applies a ruling to the bookings. A ruling that changes nothing is not entered in the ledger."""
         reservations = self.bookings.reservations
         news = [decision for decision in outcome.decisions if reservations[decision.incident].is_news(decision)]
         if not news:
