@@ -3,8 +3,8 @@
 import itertools
 import re
 
-from mayday.investigators.clues import DENIED, WORD, Clues
 from mayday.investigators.desk import Desk
+from mayday.rules.diagnosis.clues import DENIED, WORD, Clues
 from mayday.rules.fixes.fix import Fix
 from mayday.rules.investigation.hypothesis import Brief, Hypothesis, Lead
 from mayday.tools.api import table

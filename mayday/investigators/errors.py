@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 
 from mayday.investigators import modes, progress
-from mayday.investigators.actions import destroys, fit
-from mayday.investigators.clues import Clues
 from mayday.investigators.desk import Desk
 from mayday.investigators.guess import Guess
 from mayday.investigators.names import Speller
 from mayday.investigators.sources import FEW_FILES, MALFORMED, Blame, Locator, Shelf
 from mayday.investigators.syntax.parsers import parser_for
 from mayday.investigators.syntax.repairs import repairs
+from mayday.rules.diagnosis.actions import destroys, fit
+from mayday.rules.diagnosis.clues import Clues
 from mayday.rules.fixes.fix import RELOAD_ONLY, Edit, Fix, RunAction
 from mayday.rules.investigation.hypothesis import Brief, Hypothesis
 from mayday.tools.api import table

@@ -4,9 +4,9 @@ import posixpath
 from collections import Counter
 from collections.abc import Iterator
 
-from mayday.investigators.clues import DENIED, Clues
 from mayday.investigators.guess import Guess
 from mayday.investigators.sources import Shelf
+from mayday.rules.diagnosis.clues import DENIED, Clues
 from mayday.rules.fixes.fix import Draft
 from mayday.tools.api.evidence import FileInfo
 

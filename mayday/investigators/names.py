@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from mayday.investigators import values, words
-from mayday.investigators.clues import Clues
 from mayday.investigators.desk import Desk
 from mayday.investigators.guess import Guess
 from mayday.investigators.syntax.page import Line
+from mayday.rules.diagnosis.clues import Clues
 from mayday.rules.text.secrets import HANDLE
 from mayday.rules.text.spelling import distance, names_in, slips, standing_alone
 from mayday.tools.api import table

@@ -3,9 +3,9 @@
 import re
 from typing import NamedTuple
 
-from mayday.investigators.clues import Clues, names_file
 from mayday.investigators.desk import Desk
 from mayday.rules.diagnosis.categories import error_shape
+from mayday.rules.diagnosis.clues import Clues, names_file
 from mayday.rules.fixes.fix import Draft, Edit, Fix, RestoreLines
 from mayday.rules.fixes.verdict import Attempt
 from mayday.rules.investigation.hypothesis import Brief

@@ -2,8 +2,8 @@
 
 import re
 
-from mayday.investigators.clues import Clues
 from mayday.investigators.desk import Desk
+from mayday.rules.diagnosis.clues import Clues
 from mayday.rules.fixes.fix import Fix, RunAction
 from mayday.rules.investigation.hypothesis import Brief, Hypothesis
 from mayday.tools.api import table

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from mayday.investigators.clues import Clues, names_file
 from mayday.investigators.desk import Desk
 from mayday.investigators.syntax.parsers import parser_for
+from mayday.rules.diagnosis.clues import Clues, names_file
 from mayday.rules.fixes.fix import Edit
 from mayday.tools.api import table
 from mayday.tools.api.evidence import Excerpt, FileInfo, Hit, ServiceInfo

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from mayday.investigators.clues import Clues
 from mayday.investigators.guess import Guess
 from mayday.investigators.syntax.page import Line
 from mayday.investigators.words import NO, YES
+from mayday.rules.diagnosis.clues import Clues
 from mayday.rules.text.spelling import distance
 from mayday.tools.api.evidence import Hit
 

@@ -2,7 +2,7 @@
 
 import re
 
-from mayday.investigators.clues import Clues
+from mayday.rules.diagnosis.clues import Clues
 from mayday.rules.health import Health
 from mayday.tools.api.evidence import ActionInfo
 
