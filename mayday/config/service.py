@@ -174,7 +174,9 @@ class Service(Table):
     """Makes a change, or its undoing, take effect."""
     reload_timeout: Period = 60
     settle: Duration = 3
-    """The longest that checks may take to pass after a change."""
+    """The longest that checks may take to pass after a change. Mayday waits longer while the service is starting."""
+    grace: Duration = 60
+    """How long a service that is stopped or starting, and has not crashed, is left alone."""
     quiet: Duration = 1
     """How long the watched files must have stood still before Mayday writes."""
     lease: Period = 15

@@ -35,7 +35,10 @@ async def investigate(brief: Brief, desk: Desk) -> list[Hypothesis]:
     info = await desk.call(table.service_info)
     if info is None:
         return []
-    clues, shelf = Clues.of(brief, [entry.text for entry in logged.entries] if logged else []), Shelf(desk, info)
+    clues, shelf = (
+        Clues.of(brief.health, [*brief.errors, *(entry.text for entry in (logged.entries if logged else ()))]),
+        Shelf(desk, info),
+    )
     found = list(_actions(brief, info, clues, tuple(desk.calls)))
     silent = not brief.errors and not (logged and logged.entries)
     first = brief.round == 1 and not brief.attempts

@@ -54,7 +54,7 @@ def _got_further(attempt: Attempt, tried: list[Attempt], brief: Brief) -> bool:
         return False
     earlier = [_errors(other) for other in tried if other.fix.part_ids < attempt.fix.part_ids]
     # Only the newest error surely describes the current files, because the logs also hold the trials' errors.
-    before = earlier[-1] if earlier else Clues.of(brief).texts
+    before = earlier[-1] if earlier else Clues.of(brief.health, brief.errors).texts
     newest = next(filter(None, (_complaints((error,)) for error in before)), set())
     return not attempt.worse and bool(newest - _complaints(_errors(attempt)))
 

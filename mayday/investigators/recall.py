@@ -30,7 +30,7 @@ async def investigate(brief: Brief, desk: Desk) -> list[Hypothesis]:
 
 
 async def _from_runbooks(brief: Brief, desk: Desk) -> list[Hypothesis]:
-    causes = [text.strip().rpartition("\n")[2] for text in Clues.of(brief).texts]
+    causes = [text.strip().rpartition("\n")[2] for text in Clues.of(brief.health, brief.errors).texts]
     hits = await desk.call(table.runbook_search, query=" ".join(causes)[:600])
     info = await desk.call(table.service_info) if hits and hits.passages else None
     if not hits or not info:

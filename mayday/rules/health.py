@@ -16,6 +16,7 @@ class CheckResult(Value):
     seconds: float = 0
     advisory: bool = False
     framable: bool = True  # a page may show the answer in a frame
+    untested: bool = False  # it passes only because nobody has asked for what failed, which proves nothing
 
     @property
     def passed(self) -> bool:
@@ -39,6 +40,16 @@ class Health(Value):
     def is_down(self) -> bool:
         """It fails only in that nothing listens."""
         return {check.symptom for check in self.failing} == {"down"}
+
+    @property
+    def is_unanswered(self) -> bool:
+        """It fails only in that nothing answers, which a proxy reports as a status."""
+        silent = [check.symptom in ("down", "timeout") or check.status in (502, 503, 504) for check in self.failing]
+        return bool(silent) and all(silent)
+
+    @property
+    def untested(self) -> list[str]:
+        return [check.name for check in self.checks if check.untested and not check.advisory]
 
     @property
     def symptoms(self) -> set[str]:

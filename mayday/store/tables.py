@@ -78,6 +78,7 @@ class Incident(SQLModel, table=True):
     opened_at: datetime = Field(index=True)
     closed_at: datetime | None = None
     last_healthy_at: datetime | None = None  # the last patrol that passed before it
+    diagnosis: dict[str, Any] | None = Field(default=None, sa_type=JSON)
     life: int = 1  # each re-investigation begins another, with a new budget
     answer: str | None = None  # reinvestigate or dismiss, until the workflow has heard it
     hint: str = ""

@@ -5,6 +5,7 @@ from typing import Any
 
 from mayday.store.connection import Store
 from mayday.store.incident import approvals, incidents
+from mayday.store.incident.diagnoses import harm_of
 from mayday.store.tables import Approval, Incident, Service
 
 
@@ -33,6 +34,7 @@ def _incident_view(incident: Incident, approval: Approval | None) -> dict[str, A
         "opened_at": iso(incident.opened_at),
         "closed_at": iso(incident.closed_at),
         "approval": {**approval.detail, "id": approval.id, "diff": approval.diff} if approval and waits else None,
+        "diagnosis": incident.diagnosis,
         "summary": incident.summary,
         "category": incident.category,
         "reason": incident.reason,
@@ -47,7 +49,8 @@ def incident_views(store: Store, rows: list[Incident]) -> list[dict[str, Any]]:
 def incident_with_events(store: Store, incident: Incident) -> dict[str, Any]:
     """The status and the events are of one moment, though the incident moves on while they are read."""
     shown = {"number", "kind", "actor", "text", "data"}
-    events = [event.model_dump(include=shown) | {"at": iso(event.at)} for event in incidents.events(store, incident.id)]
+    recorded = incidents.events(store, incident.id)
+    events = [event.model_dump(include=shown) | {"at": iso(event.at)} for event in recorded]
     if (since := incidents.get(store, incident.id)) and since.status != incident.status:
         return incident_with_events(store, since)
-    return incident_views(store, [incident])[0] | {"events": events}
+    return incident_views(store, [incident])[0] | {"harm": harm_of(recorded).model_dump(mode="json"), "events": events}

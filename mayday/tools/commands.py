@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import IO
 
 OUTPUT_BYTES = 256 << 10
+_running: set[int] = set()  # the commands that have not ended yet; each leads a session
 
 
 @dataclass(frozen=True)
@@ -73,15 +74,22 @@ def run(command: Sequence[str], folder: Path, timeout: float, started: Callable[
         timer = threading.Timer(timeout, kill_group, [process.pid])
         timer.daemon = True
         timer.start()
+        _running.add(process.pid)
         if started:
             started(process.pid)
         status = process.wait()
+        _running.discard(process.pid)
         timer.cancel()
         seconds = time.monotonic() - began
         size = os.fstat(output.fileno()).st_size
         data = os.pread(output.fileno(), OUTPUT_BYTES, max(0, size - OUTPUT_BYTES))
     text = (data.partition(b"\n")[2] if size > OUTPUT_BYTES else data).decode(errors="replace")
     return Finished(None if status == -signal.SIGKILL and seconds >= timeout else status, text, seconds)
+
+
+def is_ours(pid: int) -> bool:
+    """Whether a process belongs to a command that Mayday is running now."""
+    return os.getsid(pid) in _running
 
 
 def birth(pid: int) -> str | None:

@@ -14,6 +14,7 @@ from mayday.tools.resources.files.scope import Scope
 from mayday.tools.resources.kinds import Resources
 from mayday.tools.secrecy.unwatched import learn_unwatched_secrets
 from mayday.tools.secrecy.vault import Vault
+from mayday.tools.snapshots.baselines import Baselines
 from mayday.tools.snapshots.blobs import Blobs
 from mayday.tools.snapshots.generations import Generations
 from mayday.tools.snapshots.history import History
@@ -33,6 +34,7 @@ class Site:
         self.blobs = Blobs(self.home, writable)
         self.vault = Vault(self.home / "vault.json", self.blobs.digest, writable)
         self.generations = Generations(self.home)
+        self.baselines = Baselines(self.home, writable)
         self.history = History(self.home)
         self.monitor = Monitor(self.home, self.vault, self.history, writable)
         self.configure(service)

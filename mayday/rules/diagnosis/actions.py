@@ -1,11 +1,15 @@
 """Which declared action fits a failure."""
 
 import re
+from collections.abc import Sequence
 
 from mayday.rules.diagnosis.clues import Clues
+from mayday.rules.diagnosis.diagnosis import Finding
+from mayday.rules.diagnosis.endpoints import product_named
 from mayday.rules.health import Health
-from mayday.tools.api.evidence import ActionInfo
+from mayday.rules.value import Value
 
+POINTED = 0.4  # an action that fits less well than this is a guess
 _SYMPTOM_WORDS = {"down": "start restart gone dead crash down", "timeout": "restart hang stuck frozen slow"}
 _COMMON = re.compile(
     "the|and|when|that|with|for|its|has|have|not|are|been|after|again|from|left|they|into|every|all|any|out|can|cannot"
@@ -35,7 +39,14 @@ _DESTROYS = re.compile(
 _DISPOSABLE = re.compile(r"\b(cache|lock|pid|te?mp|stat|counter|socket|stale|idle|pool|connection)", re.IGNORECASE)
 
 
-def _stems(text: str) -> set[str]:
+class ActionInfo(Value):
+    name: str
+    description: str
+    command: str
+    reversible: bool
+
+
+def stems(text: str) -> set[str]:
     words = re.findall(r"[a-z]{3,}", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower())
     return {re.sub(r"(ing|ed|es|e|s)$", "", word)[:6] for word in words if not _COMMON.fullmatch(word)}
 
@@ -49,14 +60,32 @@ def destroys(action: ActionInfo) -> bool:
 def fit(action: ActionInfo, others: list[ActionInfo], health: Health, clues: Clues) -> float:
     """From 0 to 1. Words that the other actions share, such as the service's name, tell nothing."""
     text = f"{action.name} {action.description}"
-    own = _stems(text)
-    telling = own.difference(*(_stems(f"{other.name} {other.description}") for other in others))
-    said = _stems(re.sub(r"\S*/\S*", " ", clues.said))
-    asked = _stems(" ".join(check.name for check in health.failing))
-    shown = _stems(" ".join(_SYMPTOM_WORDS.get(check.symptom, "") for check in health.failing))
+    own = stems(text)
+    telling = own.difference(*(stems(f"{other.name} {other.description}") for other in others))
+    said = stems(re.sub(r"\S*/\S*", " ", clues.said))
+    asked = stems(" ".join(check.name for check in health.failing))
+    shown = stems(" ".join(_SYMPTOM_WORDS.get(check.symptom, "") for check in health.failing))
     troubles = sum(clues.says(sign) and bool(re.search(cure, text, re.IGNORECASE)) for sign, cure in _TROUBLES.items())
     # That it is down says less than why it is down.
     score = 0.2 * len(telling & said) + 0.1 * len(telling & asked) + 0.25 * min(3, len(own & shown)) + 0.5 * troubles
     if destroys(action):
         return min(1, score) / 2 if troubles or len(telling & said) > 1 else 0
     return min(1, score)
+
+
+def pointed_at(actions: Sequence[ActionInfo], leading: Finding | None, health: Health, clues: Clues) -> tuple[str, ...]:
+    """The names of the actions that the evidence points at, the best first. A cause with a known subject gets one."""
+    fits = {each.name: fit(each, [other for other in actions if other != each], health, clues) for each in actions}
+    ranked = sorted(actions, key=lambda each: -fits[each.name])
+    if leading is None or leading.cure_words is None:
+        return tuple(each.name for each in ranked if fits[each.name] >= POINTED)
+    words = leading.cure_words
+
+    def is_meant(action: ActionInfo) -> bool:
+        text = f"{action.name} {action.description} {action.command}".lower()
+        # "Restart Redis when connections are refused" is not meant for PostgreSQL's connections.
+        other = product_named(f"{action.name} {action.command}")
+        for_another = leading.layer == "dependency" and other is not None and not set(other.words) & set(words)
+        return any(word.lower() in text for word in words) and not destroys(action) and not for_another
+
+    return tuple(each.name for each in ranked if is_meant(each))[: 1 if leading.layer == "dependency" else None]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from mayday.rules.investigation.hypothesis import Brief
+from mayday.rules.health import Health
 from mayday.rules.text.spelling import names_in
 
 _PATH = r"(?<![\w./@+-])[\w./@+-]*[\w-]"
@@ -65,8 +65,8 @@ class Clues:
     texts: tuple[str, ...]  # newest first
 
     @classmethod
-    def of(cls, brief: Brief, more: Iterable[str] = ()) -> "Clues":
-        return cls(tuple(dict.fromkeys([*brief.errors, *more, *(check.detail for check in brief.health.failing)])))
+    def of(cls, health: Health, errors: Iterable[str]) -> "Clues":
+        return cls(tuple(dict.fromkeys([*errors, *(check.detail for check in health.failing)])))
 
     @cached_property
     def text(self) -> str:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from mayday.rules.diagnosis.diagnosis import Diagnosis
 from mayday.rules.events.base import Event
 from mayday.rules.health import Health
 from mayday.rules.investigation.auction import Bid
@@ -112,3 +113,7 @@ class InvestigatorFailed(Event, kind="investigator_failed"):
 
 class Restarted(Event, kind="restarted"):
     pass
+
+
+class DiagnosisMade(Event, kind="diagnosis"):
+    diagnosis: Diagnosis

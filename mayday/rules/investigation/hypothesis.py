@@ -1,11 +1,18 @@
 """What investigators are told, and what they stake."""
 
+from typing import Literal
+
 from pydantic import Field
 
+from mayday.rules.diagnosis.diagnosis import Diagnosis, Layer
 from mayday.rules.fixes.fix import Fix, Part
 from mayday.rules.fixes.verdict import Attempt
 from mayday.rules.health import Health
 from mayday.rules.value import Value
+
+# Why a hypothesis deserves a live trial: a change since the service was healthy, an error that names the place, a case
+# file for this same failure, a probe's finding, or tool calls that a model cites.
+Grounds = Literal["change", "error", "case", "finding", "evidence"]
 
 
 class Precedent(Value):
@@ -30,6 +37,7 @@ class Brief(Value):
     attempts: tuple[Attempt, ...] = ()
     notes: tuple[str, ...] = ()  # alerts, and people's hints and reasons
     reopened: tuple[str, ...] = ()  # ids of fixes that were tried before the service changed, or a person asked anew
+    diagnosis: Diagnosis | None = None  # None in an incident that was opened under format 1
 
     @property
     def refuted(self) -> dict[str, int]:
@@ -55,6 +63,9 @@ class Hypothesis(Value):
     evidence: tuple[str, ...] = ()  # ids of tool calls
     fix: Fix | None = None  # its parts, likeliest first; None if the cause has no fix within reach
     leads: tuple[Lead, ...] = ()  # one for each part, or none
+    grounds: Grounds | None = None  # None for a guess, which is never tried unasked on the live service
+    layer: Layer | None = None  # where it places the cause, if its fix does not tell
+    next: tuple[str, ...] = ()  # what a person can do, if it has no fix
 
     @property
     def is_known_cure(self) -> bool:

@@ -1,9 +1,8 @@
 """What the read-only tools return. Every text is redacted, and every list is bounded."""
 
-from mayday.rules.fixes.fix import Part
+from mayday.rules.diagnosis.actions import ActionInfo
+from mayday.rules.fixes.difference import Difference
 from mayday.rules.value import Value
-
-MOST_DIFFERENCES = 300
 
 
 class LogEntry(Value):
@@ -21,13 +20,6 @@ class FileInfo(Value):
     area: str
     mode: int
     link: str | None = None  # where it leads
-
-
-class ActionInfo(Value):
-    name: str
-    description: str
-    command: str
-    reversible: bool
 
 
 class CheckInfo(Value):
@@ -84,21 +76,6 @@ class Rows(Value):
     columns: tuple[str, ...]
     rows: tuple[tuple[str, ...], ...]
     total: int
-
-
-class Difference(Value):
-    """One edit since a healthy generation, and the part that undoes it."""
-
-    path: str
-    line: int = 0  # counted from 1 in the file as it is now; 0 for a whole file or row
-    what: str
-    whole_file: bool = False
-    now: tuple[str, ...] = ()
-    healthy: tuple[str, ...] = ()
-    context: tuple[str, ...] = ()  # the lines that open the blocks around it
-    cost: int = 1
-    undo: Part
-    finer: tuple[Part, ...] = ()
 
 
 class Differences(Value):

@@ -8,6 +8,7 @@ from mayday.models.schemas import ToolSpec
 from mayday.rules.approval.gate import Gate, PartFacts
 from mayday.rules.approval.review import Objection
 from mayday.rules.approval.risk import Record
+from mayday.rules.diagnosis.diagnosis import Diagnosis
 from mayday.rules.fixes.fix import Fix
 from mayday.rules.fixes.verdict import Failure
 from mayday.rules.health import Health
@@ -30,6 +31,11 @@ class Survey(Value):
     restless: tuple[str, ...] = ()  # files that are still changing
     stuck: str | None = None
     seconds: float = 0  # in the service's own checks
+
+
+class Diagnosed(Value):
+    health: Health
+    diagnosis: Diagnosis
 
 
 class Preview(Value):

@@ -127,6 +127,8 @@ def _journalled(changer: Changer, order: Order) -> Operation:
 
 def _carry_out(changer: Changer, operation: Operation, before: Health) -> Applied:
     changer.trial_marks = changer.site.monitor.logs.marks(with_commands=True)
+    if operation.writes:
+        changer.site.monitor.failure_log.suspend(changer.site.monitor.logs)
     if unwritten := _write(changer, operation):
         return unwritten
     began = time.monotonic()

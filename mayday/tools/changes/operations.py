@@ -46,6 +46,7 @@ def revert_operation(changer: Changer, operation: Operation) -> Reverted:
         reloads = int(operation.reload_owed and not unwritten and site.service.reload is not None)
         problems += unwritten or (list(_reload_restored(changer, operation)) if reloads else [])
         operation.process = None
+        site.monitor.failure_log.resume(site.monitor.logs)
         operation.reverted = Reverted(
             wrote=bool(operation.writes) or any(run.undo for run in operation.actions),
             stuck=site.vault.redact(" ".join(problems)) or None,
@@ -154,6 +155,7 @@ def keep(changer: Changer, op: str) -> Kept:
         if operation is None or not operation.commit or operation.stage not in ("soaking", "kept"):
             return Kept(kept=False)
         operation.was_kept = True
+        changer.site.monitor.failure_log.start_at(changer.site.monitor.logs.marks())
         changer.journal.note(operation, "kept")
         changer.tidy()
         undoable = bool(operation.writes) or any(run.undo for run in operation.actions)

@@ -8,6 +8,7 @@ import os
 import re
 import socket
 import time
+from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from pathlib import Path
@@ -90,12 +91,14 @@ class Checks:
     logs: Logs
     pings: Pings | dict[str, float]
 
-    def run(self) -> tuple[CheckResult, ...]:
-        running = [_pool.submit(self._one, check) for check in self.service.check]
+    def run(self, only: Collection[str] | None = None) -> tuple[CheckResult, ...]:
+        """Runs every check, or only those with these names."""
+        checks = [check for check in self.service.check if only is None or check.name in only]
+        running = [_pool.submit(self._one, check) for check in checks]
         wait(running, self.service.longest_check + 2)  # a name lookup, or headers that trickle in, obey no timeout
         return tuple(
             future.result() if future.done() else self._result(check, _late(check), check.timeout)
-            for check, future in zip(self.service.check, running, strict=True)
+            for check, future in zip(checks, running, strict=True)
         )
 
     def _one(self, check: Check) -> CheckResult:

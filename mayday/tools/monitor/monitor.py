@@ -4,11 +4,14 @@ import time
 from pathlib import Path
 
 from mayday.config import Service
+from mayday.rules.fixes.sampling import Tally
 from mayday.rules.health import Health
 from mayday.tools.monitor.checks import Checks
+from mayday.tools.monitor.failure_log import FailureLog
 from mayday.tools.monitor.logs import Logs, Marks
 from mayday.tools.monitor.pings import Pings
 from mayday.tools.monitor.reloads import Reloads
+from mayday.tools.monitor.sampler import Sampler
 from mayday.tools.secrecy.vault import Vault
 from mayday.tools.snapshots.history import History
 from mayday.tools.snapshots.tracker import Tracker
@@ -19,7 +22,9 @@ class Monitor:
         self._vault, self._history = vault, history
         self.pings = Pings(home, writable)
         self.reloads = Reloads(home, writable)
-        self.healthy_marks = Marks()  # where the logs ended at the last healthy patrol
+        self.failure_log, self._sampler = FailureLog(), Sampler()
+        self.healthy_at = 0.0  # the time of the last healthy patrol
+        self.failures_seen = 0
         self._last: tuple[int, float, Health] | None = None  # with its epoch, and the time at which it ended
 
     def configure(self, service: Service, tracker: Tracker) -> None:
@@ -30,12 +35,17 @@ class Monitor:
     def health(self) -> Health:
         epoch, at = self._history.epoch, time.time()
         _, state = self._tracker.look()
-        results = self.checks.run()
+        results = self._sampler.confirmed(self.checks, self.checks.run(), epoch)
         # Checks that overlap a change say nothing about the reload before it or after it.
         refusal = self.reloads.as_check(state, results) if epoch == self._history.epoch else ()
         health = Health(checks=results + refusal, at=at, state=state)
+        self.failures_seen += not health.healthy
         self._last = (epoch, time.monotonic(), health)
         return health
+
+    def measure(self, health: Health) -> Tally:
+        """Finds out how often the failing checks fail. That decides how many passes it takes to call them healed."""
+        return self._sampler.measure(self.checks, health)
 
     def recent_failure(self, seconds: float) -> Health | None:
         """Spares a hung service's checks from timing out once more, when nothing has changed since they last did."""
@@ -50,3 +60,8 @@ class Monitor:
         """Each kind of error once, with its source and its count. A reload that refused these files comes first."""
         refusal = self.reloads.refusal(state)
         return ([("reload", refusal, 1)] if refusal else []) + self.logs.errors(marks, limit)
+
+    def errors_since_healthy(self, state: str, limit: int) -> list[tuple[str, str, int]]:
+        """The same since the last healthy patrol, without the errors that Mayday's own trials caused."""
+        refusal = self.reloads.refusal(state)
+        return ([("reload", refusal, 1)] if refusal else []) + self.failure_log.errors(self.logs, limit)

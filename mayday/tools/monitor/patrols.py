@@ -4,6 +4,7 @@ import time
 
 from mayday.rules.health import Health
 from mayday.tools.api.messages import Patrol, Survey
+from mayday.tools.probes import finders
 from mayday.tools.secrecy.unwatched import learn_unwatched_secrets
 from mayday.tools.site import Site
 from mayday.tools.snapshots.entry import differing
@@ -26,7 +27,9 @@ def patrol(site: Site, pings: dict[str, float] | None = None) -> Patrol:
     problem = site.tracker.problem
     recorded = health.healthy and not history.open() and not site.tracker.is_blind and _record(site, health, epoch)
     if recorded:
-        monitor.healthy_marks = marks
+        monitor.failure_log.start_at(marks)
+        monitor.healthy_at = health.at
+        finders.learn(site)
     return Patrol(health=health, recorded=recorded, stuck=history.stuck, problem=problem)
 
 
@@ -54,7 +57,7 @@ def survey(site: Site) -> Survey:
     seconds = time.monotonic() - began
     return Survey(
         health=health,
-        errors=tuple(text for _, text, _ in monitor.errors_since(monitor.healthy_marks, health.state, 5)),
+        errors=tuple(text for _, text, _ in monitor.errors_since_healthy(health.state, 5)),
         changed=next((len(paths) for old in site.generations.newest_first if (paths := tracker.changes_since(old))), 0),
         restless=() if still else tuple(tracker.recent[:5]),
         stuck=site.history.stuck,

@@ -1,12 +1,13 @@
 """Turns a fix into the exact writes that it stands for, or refuses it. Nothing is written here."""
 
+from mayday.rules.fixes.difference import MOST_DIFFERENCES
 from mayday.rules.fixes.fix import Change, Fix
 from mayday.tools.resources.errors import Refused, Stale
 from mayday.tools.site import Site
 from mayday.tools.snapshots.entry import Snapshot, same
 from mayday.tools.snapshots.history import Write
 
-MOST_PARTS = 500
+MOST_PARTS = MOST_DIFFERENCES
 
 
 def plan(site: Site, fix: Fix, now: Snapshot) -> list[Write]:

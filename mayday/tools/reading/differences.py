@@ -2,22 +2,31 @@
 
 import contextlib
 
-from mayday.tools.api.evidence import MOST_DIFFERENCES, Difference, Differences
+from mayday.rules.fixes.difference import MOST_DIFFERENCES, Difference
+from mayday.tools.api.evidence import Differences
 from mayday.tools.site import Site
+from mayday.tools.snapshots.generations import Generation
 
 
 def snapshot_diff(site: Site, back: int = 0) -> Differences:
     """What differs from a healthy state. `back` counts earlier healthy states, from 0 for the latest."""
-    now, _ = site.tracker.look()
-    olds = [(old, paths) for old in site.generations.newest_first if (paths := site.tracker.changes_since(old))]
-    if not 0 <= back < len(olds):
-        return Differences(generations=len(olds))
-    healthy, paths = olds[back]
+    site.tracker.look()
+    olds = [old for old in site.generations.newest_first if site.tracker.changes_since(old)]
+    found = differences_from(site, olds[back]) if 0 <= back < len(olds) else []
+    return Differences(
+        generations=len(olds), differences=tuple(found[:MOST_DIFFERENCES]), more=len(found) > MOST_DIFFERENCES
+    )
+
+
+def differences_from(site: Site, healthy: Generation) -> list[Difference]:
+    """As of the last look. It stops soon after the limit, so the files that the errors name go first."""
+    now, paths = site.tracker.latest, site.tracker.changes_since(healthy)
+    if len(paths) > MOST_DIFFERENCES // 10:
+        said = "\n".join(text for _, text, _ in site.monitor.errors_since_healthy("", 8))
+        paths.sort(key=lambda path: path.rpartition("/")[2] not in said)
     found: list[Difference] = []
     for path in paths:
         if len(found) <= MOST_DIFFERENCES:
             with contextlib.suppress(LookupError):  # a power cut can cost a snapshot its newest blobs
                 found += site.resources.driver(path).differences(path, now.get(path), healthy.entries.get(path))
-    return Differences(
-        generations=len(olds), differences=tuple(found[:MOST_DIFFERENCES]), more=len(found) > MOST_DIFFERENCES
-    )
+    return found

@@ -6,19 +6,10 @@ import shlex
 import httpx2
 from prometheus_client.parser import text_string_to_metric_families
 
+from mayday.rules.diagnosis.actions import ActionInfo
 from mayday.rules.health import Health
 from mayday.rules.value import clip
-from mayday.tools.api.evidence import (
-    ActionInfo,
-    CheckInfo,
-    Excerpt,
-    FileInfo,
-    LogEntries,
-    LogEntry,
-    Rows,
-    Samples,
-    ServiceInfo,
-)
+from mayday.tools.api.evidence import CheckInfo, Excerpt, FileInfo, LogEntries, LogEntry, Rows, Samples, ServiceInfo
 from mayday.tools.monitor.checks import get
 from mayday.tools.resources.errors import Refused
 from mayday.tools.site import Site
@@ -52,14 +43,21 @@ def service_info(site: Site, containing: str = "") -> ServiceInfo:
             )
             for check in service.check
         ),
-        actions=tuple(
-            ActionInfo(
-                name=a.name, description=a.description, command=redact(shlex.join(a.command)), reversible=bool(a.undo)
-            )
-            for a in service.action
-        ),
+        actions=declared_actions(site),
         reloads=service.reload is not None,
         generations=len(site.generations.newest_first),
+    )
+
+
+def declared_actions(site: Site) -> tuple[ActionInfo, ...]:
+    return tuple(
+        ActionInfo(
+            name=a.name,
+            description=a.description,
+            command=site.vault.redact(shlex.join(a.command)),
+            reversible=bool(a.undo),
+        )
+        for a in site.service.action
     )
 
 
@@ -70,9 +68,7 @@ def health_check(site: Site) -> Health:
 
 def recent_errors(site: Site, limit: int = 8) -> LogEntries:
     """Errors in the logs and the reload's output since the service was last healthy."""
-    found = site.monitor.errors_since(
-        site.monitor.healthy_marks, site.tracker.look()[1], max(1, min(limit, MOST_ENTRIES))
-    )
+    found = site.monitor.errors_since_healthy(site.tracker.look()[1], max(1, min(limit, MOST_ENTRIES)))
     return LogEntries(entries=tuple(LogEntry(source=name, text=text, count=count) for name, text, count in found))
 
 

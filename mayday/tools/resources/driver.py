@@ -10,10 +10,10 @@ from mayday.config import Service
 from mayday.rules.approval.gate import Area, PartFacts
 from mayday.rules.approval.protection import protected_by
 from mayday.rules.approval.review import Revision
+from mayday.rules.fixes.difference import Difference
 from mayday.rules.fixes.fix import Change, Draft, Restore
 from mayday.rules.text.diff import Lines
 from mayday.rules.text.secrets import Origin
-from mayday.tools.api.evidence import Difference
 from mayday.tools.resources.errors import Refused, Stale
 from mayday.tools.secrecy.vault import Vault
 from mayday.tools.snapshots.blobs import Blobs

@@ -6,6 +6,7 @@ import re
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from mayday.disk import write_durably
 from mayday.errors import UsageError
@@ -137,6 +138,14 @@ class Vault:
         """Call it before cutting a text short: a small piece of a secret is not recognised."""
         lines = text.split("\n")
         return "\n".join(map(self._swapped, lines, _found(lines, origin)))
+
+    def redact_all(self, value: Any) -> Any:
+        """Redacts every text in a value of plain JSON."""
+        if isinstance(value, dict):
+            return {key: self.redact_all(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.redact_all(item) for item in value]
+        return self.redact(value) if isinstance(value, str) else value
 
     def redact_value(self, key: str, value: str) -> str:
         return self.handle(value) if secrets.is_secret(key, value) else self.redact(value, "config")

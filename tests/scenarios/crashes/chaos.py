@@ -16,7 +16,7 @@ from pathlib import Path
 import httpx2
 import psutil
 
-from mayday.tools.snapshots.history import Journal
+from mayday.tools.snapshots.history import History
 from tests.support.api import events, story
 from tests.support.processes import Up
 from tests.support.shop import UNJAM, Shop, write_toml
@@ -134,7 +134,7 @@ class Chaos:
         return True
 
     def _open_operations(self):
-        return [operation for name in self.shops for operation in Journal(self.state / "services" / name).open()]
+        return [operation for name in self.shops for operation in History(self.state / "services" / name).open()]
 
     def _judge(self, wanted, unjams):
         found = until(self._tend)

@@ -33,5 +33,5 @@ print(revert(changer(site), op).stuck)
 subprocess.run(["mount", "-o", "remount,rw,size=8m", disk], check=True)
 
 # A tool server that starts afterwards has only the journal, which could not be written to meanwhile.
-assert undo(Site(site.service, State(disk / "state"), config)).stuck is None
+assert undo(changer(Site(site.service, State(disk / "state"), config))).stuck is None
 assert shop.files() == broken

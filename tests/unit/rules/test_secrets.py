@@ -301,7 +301,7 @@ def test_no_pattern_is_quadratic_in_a_lines_length(vault, piece):
         line, began = "password=x " + piece * (length // len(piece)), time.thread_time()
         vault.learn_line("file", line)
         vault.redact(line, "config"), addresses(line), addresses(line, True)
-        cover_ups.silences(cover_ups.active([line])), cover_ups.guards([line]), cover_ups.openings([line])
+        cover_ups.silences(cover_ups.active([line])), cover_ups.guards([line]), cover_ups.disabled_guards([line])
         list(cover_ups.limits(line)), cover_ups.successes([line]), cover_ups.mentions([line], "Welcome")
         return time.thread_time() - began
 

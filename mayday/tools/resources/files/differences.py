@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from mayday.rules.fixes.difference import MOST_DIFFERENCES, Difference
 from mayday.rules.fixes.fix import RestoreLines, SetMode
 from mayday.rules.text import diff
 from mayday.rules.text.encoding import Text
-from mayday.tools.api.evidence import MOST_DIFFERENCES, Difference
 from mayday.tools.resources.driver import SHOWN_LINES, first_lines
 from mayday.tools.resources.files.tree import Tree
 from mayday.tools.snapshots.entry import Entry

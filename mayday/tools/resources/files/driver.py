@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from mayday.rules.approval.gate import Area, PartFacts
 from mayday.rules.approval.review import Revision
+from mayday.rules.fixes.difference import Difference
 from mayday.rules.fixes.fix import Change, Draft, Restore
 from mayday.rules.text.encoding import Text
-from mayday.tools.api.evidence import Difference
 from mayday.tools.resources.driver import Context, Driver
 from mayday.tools.resources.errors import Refused
 from mayday.tools.resources.files import differences, drafting, editing, facts, rendering, writer

@@ -1,0 +1,220 @@
+"""Tells "a dependency is at fault" from "an edit points at the wrong dependency"."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from mayday.rules.diagnosis.diagnosis import Finding
+from mayday.rules.diagnosis.endpoints import PRODUCTS, Endpoint, Product, product_named
+from mayday.rules.diagnosis.suspicion import changed_words
+from mayday.rules.diagnosis.symptoms import Symptoms
+from mayday.rules.fixes.difference import Difference
+from mayday.rules.text.secrets import HANDLE
+from mayday.rules.value import Value, clip
+
+Reach = Literal["answers", "refuses", "silent", "unresolved"]
+_TROUBLE: dict[Reach, str] = {
+    "refuses": "refuses connections",
+    "silent": "does not answer",
+    "unresolved": "has a name that does not resolve",
+}
+_REFUSED = re.compile(r"refused|ECONNREFUSED|(?:could not|cannot|can't|failed to|unable to) connect", re.IGNORECASE)
+_LOCAL_PORT = re.compile(r"(?:localhost|127\.0\.0\.1|::1)[\"'\])]{0,2}(?: \([\d.:]+\))?(?::|,? port[ =]|, )(\d{2,5})\b")
+_STATUS = re.compile(
+    r"(?:answered|returned|responded(?: with)?|status(?:[ _]?code)?|HTTP(?: Error|/[\d.]+)?|code|error)"
+    r"\W{1,3}([45]\d\d)\b"
+    r"|\b([45]\d\d) (?:Client|Server) Error",
+    re.IGNORECASE,
+)
+_FULL = re.compile(
+    r"too many (?:clients|connections)|remaining connection slots|max number of clients reached", re.IGNORECASE
+)
+_ADVICE = {
+    401: "Check with its operator whether the key or login is still valid, and put a new one into the settings.",
+    402: "Settle the account or raise the quota with the provider. Nothing on this host can do that.",
+    403: "Check with its operator whether this account still has the right to make the request.",
+    404: "Find out where the request has moved, and put that address into the settings.",
+    410: "Find the address that replaces it, and put that into the settings.",
+    429: "Send fewer requests, or ask its operator for a higher limit.",
+}
+RECOVERY = "Mayday leaves the service alone, and closes the incident when the checks pass again."
+
+
+class Dependency(Value):
+    endpoint: Endpoint
+    source: str = ""  # the watched file that names it; empty if it is known from a connection alone
+    worked: bool = False  # it was listening or connected while the service was healthy
+    new: bool = False  # no setting named it while the service was healthy
+    process: str = ""
+    from_root: bool = False  # its process ran from the service's folder
+
+    @property
+    def product(self) -> Product | None:
+        by_port = next((each for each in PRODUCTS if each.port == self.endpoint.port), None)
+        return product_named(f"{self.endpoint.scheme} {self.process}") or by_port
+
+    @property
+    def is_usual(self) -> bool:
+        """It is on its product's usual port, which the settings need not spell out."""
+        return (
+            self.endpoint.is_local and not self.endpoint.scheme and any(self.endpoint.port == p.port for p in PRODUCTS)
+        )
+
+    @property
+    def name(self) -> str:
+        address = self.endpoint.address
+        if product := self.product:
+            return f"{product.name[0].upper()}{product.name[1:]} at {address}"
+        return f"The server at {address}" + (
+            f" ({self.process})" if self.process and "python" not in self.process else ""
+        )
+
+    def is_named_in(self, text: str) -> bool:
+        return self.endpoint.is_named_in(text)
+
+    def cure_words(self, symptoms: Symptoms) -> tuple[str, ...]:
+        """What an action that is meant for it would mention."""
+        words = [str(self.endpoint.port), *(() if self.endpoint.is_local else (self.endpoint.host,))]
+        if product := self.product:
+            return (*words, *product.words, *(("database",) if "SQL" in product.name else ()))
+        behind_proxy = symptoms.clues.says("upstream|proxy|backend")
+        return (*words, *(("upstream", "backend") if behind_proxy else ()), *(("start",) if self.from_root else ()))
+
+
+def refused_local_ports(said: str) -> set[int]:
+    return {int(port) for line in said.split("\n") if _REFUSED.search(line) for port in _LOCAL_PORT.findall(line)}
+
+
+def findings(
+    symptoms: Symptoms, probed: Sequence[tuple[Dependency, Reach]], every: Sequence[Dependency]
+) -> Iterator[Finding]:
+    for dependency, reach in probed:
+        if reach != "answers":
+            yield _wrong_address(symptoms, dependency, reach) or unreachable(symptoms, dependency, reach)
+    yield from _answers_with_an_error(symptoms, every)
+    yield from _out_of_connections(symptoms, every)
+
+
+def _mentions(lines: Sequence[str], endpoint: Endpoint) -> bool:
+    text = "\n".join(lines)
+    return bool(re.search(rf"(?<!\d){endpoint.port}(?!\d)", text)) or (not endpoint.is_local and endpoint.host in text)
+
+
+def _wrong_address(symptoms: Symptoms, dependency: Dependency, reach: Reach) -> Finding | None:
+    endpoint = dependency.endpoint
+    edits = (
+        each for each in symptoms.differences if _mentions(each.now, endpoint) and not _mentions(each.healthy, endpoint)
+    )
+    if dependency.worked or (edit := next(edits, None)) is None:
+        return None
+    return Finding(
+        layer="config",
+        kind="wrong_address",
+        certainty=0.92,
+        summary=f"An edit to {edit.place} points the service at {endpoint.address}, which {_TROUBLE[reach]}.",
+        subject=edit.place,
+        next=(f"Put the earlier address back into {edit.place}, or start the server at {endpoint.address}.",),
+    )
+
+
+def unreachable(symptoms: Symptoms, dependency: Dependency, reach: Reach) -> Finding:
+    product, said = dependency.product, symptoms.clues.said
+    named = dependency.is_named_in(said) or (product is not None and product_named(said) == product)
+    # An edit to the dependency's own settings, or a crash of code in the service's folder, can be what stopped it.
+    own_edit = product is not None and any(product_named(each.path) == product for each in symptoms.differences)
+    own_crash = dependency.from_root and product is None and symptoms.crash is not None
+    outside = dependency.worked and not own_edit and not own_crash
+    certainty = (
+        (0.9 if named else 0.75) if outside else 0.63 if named else 0.55 if product and not symptoms.errors else 0.3
+    )
+    past = " It worked while the service was healthy." if dependency.worked else ""
+    where = (
+        "Start it, and read its own log for why it stopped" if dependency.endpoint.is_local else "Check that it is up"
+    )
+    check = "" if dependency.worked or not dependency.source else f", or correct the address in {dependency.source}"
+    return Finding(
+        layer="dependency",
+        kind=reach,
+        certainty=certainty,
+        summary=f"{dependency.name} {_TROUBLE[reach]}.{past}",
+        subject=dependency.endpoint.address,
+        next=(f"{_remedy(dependency, reach) or where}{check}.", *((RECOVERY,) if outside else ())),
+        rules_out_edits=outside,
+        reload_may_help=dependency.from_root and product is None,
+        cure_words=dependency.cure_words(symptoms),
+    )
+
+
+def _remedy(dependency: Dependency, reach: Reach) -> str | None:
+    if reach == "unresolved":
+        return f"Check this host's DNS with `getent hosts {dependency.endpoint.host}`"
+    return (
+        "Find out why it hangs, and restart it if need be"
+        if reach == "silent" and dependency.endpoint.is_local
+        else None
+    )
+
+
+def _could_cause(edit: Difference, dependency: Dependency | None, status: int, symptoms: Symptoms) -> bool:
+    """Whether an edit could be why a dependency refuses a request. Any edit to code can make a request wrong."""
+    on_its_address = dependency is not None and _mentions((*edit.now, *edit.healthy), dependency.endpoint)
+    credentials = set(HANDLE.findall(" ".join(edit.now))) != set(HANDLE.findall(" ".join(edit.healthy)))
+    about_login = credentials or bool(
+        re.search(r"(?i)key|token|auth|secret|pass|user", " ".join((*edit.now, *edit.healthy)))
+    )
+    is_named = any(word in symptoms.clues.said for word in changed_words(edit) if not word.isdecimal())
+    return (
+        on_its_address
+        or is_named
+        or (status in (401, 403) and (about_login or not edit.line))
+        or status in (400, 404, 405, 422)
+    )
+
+
+def _answers_with_an_error(symptoms: Symptoms, every: Sequence[Dependency]) -> Iterator[Finding]:
+    for line in symptoms.clues.said.split("\n"):
+        found = _STATUS.search(line)
+        dependency = next((each for each in every if each.is_named_in(line)), None) if found else None
+        if not found or not (dependency or re.search(r"HTTPError|HTTPStatusError|ClientResponseError", line)):
+            continue
+        status = int(found[1] or found[2])
+        blamed = any(_could_cause(edit, dependency, status, symptoms) for edit in symptoms.differences)
+        name = f"The server at {dependency.endpoint.address}" if dependency else "A server that the service calls"
+        words = clip(line[found.end() :].strip(" :"), 200).rstrip(".")
+        advice = _ADVICE.get(status, "Ask its operator, or look at its status page. The fault is on its side.")
+        yield Finding(
+            layer="dependency",
+            kind="answers_error",
+            certainty=0.45 if blamed else 0.87 if symptoms.seen_healthy else 0.64,
+            summary=f"{name} answers the service's requests with {status}{f' ({words})' if words else ''}.",
+            subject=dependency.endpoint.address if dependency else "",
+            next=(advice, RECOVERY),
+            rules_out_edits=not blamed and symptoms.seen_healthy,
+            reload_may_help=False,
+            cure_words=(str(dependency.endpoint.port),) if dependency else (),
+            details={"status": status},
+        )
+        return
+
+
+def _out_of_connections(symptoms: Symptoms, every: Sequence[Dependency]) -> Iterator[Finding]:
+    said = symptoms.clues.said
+    line = next((line for line in said.split("\n") if _FULL.search(line)), None)
+    if line is None:
+        return
+    product = product_named(line) or product_named(symptoms.clues.text)
+    alike = (each for each in every if product and each.product == product)
+    dependency = next((each for each in every if each.is_named_in(line)), None) or next(alike, None)
+    product = (dependency.product if dependency else None) or product
+    name = dependency.name if dependency else product.name if product else "A datastore"
+    sized = any(re.search(r"(?i)pool|conn|worker|thread|client", " ".join(each.now)) for each in symptoms.differences)
+    yield Finding(
+        layer="dependency",
+        kind="out_of_connections",
+        certainty=0.6 if sized else 0.86,
+        summary=f"{name} is out of connections, and refuses new ones.",
+        subject=dependency.endpoint.address if dependency else "",
+        next=("Find the clients that hold its connections and end the idle ones, or raise its limit of connections.",),
+        rules_out_edits=not sized,
+        cure_words=("connection", "idle", "session", *(product.words if product else ())),
+    )

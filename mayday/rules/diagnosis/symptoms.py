@@ -1,0 +1,72 @@
+"""What a failing service shows: its checks and its errors."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from mayday.rules.diagnosis.clues import Clues
+from mayday.rules.fixes.difference import Difference
+from mayday.rules.health import Health
+from mayday.rules.value import clip
+
+LONGEST_QUOTE = 500
+_REQUEST = re.compile(r'"[A-Z]+ /\S* HTTP/[\d.]+" \d{3}|\b(?:GET|POST|HEAD|PUT) /\S* (?:-> )?\d{3}\b')
+_GRAVE = re.compile(r"traceback|exception|fatal|panic|\bemerg|\bcrit|\w+Error\b", re.IGNORECASE)
+# What a process logs as it is stopped on purpose, and what a proxy logs about a process that is not there.
+_NO_CRASH = re.compile(
+    r"SIGTERM|SIGINT|SIGQUIT|KeyboardInterrupt|shut(?:ting )?down|graceful|connecting to upstream|no live upstreams"
+    r"|\bAH0(?:0957|1114|1079)\b|dial tcp|^[^\n]*\bwarn(?:ing)?\b[^\n]*$",
+    re.IGNORECASE,
+)
+
+
+class LoggedError(NamedTuple):
+    source: str
+    text: str
+    times: int = 1
+    provoked: bool = False  # it was logged again while the checks ran, so it surely belongs to this failure
+
+
+@dataclass(frozen=True)
+class Symptoms:
+    health: Health
+    errors: tuple[LoggedError, ...] = ()  # since the service was healthy, without those that a trial caused
+    differences: tuple[Difference, ...] = ()  # from the newest healthy generation
+    more_differences: bool = False  # there are more than can be listed
+    seen_healthy: bool = True
+
+    @classmethod
+    def of(cls, health: Health, errors: Iterable[tuple[str, str, int]]) -> "Symptoms":
+        return cls(health, tuple(LoggedError(*error) for error in errors))
+
+    @cached_property
+    def clues(self) -> Clues:
+        return Clues.of(self.health, [error.text for error in self.errors])
+
+    @cached_property
+    def telling(self) -> LoggedError | None:
+        """The error that says most about the cause. Without a log, it is what the first failing check says."""
+
+        def rank(error: LoggedError) -> tuple[bool, ...]:
+            is_request = bool(_REQUEST.search(error.text)) and "\n" not in error.text
+            return error.source == "reload", not is_request, error.provoked, bool(_GRAVE.search(error.text))
+
+        said = (LoggedError(check.name, check.detail, 0) for check in self.health.failing if check.detail)
+        return max(self.errors, key=rank, default=None) or next(said, None)
+
+    @cached_property
+    def crash(self) -> LoggedError | None:
+        """An error that shows that a process which is gone did not stop on purpose."""
+        signs = (e for e in self.errors if not _NO_CRASH.search(e.text) and not _REQUEST.search(e.text))
+        return next((error for error in self.errors if error.source == "reload"), None) or next(signs, None)
+
+
+def gist(error: str) -> str:
+    """The lines of an error that state it. Of a Python traceback, those are the ones after its last frame."""
+    lines = error.strip().split("\n")
+    frames = [at for at, line in enumerate(lines) if line.startswith('  File "')]
+    if frames:
+        lines = lines[next((at for at in range(frames[-1], len(lines)) if not lines[at].startswith(" ")), -1) :]
+    return clip("\n".join(lines[:6]), LONGEST_QUOTE)

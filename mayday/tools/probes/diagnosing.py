@@ -1,0 +1,63 @@
+"""The `diagnose` tool. It looks at a service once, and changes nothing."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+from mayday.rules.diagnosis.categories import error_shape
+from mayday.rules.diagnosis.conclusion import conclude
+from mayday.rules.diagnosis.diagnosis import Finding
+from mayday.rules.diagnosis.runbooks import covers
+from mayday.rules.diagnosis.symptoms import LoggedError, Symptoms, gist
+from mayday.rules.fixes.difference import MOST_DIFFERENCES
+from mayday.rules.fixes.sampling import Tally
+from mayday.rules.value import clip
+from mayday.tools.api.messages import Diagnosed
+from mayday.tools.probes import finders
+from mayday.tools.reading.differences import differences_from
+from mayday.tools.reading.inspecting import declared_actions
+from mayday.tools.reading.searching import runbook_search
+from mayday.tools.site import Site
+
+MOST_ERRORS = 8
+RECENT_SECONDS = 2
+
+
+def diagnose(site: Site) -> Diagnosed:
+    """Runs the checks and the probes, and says what is wrong."""
+    monitor = site.monitor
+    marks = monitor.logs.marks()
+    health = monitor.recent_failure(RECENT_SECONDS) or monitor.health()
+    provoked = {error_shape(text) for _, text, _ in monitor.logs.errors(marks, MOST_ERRORS)}
+    errors = monitor.errors_since_healthy(health.state, MOST_ERRORS)
+    healthy = site.generations.newest_first
+    differences = differences_from(site, healthy[0]) if healthy else []
+    symptoms = Symptoms(
+        health=health,
+        errors=tuple(LoggedError(source, text, times, error_shape(text) in provoked) for source, text, times in errors),
+        differences=tuple(differences[:MOST_DIFFERENCES]),
+        more_differences=len(differences) > MOST_DIFFERENCES,
+        seen_healthy=bool(healthy),
+    )
+    with ThreadPoolExecutor(1) as pool:
+        measured = pool.submit(monitor.measure, health)
+        findings = finders.find(site, symptoms)
+        tally = measured.result()
+    if health.healthy:  # an alert brought Mayday here, so what it finds explains no failing check
+        findings = [each.model_copy(update={"certainty": min(each.certainty, 0.4)}) for each in findings]
+    elif tally.is_intermittent and tally.is_too_rare:
+        findings.append(_too_rare(tally))
+    diagnosis = conclude(symptoms, findings, declared_actions(site), tally, _runbook_step(site, symptoms))
+    return Diagnosed(health=health, diagnosis=diagnosis)
+
+
+def _too_rare(tally: Tally) -> Finding:
+    summary = f"A failure in {tally.failures} of {tally.samples} checks is too rare for a trial to prove any fix."
+    return Finding(layer="unknown", kind="too_rare", certainty=0.49, summary=summary)
+
+
+def _runbook_step(site: Site, symptoms: Symptoms) -> str | None:
+    error = gist(symptoms.telling.text) if symptoms.telling else ""
+    for passage in runbook_search(site, error).passages:
+        if covers(f"{passage.heading}\n{passage.text}", error):
+            heading = f", under “{passage.heading}”," if passage.heading else ""
+            return f"The runbook {passage.path}{heading} says: {clip(' '.join(passage.text.split()), 500)}"
+    return None

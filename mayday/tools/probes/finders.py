@@ -1,0 +1,70 @@
+"""Every probe that takes part in a diagnosis, and every one that learns from a healthy service."""
+
+import logging
+import time
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor, wait
+
+from mayday.rules.diagnosis.diagnosis import Finding
+from mayday.rules.diagnosis.edits import edit_findings, place_findings
+from mayday.rules.diagnosis.symptoms import Symptoms
+from mayday.tools.probes import dependencies, lifecycle, processes
+from mayday.tools.site import Site
+
+Finder = Callable[[Site, Symptoms], Iterable[Finding]]
+
+# They run side by side, and only read. Their texts are redacted here.
+FINDERS: dict[str, Finder] = {
+    "edits": lambda site, symptoms: edit_findings(symptoms, site.area),
+    "errors": lambda site, symptoms: place_findings(symptoms, site.resources.files.tree.areas),
+    "process": lifecycle.find,
+    "dependencies": dependencies.find,
+}
+# They run in this order after a healthy patrol, and keep what they learn in `site.baselines`. Each must be cheap.
+LEARNERS: dict[str, Callable[[Site], None]] = {
+    "processes": processes.learn,
+    "dependencies": dependencies.learn,
+}
+PATIENCE = 3  # seconds for all finders, so that people hear within five
+RELEARN_SECONDS = 60
+log = logging.getLogger("mayday")
+
+
+def find(site: Site, symptoms: Symptoms) -> list[Finding]:
+    """A probe that fails or hangs costs only its own findings, and the diagnosis says so."""
+    pool = ThreadPoolExecutor(len(FINDERS), thread_name_prefix="probe")
+    running = {name: pool.submit(_listed, finder, site, symptoms) for name, finder in FINDERS.items()}
+    wait(running.values(), PATIENCE)
+    pool.shutdown(wait=False)
+    findings = []
+    for name, future in running.items():
+        if not future.done():
+            findings.append(_unprobed(name, f"did not finish within {PATIENCE} s"))
+        elif error := future.exception():
+            log.error("the %s probe failed", name, exc_info=error)
+            findings.append(_unprobed(name, f"failed with {type(error).__name__}"))
+        else:
+            findings += future.result()
+    return [Finding.model_validate(site.vault.redact_all(finding.model_dump(mode="json"))) for finding in findings]
+
+
+def _listed(finder: Finder, site: Site, symptoms: Symptoms) -> list[Finding]:
+    return list(finder(site, symptoms))
+
+
+def _unprobed(name: str, why: str) -> Finding:
+    return Finding(layer="unknown", kind="unprobed", certainty=0, subject=name, summary=f"The {name} probe {why}.")
+
+
+def learn(site: Site) -> None:
+    """Renews the baselines once a minute, and sooner after a new generation, a change by Mayday or a failure."""
+    state = (site.generations.newest_first[0].number, site.history.epoch, site.monitor.failures_seen)
+    learned_state, learned_at = site.baselines.learned
+    if state == learned_state and time.monotonic() < learned_at + RELEARN_SECONDS:
+        return
+    site.baselines.learned = (state, time.monotonic())
+    for name, learner in LEARNERS.items():
+        try:
+            learner(site)
+        except Exception:  # a probe's bug must not stop the patrols
+            log.exception("the %s probe could not learn its baseline", name)

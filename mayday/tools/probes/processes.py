@@ -1,0 +1,120 @@
+"""Which processes and ports are the service's own, now and when it was healthy."""
+
+import contextlib
+import os
+import re
+from collections.abc import Iterator
+from urllib.parse import urlsplit
+
+import psutil
+
+from mayday.config import Service
+from mayday.rules.diagnosis.endpoints import is_local, product_named
+from mayday.rules.value import Value
+from mayday.tools import commands
+from mayday.tools.probes import sockets
+from mayday.tools.site import Site
+
+SHARED_SECONDS = 10
+
+
+class Listener(Value):
+    """The process behind a port. Its fields are empty where Mayday has no right to see it."""
+
+    pid: int = 0
+    name: str = ""
+    command: str = ""
+    from_root: bool = False  # it runs in the service's folder, or its command names that folder
+
+
+class Listeners(Value):
+    by_port: dict[int, Listener]
+
+
+def checked_ports(service: Service) -> set[int]:
+    """The ports of this host that the checks ask."""
+    ports = set()
+    for check in service.check:
+        address = urlsplit(check.url or f"//{check.tcp or ''}")
+        if address.hostname and is_local(address.hostname):
+            ports.add(address.port or (443 if address.scheme == "https" else 80))
+        words = " ".join(check.command or ())
+        ports |= {
+            int(port) for port in re.findall(r"(?:-p ?|--port[= ]|(?:localhost|127\.0\.0\.1):)(\d{2,5})\b", words)
+        }
+    return ports
+
+
+def runs_from_root(site: Site, process: psutil.Process) -> bool:
+    root = f"{site.root}/"
+    with contextlib.suppress(psutil.Error):
+        named = any(root in f"{word}/" for word in process.cmdline())
+        return (
+            len(site.root.parts) > 2 and process.pid != os.getpid() and (named or f"{process.cwd()}/".startswith(root))
+        )
+    return False
+
+
+def listeners(site: Site, max_age: float = 0) -> dict[int, Listener]:
+    found = {}
+    for port, pid in sockets.table(max_age).listeners.items():
+        found[port] = Listener()
+        with contextlib.suppress(psutil.Error):
+            if pid:
+                process = psutil.Process(pid)
+                command = site.vault.redact(" ".join(process.cmdline()))[:300]
+                found[port] = Listener(
+                    pid=pid, name=process.name(), command=command, from_root=runs_from_root(site, process)
+                )
+    return found
+
+
+def learn(site: Site) -> None:
+    site.baselines.put("listeners", Listeners(by_port=listeners(site, SHARED_SECONDS)))
+
+
+def healthy_listeners(site: Site) -> dict[int, Listener]:
+    known = site.baselines.get("listeners", Listeners)
+    return known.by_port if known else {}
+
+
+def own_ports(site: Site) -> set[int]:
+    """Those that the checks ask, and those of the code behind a proxy. A web service's datastore is not among them."""
+    healthy, service = healthy_listeners(site), site.service
+    behind = {port for port, listener in healthy.items() if listener.from_root and service.code}
+    is_web = any(check.url for check in service.check)
+    datastores = {port for port, listener in healthy.items() if product_named(listener.name) and is_web}
+    return (checked_ports(service) | behind) - datastores
+
+
+def own_processes(site: Site, max_age: float = 0) -> list[psutil.Process]:
+    """The processes that listen on its own ports, with their parents of the same name, and all their children."""
+    table = sockets.table(max_age)
+    found: dict[int, psutil.Process] = {}
+    for pid in filter(None, (table.listeners.get(port) for port in own_ports(site))):
+        with contextlib.suppress(psutil.Error):
+            top = psutil.Process(pid)
+            while (
+                (parent := top.parent())
+                and parent.pid > 1
+                and parent.name() == top.name()
+                and parent.pid != os.getpid()
+            ):
+                top = parent
+            if top.pid != os.getpid():
+                found |= {process.pid: process for process in (top, *top.children(recursive=True))}
+    return list(found.values())
+
+
+def started_since(site: Site, since: float) -> Iterator[psutil.Process]:
+    """The service's processes that began after that time. Mayday's own commands and a person's shell are left out."""
+    healthy = healthy_listeners(site)
+    known = {healthy[port].command for port in own_ports(site) if port in healthy} - {""}
+    for process in psutil.process_iter():
+        with contextlib.suppress(psutil.Error, OSError):
+            if process.create_time() < since - 1 or process.status() == psutil.STATUS_ZOMBIE:  # it rounds to a second
+                continue
+            is_known = site.vault.redact(" ".join(process.cmdline()))[:300] in known
+            is_its = is_known or (runs_from_root(site, process) and not process.terminal())
+            if is_its and not commands.is_ours(process.pid):
+                yield process
