@@ -88,6 +88,9 @@ async def _submit(model_call: ModelCall, transcript: Transcript, given: Submissi
         confidence=given.confidence,
         evidence=evidence,
         fix=drafted.fix,
+        grounds="evidence" if evidence else None,
+        layer=given.layer,
+        next=tuple(given.next),
     )
     await note_hypothesis(seat.ref, seat.round, hypothesis, "hypothesis", struck, revised=seat.phase == "defend")
     return Answer(text="Staked.", outcome=Outcome(hypothesis=hypothesis))

@@ -1,11 +1,12 @@
 """What a model investigator can do besides reading. Each is a tool to it, and docstrings are what it is told."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from mayday.models.replies import loose_json
 from mayday.models.schemas import spec_of
+from mayday.rules.diagnosis.diagnosis import Layer
 from mayday.rules.fixes.fix import Draft
 from mayday.rules.value import clip
 
@@ -13,6 +14,7 @@ Phase = Literal["investigate", "attack", "defend"]
 PHASES: tuple[Phase, ...] = ("investigate", "attack", "defend")
 LONGEST_CLAIM = 500
 MOST_CITED = 8
+MOST_STEPS = 4
 
 
 def _listed(value: Any) -> Any:
@@ -29,6 +31,13 @@ def _claim(text: str) -> str:
 
 
 Claim = Annotated[str, AfterValidator(_claim)]
+Steps = Annotated[
+    list[str],
+    BeforeValidator(_listed),
+    AfterValidator(lambda steps: [_claim(step) for step in steps if step.strip()][:MOST_STEPS]),
+]
+# A layer that Mayday does not know is dropped, since it is not worth a turn to mend.
+KnownLayer = Annotated[Layer | None, BeforeValidator(lambda word: word if word in get_args(Layer) else None)]
 Cited = Annotated[
     list[str],
     BeforeValidator(_listed),
@@ -79,6 +88,8 @@ class Submission(Arguments):
     ]
     evidence: Annotated[Cited, Field(description="ids of tool results")] = []
     fix: Annotated[list[Part], BeforeValidator(_listed)] = []
+    layer: KnownLayer = None
+    next: Annotated[Steps, Field(description="with no fix: steps for a person")] = []
 
 
 class Argument(Arguments):
