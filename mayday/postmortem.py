@@ -3,10 +3,13 @@
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
+from mayday.explanation import Explanation, explain
 from mayday.plain import fenced, markdown_text, span
+from mayday.rules.diagnosis.diagnosis import Diagnosis
+from mayday.rules.fixes.harm import Harm
 from mayday.rules.value import Value
 from mayday.store.connection import Store
-from mayday.store.incident import incidents
+from mayday.store.incident import diagnoses, incidents
 from mayday.store.tables import Event, Incident
 
 # The steps of a trial and the investigators' paperwork. Any other kind, even an unknown one, is in the timeline.
@@ -34,6 +37,8 @@ class Postmortem(Value):
     status: str
     outcome: str
     summary: str
+    diagnosis: Diagnosis | None
+    harm: Harm
     opened_at: datetime
     closed_at: datetime | None
     detection_seconds: float | None  # from the last patrol that passed, so an upper bound
@@ -69,6 +74,8 @@ def of_incident(store: Store, incident: Incident) -> Postmortem:
         status=incident.status,
         outcome=incident.reason,
         summary=incident.summary,
+        diagnosis=diagnoses.of(incident),
+        harm=diagnoses.harm_of(events),
         opened_at=incident.opened_at,
         closed_at=incident.closed_at,
         detection_seconds=max(0, (incident.opened_at - healthy).total_seconds()) if healthy else None,
@@ -97,6 +104,9 @@ def markdown(store: Store, incident: Incident) -> str:
 
 def _blocks(report: Postmortem) -> Iterator[str]:
     yield f"# Postmortem: {markdown_text(report.id)}"
+    if told := explain(report.diagnosis, report.status):
+        yield from _diagnosis(told)
+        yield "## The incident"
     yield "\n".join(f"- **{name}:** {markdown_text(value)}" for name, value in _facts(report))
     yield "## Cause"
     yield from _cause(report)
@@ -116,6 +126,14 @@ def _blocks(report: Postmortem) -> Iterator[str]:
     yield _table(("time (UTC)", "who", "what"), moments)
 
 
+def _diagnosis(told: Explanation) -> Iterator[str]:
+    yield "## Diagnosis"
+    yield f"**Layer: {told.layer}.** {markdown_text(f'{told.summary} {told.basis}')}"
+    for label, items in told.sections:
+        yield f"**{label}:**"
+        yield fenced("\n".join(items), "text")
+
+
 def _facts(report: Postmortem) -> Iterator[tuple[str, str]]:
     yield "Service", report.service
     yield "Failure", report.summary
@@ -130,6 +148,7 @@ def _facts(report: Postmortem) -> Iterator[tuple[str, str]]:
         yield "Detection delay", "unknown: no patrol had found the service healthy"
     else:
         yield "Detection delay", f"at most {span(report.detection_seconds)}, from the last patrol that passed"
+    yield "Harm", report.harm.text
     if report.outcome:
         yield "Outcome", report.outcome
 

@@ -1,9 +1,18 @@
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from cli.options import terminal_options
 from cli.output import report, table
+
+if TYPE_CHECKING:
+    from mayday.store.tables import Incident
+
+
+def _cause(incident: "Incident") -> str:
+    """An incident with no diagnosis shows what failed."""
+    return "{layer}: {summary}".format_map(incident.diagnosis) if incident.diagnosis else incident.summary
 
 
 @click.command("incidents")
@@ -24,7 +33,7 @@ def command(
     if service and not rows:
         record.services((service,))  # a misspelled name must not pass for a quiet service
     rows, more = rows[:limit], rows[limit - 1].id if rows[limit:] else None
-    cells = [(row.id, row.status, f"{row.opened_at:%Y-%m-%d %H:%M}", row.summary) for row in rows]
-    text = table([("ID", "STATUS", "OPENED (UTC)", "FAILURE"), *cells]) if rows else "No incidents."
+    cells = [(row.id, row.status, f"{row.opened_at:%Y-%m-%d %H:%M}", _cause(row)) for row in rows]
+    text = table([("ID", "STATUS", "OPENED (UTC)", "DIAGNOSIS"), *cells]) if rows else "No incidents."
     text += f"\nThere are more: add --before {more}" if more else ""
     report(as_json, {"incidents": views.incident_views(record.store, rows), "next": more}, text)

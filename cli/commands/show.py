@@ -10,12 +10,15 @@ from cli.output import report, say, say_diff, table
 @terminal_options
 @incident_argument
 def command(config: Path, state: Path | None, as_json: bool, incident_id: str) -> None:
-    """Show an incident: each step, and its diff.
+    """Show an incident: its diagnosis, each step, and its diff.
 
     ID may be the last characters of an id, or `last`.
     """
+    from cli.explaining import diagnosis_lines, hint_warning
     from cli.record import Record
+    from mayday.explanation import explain
     from mayday.plain import one_line
+    from mayday.rules.fixes.harm import Harm
     from mayday.rules.status import ANSWERABLE
     from mayday.store import views
 
@@ -23,7 +26,14 @@ def command(config: Path, state: Path | None, as_json: bool, incident_id: str) -
     incident = views.incident_with_events(record.store, record.incident(incident_id))
     name, events = incident["id"], incident["events"]
     steps = table([(event["at"][11:19], event["actor"], event["text"]) for event in events])
-    heading = f"{name}: {incident['status']}\nOpened {incident['opened_at']}: {one_line(incident['summary'])}"
+    heading = "\n".join(
+        [
+            f"{name}: {incident['status']}",
+            *diagnosis_lines(explain(incident["diagnosis"], incident["status"])),
+            f"Opened {incident['opened_at']}: {one_line(incident['summary'])}",
+            one_line(Harm.model_validate(incident["harm"]).text),
+        ]
+    )
     report(as_json, incident, f"{heading}\n\n{steps}")
     if as_json:
         return
@@ -39,3 +49,5 @@ def command(config: Path, state: Path | None, as_json: bool, incident_id: str) -
         say(f"\nAnswer with `mayday approve {name}` or `mayday reject {name}`.")
     elif incident["status"] in ANSWERABLE:
         say(f"\n{one_line(incident['reason'])}\nAnswer with `mayday reinvestigate {name}` or `mayday dismiss {name}`.")
+        if warning := hint_warning(config):
+            say(warning)

@@ -14,25 +14,27 @@ from mayday.plain import one_line
 @terminal_options
 @click.argument("names", metavar="[SERVICE]...", nargs=-1)
 def command(config: Path, state: Path | None, as_json: bool, names: tuple[str, ...]) -> None:
-    """Show each service's health, pause and open incident.
+    """Show each service's health and pause, and its open incident with the diagnosis.
 
     Exit 0: all are healthy. 1: some fail, or are not being patrolled.
     """
     from cli.record import Record
     from mayday.config import ConfigError, load
     from mayday.store import holds, services, views
+    from mayday.store.incident import incidents
 
     record = Record(config, state)
     shown = []
     for row in record.services(names):
         standing = services.standing(record.store, row.name)
+        incident = incidents.get(record.store, standing.incident) if standing.incident else None
         timed = row.paused and row.paused_until != holds.FOREVER
         shown.append(
             views.service_view(row)
             | {
                 "paused_by": row.paused_by if row.paused else None,
                 "paused_until": views.iso(row.paused_until) if timed else None,
-                "incident": {"id": standing.incident, "status": standing.status} if standing.incident else None,
+                "incident": incident and incident.model_dump(include={"id", "status", "diagnosis"}),
             }
         )
     lines, mistake = [line for service in shown for line in _lines(service)], None
@@ -47,7 +49,13 @@ def command(config: Path, state: Path | None, as_json: bool, names: tuple[str, .
 
 
 def _lines(service: dict[str, Any]) -> Iterator[str]:
+    from cli.explaining import diagnosis_lines
+    from mayday.explanation import explain
+
     yield f"{service['name']}: {service['state']}"
+    if incident := service["incident"]:
+        yield f"  incident {incident['id']}: {incident['status']}"
+        yield from diagnosis_lines(explain(incident["diagnosis"]), "  ")
     if service["state"] == "unknown":
         yield f"  no patrol since {service['patrolled_at'] or 'it was added'}; is `mayday up` running?"
     if service["paused"]:
@@ -57,5 +65,3 @@ def _lines(service: dict[str, Any]) -> Iterator[str]:
             yield f"  {'warn' if check['advisory'] else 'FAIL'} {check['name']}: {one_line(check['detail'], 160)}"
     if service["problem"]:
         yield f"  cannot be recorded: {one_line(service['problem'])}"
-    if incident := service["incident"]:
-        yield f"  incident {incident['id']}: {incident['status']}"

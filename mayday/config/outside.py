@@ -10,6 +10,8 @@ from mayday.config.fields import Period, Table, Url
 
 NoticeEvent = Literal[
     "opened",
+    "diagnosis",
+    "first_write",
     "needs_approval",
     "reminder",
     "resolved",

@@ -3,10 +3,14 @@
 import re
 from typing import Any
 
+from mayday.explanation import explain
+from mayday.rules.fixes.harm import Harm
 from mayday.rules.value import Value, clip
 
 HEADLINES = {
     "opened": "an incident has opened",
+    "diagnosis": "the diagnosis has changed",
+    "first_write": "Mayday is about to change the live service",
     "needs_approval": "a fix needs approval",
     "reminder": "a fix still needs approval",
     "inconclusive": "inconclusive, a person is needed",
@@ -17,6 +21,7 @@ HEADLINES = {
 SLACK_SECTION = 3000
 LONGEST_TEXT = 1000
 LONGEST_DIFF = 2000
+LONGEST_NOTICE = 10_000
 _MENTION = re.compile(r"(?<=<)(?=[@!#])|(?<=@)(?=everyone|here|channel|all|room)")
 
 
@@ -26,6 +31,7 @@ class Message(Value):
     id: str  # the same in every attempt, so that a receiver can drop a repeat
     event: str
     incident: dict[str, Any]
+    harm: Harm = Harm()
     link: str | None = None
 
     @property
@@ -33,9 +39,28 @@ class Message(Value):
         return f"Mayday, {self.incident['service']}: {HEADLINES.get(self.event, self.event)}"
 
     @property
+    def paragraphs(self) -> list[str]:
+        """The most useful come first, because a target with little room gets only the beginning."""
+        incident = self.incident
+        told = explain(incident.get("diagnosis"), incident.get("status", ""))
+        reason = "" if self.event in ("opened", "diagnosis", "first_write") else incident["reason"]
+        harm = self.harm.text if self.harm != Harm() else ""
+        if not told:
+            texts = ["\n".join(clip(text, LONGEST_TEXT) for text in (incident["summary"], reason, harm) if text)]
+        else:
+            outcome = " ".join(reason.replace(told.summary, "").split()).removesuffix(":")
+            texts = [
+                f"{told.headline} {told.basis}",
+                "\n".join(text for text in (outcome, harm) if text and text != self.event),
+                *(_section(label, items) for label, items in told.sections),
+                f"Failing: {incident['summary']}",
+            ]
+            texts = [clip(text, 2 * LONGEST_TEXT) for text in texts]
+        return [printable for text in texts if (printable := _printable(text))]
+
+    @property
     def text(self) -> str:
-        told = (self.incident["summary"], "" if self.event == "opened" else self.incident["reason"])
-        return _printable("\n".join(clip(text, LONGEST_TEXT) for text in told if text))
+        return "\n\n".join(self.paragraphs)
 
     @property
     def diff(self) -> str:
@@ -46,10 +71,19 @@ def _printable(text: str) -> str:
     return "".join(char if char.isprintable() or char in "\n\t" else " " for char in text).strip()
 
 
-def as_text(message: Message) -> str:
-    """Renders the notice as plain text. A zero-width space keeps a chat service from finding a mention in it."""
+def _section(label: str, items: tuple[str, ...]) -> str:
+    return f"{label}: {items[0]}" if len(items) == 1 else "\n- ".join([f"{label}:", *items])
+
+
+def as_text(message: Message, room: int = LONGEST_NOTICE) -> str:
+    """Renders the notice as plain text of at most `room` characters. The end is cut, but never the link.
+
+    A zero-width space keeps a chat service from finding a mention in it.
+    """
     told = _MENTION.sub("\u200b", "\n\n".join(filter(None, [message.text, message.diff])))
-    return f"{told}\n\n{message.link}" if message.link else told
+    link = f"\n\n{message.link}" if message.link and len(message.link) + 2 < room else ""
+    room = max(1, room - len(link))
+    return (told if len(told) <= room else f"{told[: room - 1]}…") + link
 
 
 def _escaped(text: str) -> str:
@@ -63,6 +97,8 @@ def as_slack(message: Message) -> dict[str, Any]:
     link = f"\n<{_escaped(message.link).replace('|', '%7C')}|Open the incident>" if message.link else ""
     texts: list[dict[str, Any]] = [{"type": "mrkdwn", "text": f"*{title}*{link}", "verbatim": True}]
     texts += [
-        {"type": "plain_text", "text": _escaped(text), "emoji": False} for text in (message.text, message.diff) if text
+        {"type": "plain_text", "text": _escaped(text), "emoji": False}
+        for text in (*message.paragraphs, message.diff)
+        if text
     ]
     return {"text": title, "blocks": [{"type": "section", "text": text} for text in texts], "unfurl_links": False}

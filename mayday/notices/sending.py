@@ -18,10 +18,13 @@ from mayday.notices.message import Message, as_slack, as_text
 from mayday.rules.value import short_hash
 
 LONGEST_RETRY_AFTER = 3600
+TITLE_MARKUP = 12  # the most characters that Apprise puts around a title in a body
 SEVERITIES = {
     "resolved": "success",
     "recovered": "success",
     "opened": "warning",
+    "diagnosis": "warning",
+    "first_write": "warning",
     "needs_approval": "warning",
     "reminder": "warning",
     "inconclusive": "failure",
@@ -61,7 +64,7 @@ async def send(target: Notify, message: Message) -> None:
 
 def send_test(target: Notify) -> str | None:
     """Sends a notice with the event `test`, once. Returns why it failed."""
-    incident = dict.fromkeys(("opened_at", "closed_at", "approval")) | {
+    incident = dict.fromkeys(("opened_at", "closed_at", "approval", "diagnosis")) | {
         "id": "test",
         "service": "test",
         "status": "reported",
@@ -136,6 +139,12 @@ def apprise_url(url: str, message: Message) -> str:
     return f"{url}{'&' if '?' in url else '?'}{urlencode(missing)}" if missing else url
 
 
+def _room(service: Any, title: str) -> int:
+    """The characters that a service takes in a body. Apprise puts the title there if the service has no other place."""
+    shared = service.title_maxlen <= 0 or service.overflow_amalgamate_title
+    return int(service.body_maxlen) - (len(title) + TITLE_MARKUP if shared else 0)
+
+
 def _through_apprise(target: Notify, message: Message) -> None:
     import apprise  # slow to import, and few use it
 
@@ -144,7 +153,8 @@ def _through_apprise(target: Notify, message: Message) -> None:
         if not sender.add([apprise_url(target.url, message)]):
             raise Undelivered("Apprise cannot read the url, or lacks a package for its service", final=True)
         severity = apprise.NotifyType(SEVERITIES.get(message.event, "info"))
-        sent = sender.notify(as_text(message), message.title, severity, body_format=apprise.NotifyFormat.TEXT)
+        body = as_text(message, _room(sender[0], message.title))
+        sent = sender.notify(body, message.title, severity, body_format=apprise.NotifyFormat.TEXT)
     except Undelivered:
         raise
     except Exception as error:  # whatever a plugin raises can quote the URL

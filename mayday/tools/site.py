@@ -29,13 +29,14 @@ def stored_services(state: State) -> dict[str, Service]:
 
 class Site:
     def __init__(self, service: Service, state: State, config_path: Path, writable: bool = True) -> None:
-        self.home = state.private("services", service.name)
+        """A site that is not writable creates nothing, not even the state folder."""
+        self.home = state.private("services", service.name) if writable else state.folder / "services" / service.name
         self.state_folder, self.config_path, self.writable = state.folder, config_path, writable
         self.blobs = Blobs(self.home, writable)
         self.vault = Vault(self.home / "vault.json", self.blobs.digest, writable)
         self.generations = Generations(self.home)
         self.baselines = Baselines(self.home, writable)
-        self.history = History(self.home)
+        self.history = History(self.home, writable)
         self.monitor = Monitor(self.home, self.vault, self.history, writable)
         self.configure(service)
 

@@ -5,6 +5,8 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, HTTPException, Path, Query, Request, Response
 
 from activities.signals import incident_workflow
+from mayday.explanation import HINT_ON_RECORD
+from mayday.models.chain import chains
 from mayday.store import lookups, pulse, services
 from temporal_client.connection import workflow_link
 from web import actions
@@ -41,6 +43,7 @@ def incident_page(
         "lines": drawn.lines,
         "step": step and len(story.events),
         "window": shown,
+        "hint_warning": "" if chains(room.config.current) else HINT_ON_RECORD,
         "temporal_url": workflow_link(room.state, incident_workflow(incident.id)),
     }
 
@@ -50,7 +53,7 @@ def incident_page(
 def approval(incident: FoundIncident, approval_id: str, room: InRoom) -> dict[str, Any]:
     story = read_story(room, incident.id)
     if asked := story.asked(approval_id):
-        return {"incident": incident, "story": story, "asked": asked}
+        return {"incident": incident, "story": story, "asked": asked, "reads_hints": bool(chains(room.config.current))}
     raise HTTPException(404, "this incident has no such approval")
 
 

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 from markupsafe import Markup
 
+from mayday.explanation import explain
 from mayday.models.chain import chains
 from mayday.store import lookups, services
 from mayday.store.incident import incidents
+from mayday.store.incident.diagnoses import harm_of
 from mayday.store.pulse import Pulse
 from mayday.store.tables import Incident, Service
 from web.context import Room
@@ -30,12 +32,17 @@ def read_story(room: Room, incident_id: str, step: int | None = None) -> Story:
 
 
 def picture(room: Room, pulse: Pulse, incident: Incident, story: Story, stepping: bool = False) -> Picture:
+    # The incident holds the newest counts, and the record holds each cause as it was first seen.
+    recorded = story.latest.get("diagnosis")
+    diagnosis = (recorded.data.get("diagnosis") if recorded else None) if stepping else incident.diagnosis
     drawn = regions(
         *REGIONS,
         incident=incident,
         story=story,
         service=services.get(room.store, incident.service),
         stepping=stepping,
+        told=explain(diagnosis, story.status),
+        harm=harm_of(story.events),
         model=bool(chains(room.config.current)),
     )
     line = environment.get_template("parts/line.html")

@@ -7,6 +7,7 @@ from mayday.rules import events
 from mayday.store import views
 from mayday.store.connection import Store
 from mayday.store.incident import incidents
+from mayday.store.incident.diagnoses import harm_of
 from mayday.store.tables import Document, Event
 
 
@@ -18,7 +19,8 @@ def draft(store: Store, incident_id: str, notice: str, event: str) -> None:
     """Stores a notice's message, unless an earlier attempt has stored one."""
     incident = incidents.get(store, incident_id)
     assert incident
-    message = Message(id=notice, event=event, incident=views.incident_views(store, [incident])[0])
+    harm = harm_of(incidents.events(store, incident_id))
+    message = Message(id=notice, event=event, incident=views.incident_views(store, [incident])[0], harm=harm)
     with store.write() as session:
         incidents.locked(session, incident_id)
         if not session.get(Document, (incident_id, _name(notice))):

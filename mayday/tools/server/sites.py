@@ -11,6 +11,7 @@ from mayday.tools.changes.changer import Changer
 from mayday.tools.changes.shadow_copy import clear_away
 from mayday.tools.resources.errors import Refused
 from mayday.tools.site import Site, stored_services
+from mayday.tools.snapshots.blobs import create_store
 
 LEASE_POLL_SECONDS = 0.25
 log = logging.getLogger("mayday")
@@ -34,6 +35,8 @@ class Sites:
         wanted = self.config.current.service_named(name)
         with self._lock:
             if name not in self._changers:
+                if wanted and not self.writable:  # it must share its digests' key with a Mayday that starts later
+                    create_store(self.state.private("services", name))
                 self._changers[name] = Changer(
                     Site(wanted or self._retired(name), self.state, self.config.path, self.writable)
                 )

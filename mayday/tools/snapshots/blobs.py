@@ -11,15 +11,20 @@ from mayday.disk import sync, write_durably
 YOUNG_SECONDS = 600  # a blob may be in use before anything on disk names it
 
 
+def create_store(home: Path) -> None:
+    (home / "blobs").mkdir(mode=0o700, exist_ok=True)
+    if not (home / "key").exists():
+        write_durably(home / "key", secrets.token_bytes(32), replace=False)
+
+
 class Blobs:
     def __init__(self, home: Path, writable: bool) -> None:
         self._folder = home / "blobs"
-        self._folder.mkdir(mode=0o700, exist_ok=True)
         self._writable = writable
         self._unstored: dict[str, bytes] = {}  # in a read-only server, or while the disk is full
-        if not (home / "key").exists():
-            write_durably(home / "key", secrets.token_bytes(32), replace=False)
-        self._key = (home / "key").read_bytes()
+        if writable:
+            create_store(home)
+        self._key = (home / "key").read_bytes() if (home / "key").exists() else secrets.token_bytes(32)
 
     def digest(self, data: bytes) -> str:
         """Keyed, because digests travel, and a plain one would let a short secret be guessed."""

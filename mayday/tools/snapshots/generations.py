@@ -25,7 +25,6 @@ class Generation:
 class Generations:
     def __init__(self, home: Path) -> None:
         self._folder = home / "generations"
-        self._folder.mkdir(mode=0o700, exist_ok=True)
         self.newest_first: list[Generation] = []
         self._lock = threading.Lock()
         self.load()
@@ -53,6 +52,7 @@ class Generations:
     def _record(self, entries: Snapshot, folders: dict[str, list[int]], unread: tuple[str, ...], at: float) -> None:
         number = self.newest_first[0].number + 1 if self.newest_first else 1
         stored = {"format": FORMAT, "at": at, "entries": entries, "folders": folders, "unread": unread}
+        self._folder.mkdir(mode=0o700, exist_ok=True)
         write_durably(self._path(number), json.dumps(stored).encode())
         # A state that comes back takes the place of its older self, and so pushes no other out.
         others = [old for old in self.newest_first if differing(old.entries, entries)][: KEPT - 1]

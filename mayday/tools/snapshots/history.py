@@ -74,9 +74,10 @@ class Operation(BaseModel):
 
 
 class History:
-    def __init__(self, home: Path) -> None:
+    def __init__(self, home: Path, writable: bool = True) -> None:
         self.folder = home / "journal"
-        self.folder.mkdir(mode=0o700, exist_ok=True)
+        if writable:
+            self.folder.mkdir(mode=0o700, exist_ok=True)
         loaded = sorted(map(_load, self.folder.glob("[0-9a-f]*.json")), key=lambda operation: operation.began)
         self.operations = {operation.id: operation for operation in loaded}
         self.epoch = 0  # goes up as each change to the service begins, and again as it ends
