@@ -60,6 +60,7 @@ async def assess(proposal: Proposal) -> Assessment:
         part_gates=preview.part_gates,
         result=preview.result,
         irreversible=preview.irreversible,
+        controllable=preview.controllable,
         reloads=preview.reloads,
     )
 

@@ -61,7 +61,7 @@ class Model(Table):
 
 
 class Investigators(Table):
-    off: tuple[Literal["changes", "errors", "recall", "code", "ops", "data"], ...] = ()
+    off: tuple[Literal["changes", "errors", "recall", "host", "code", "ops", "data"], ...] = ()
     """Investigators that are never seated."""
 
 

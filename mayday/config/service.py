@@ -37,6 +37,8 @@ class Policy(Table):
     config: Level = "auto"
     code: Level = "ask-first"
     action: Level = "ask-first"
+    host: Level | None = None
+    """For Mayday's own host remedies. By default it is ask-first, or never where `action` is never."""
     soak: Duration = 30
     """How long a committed fix must hold before the incident is resolved."""
     control: bool = True
@@ -46,12 +48,15 @@ class Policy(Table):
     repeat_limit: Annotated[int, Field(ge=1)] = 3
     """The same fix, needed this many times within `repeat_window`, is ask-first."""
     repeat_window: Duration = 3600
+    host_repeat_window: Duration = 7 * 86400
+    """Takes the place of `repeat_window` for a host remedy."""
     remind: Period = 1800
     """Until the first reminder of a waiting approval. Each later one waits twice as long, up to a day."""
 
     @property
     def levels(self) -> dict[Area, Level]:
-        return {"config": self.config, "code": self.code, "action": self.action}
+        host = self.host or ("never" if self.action == "never" else "ask-first")
+        return {"config": self.config, "code": self.code, "action": self.action, "host": host}
 
 
 class Contract(Table):

@@ -32,6 +32,7 @@ SPECIALISTS = {
             {
                 "service_info",
                 "health_check",
+                "host_inspect",
                 "config_read",
                 "snapshot_diff",
                 "metrics_query",

@@ -66,6 +66,7 @@ class Verifier:
         if grant is None:
             return None
         controllable = candidate.fix.parts and not candidate.assessment.irreversible and case.may_control
+        controllable = controllable and candidate.assessment.controllable
         if controllable and not (await run_trial(case, candidate, final=True, grant=grant)).healed:
             return None
         return await self._commit(candidate, grant)

@@ -15,6 +15,7 @@ class Assessment(Value):
     part_gates: tuple[Gate, ...] = ()
     result: str = ""  # equal for two fixes that have the same effect
     irreversible: bool = False
+    controllable: bool = True  # False if undoing it would not bring the failure back, so a trial would show nothing
     reloads: bool = False
     risk: Risk = Risk()
     objections: tuple[Objection, ...] = ()  # after the review, those that stay open

@@ -6,7 +6,7 @@ from typing import Literal, get_args
 from mayday.rules.value import Value
 
 Level = Literal["auto", "approve", "ask-first", "never"]
-Area = Literal["config", "code", "action"]
+Area = Literal["config", "code", "action", "host"]
 
 
 class PartFacts(Value):
@@ -26,7 +26,7 @@ class PartFacts(Value):
     @property
     def is_new(self) -> bool:
         """Returns whether the part's content was newly written. Only such a part is reviewed."""
-        return self.area != "action" and not self.restores and not self.repairs
+        return self.area in ("config", "code") and not self.restores and not self.repairs
 
 
 class Gate(Value):
@@ -58,12 +58,12 @@ def gate_for_part(facts: PartFacts, policy: Mapping[Area, Level]) -> Gate:
     return strictest(gates)
 
 
-def gate_for_history(recent_commits: int, repeat_limit: int, undone: bool) -> Gate:
+def gate_for_history(recent_commits: int, repeat_limit: int, undone: bool, lasting_cure: str = "") -> Gate:
     if undone:
         return Gate(level="ask-first", reasons=("a person undid this same fix",))
     if recent_commits + 1 >= repeat_limit:
         reason = f"this same fix was already needed {recent_commits} times lately: something keeps undoing it"
-        return Gate(level="ask-first", reasons=(reason,))
+        return Gate(level="ask-first", reasons=(f"{reason}. {lasting_cure}" if lasting_cure else reason,))
     return Gate(level="auto")
 
 

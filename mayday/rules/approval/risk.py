@@ -43,11 +43,12 @@ def _counted(number: int, thing: str) -> str:
 
 
 def score(parts: Sequence[PartFacts], exposure: Exposure, record: Record) -> Risk:
-    changes = [part for part in parts if part.area != "action"]
+    changes = [part for part in parts if part.area in ("config", "code")]
     new = [part for part in changes if part.is_new]
     lines, places = sum(part.lines for part in changes), len({part.path for part in changes})
     weight = sum(part.lines * (CODE_LINE if part.area == "code" else 1) for part in new)
-    shock = "runs an action" if len(changes) < len(parts) else "reloads the service" if exposure.reloads else None
+    runs = "runs an action" if any(part.area == "action" for part in parts) else "changes the host"
+    shock = runs if len(changes) < len(parts) else "reloads the service" if exposure.reloads else None
     at_stake = 0.4 + 0.6 * min(1, exposure.passing / max(1, exposure.checks))
     earlier = record.held + record.went_badly
     shares = [

@@ -2,6 +2,7 @@
 
 from typing import Any, Literal
 
+from mayday.rules.fixes.fix import Fix
 from mayday.rules.value import Value
 
 Layer = Literal["config", "code", "deploy", "process", "host", "dependency", "unknown"]
@@ -25,6 +26,7 @@ class Finding(Value):
     reload_may_help: bool = True
     gets_grace: bool = False  # it may well end by itself, so the service is left alone for `grace`
     cure_words: tuple[str, ...] | None = None  # if given, only an action that mentions one of these is meant for it
+    fix: Fix | None = None  # the remedy that the probe has planned, which the `host` investigator stakes
     details: dict[str, Any] = {}  # noqa: RUF012 (for the page, by `kind`; pydantic copies defaults)
 
 

@@ -104,8 +104,23 @@ class RunAction(Value):
         return f"run {self.name}"
 
 
+class RunRemedy(Value):
+    """One of Mayday's own host remedies. The tool server holds the plan, which says exactly what it touches."""
+
+    identified_by: ClassVar = ("name", "plan")
+
+    kind: Literal["remedy"] = "remedy"
+    name: str
+    plan: str  # the plan's digest
+    title: str
+
+    @property
+    def summary(self) -> str:
+        return self.title
+
+
 Change = Edit | RestoreLines | Restore | SetMode | SetRow
-Part = Annotated[Change | RunAction, Field(discriminator="kind")]
+Part = Annotated[Change | RunAction | RunRemedy, Field(discriminator="kind")]
 
 
 def part_id(part: Part) -> str:
@@ -128,7 +143,11 @@ class Fix(Value):
 
     @property
     def changes(self) -> list[Change]:
-        return [part for part in self.parts if not isinstance(part, RunAction)]
+        return [part for part in self.parts if not isinstance(part, RunAction | RunRemedy)]
+
+    @property
+    def remedies(self) -> list[RunRemedy]:
+        return [part for part in self.parts if isinstance(part, RunRemedy)]
 
     @property
     def actions(self) -> list[str]:

@@ -33,7 +33,7 @@ def route(
     pieces = list(zip(fix.parts, leads or (Lead(),) * len(fix.parts), strict=True))
     live = [piece for piece, gate in zip(pieces, assessment.part_gates, strict=True) if gate.may_trial]
     copied = [piece for piece, taken in zip(pieces, copyable, strict=False) if taken]
-    untriable = assessment.irreversible or not pieces
+    untriable = assessment.irreversible or not assessment.controllable or not pieces
     # Where no control will follow, a trial of a single part would only apply it twice.
     trial_adds_nothing = len(pieces) == 1 and not pieces[0][1].finer and not copied and not may_control
     if (untriable or trial_adds_nothing) and assessment.gate.level == "auto":

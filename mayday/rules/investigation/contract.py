@@ -11,6 +11,7 @@ READ_TOOLS = frozenset(
         "database_inspect",
         "file_search",
         "health_check",
+        "host_inspect",
         "log_search",
         "metrics_query",
         "recent_errors",

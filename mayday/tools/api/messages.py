@@ -8,7 +8,7 @@ from mayday.models.schemas import ToolSpec
 from mayday.rules.approval.gate import Gate, PartFacts
 from mayday.rules.approval.review import Objection
 from mayday.rules.approval.risk import Record
-from mayday.rules.diagnosis.diagnosis import Diagnosis
+from mayday.rules.diagnosis.diagnosis import Diagnosis, Finding
 from mayday.rules.fixes.fix import Fix
 from mayday.rules.fixes.verdict import Failure
 from mayday.rules.health import Health
@@ -38,6 +38,11 @@ class Diagnosed(Value):
     diagnosis: Diagnosis
 
 
+class Probed(Value):
+    probes: tuple[str, ...]  # those that looked; one that has no finding found nothing wrong
+    findings: tuple[Finding, ...] = ()
+
+
 class Preview(Value):
     problem: str | None = None  # why the fix does not apply
     diff: str = ""
@@ -47,6 +52,7 @@ class Preview(Value):
     effect: str = ""  # the same for the same change, whatever else is in the files
     result: str = ""  # the same for two fixes that leave the same files and run the same commands
     reloads: bool = False
+    controllable: bool = True
     objections: tuple[Objection, ...] = ()
     record: Record = Record()
 

@@ -8,6 +8,7 @@ from mayday.rules.health import Health
 from mayday.rules.value import clip
 from mayday.tools import commands
 from mayday.tools.api.messages import Applied, Observed, Order
+from mayday.tools.changes import remedying
 from mayday.tools.changes.changer import Changer
 from mayday.tools.changes.journal import ORDER_LIFE
 from mayday.tools.changes.operations import revert_operation, revert_unattended
@@ -16,6 +17,7 @@ from mayday.tools.monitor.settling import observe
 from mayday.tools.planning.plan import plan
 from mayday.tools.planning.preview import examine
 from mayday.tools.resources.errors import Refused, Stale, Untouched, WriteConflict
+from mayday.tools.resources.host import plans
 from mayday.tools.snapshots.history import ActionRun, Operation
 
 
@@ -91,7 +93,7 @@ def _journalled(changer: Changer, order: Order) -> Operation:
     if (
         preview.irreversible
         and order.once
-        and any(op.once == order.once and op.actions for op in changer.journal.all())
+        and any(op.once == order.once and (op.actions or op.lasting) for op in changer.journal.all())
     ):
         raise Refused("this action has run already, and it cannot be undone")
     earlier = (run for op in changer.journal.all() if op.incident == order.incident for run in op.actions)
@@ -110,6 +112,7 @@ def _journalled(changer: Changer, order: Order) -> Operation:
         root=str(site.root),
         state=state,
         writes=writes,
+        remedies=remedying.records(plans.of(site, order.fix)),
     )
     for part in order.fix.parts:
         if isinstance(part, Restore | RestoreLines) and part.source:
@@ -129,6 +132,9 @@ def _carry_out(changer: Changer, operation: Operation, before: Health) -> Applie
     changer.trial_marks = changer.site.monitor.logs.marks(with_commands=True)
     if operation.writes:
         changer.site.monitor.failure_log.suspend(changer.site.monitor.logs)
+    if unremedied := remedying.carry_out(changer, operation):  # first, because a write may need the space
+        operation.writes = []
+        return unremedied
     if unwritten := _write(changer, operation):
         return unwritten
     began = time.monotonic()
@@ -155,10 +161,10 @@ def _write(changer: Changer, operation: Operation) -> Applied | None:
 
 
 def _take_effect(changer: Changer, operation: Operation, before: Health) -> Applied:
-    reloads = int(changer.site.resources.need_reload(operation.fix) and changer.site.service.reload is not None)
+    needed = changer.site.resources.need_reload(operation.fix) or remedying.reloads_at_once(operation, before)
+    reloads = int(needed and changer.site.service.reload is not None)
     if reloads:
-        operation.reload_owed = bool(operation.writes)
-        changer.journal.save(operation)
+        remedying.note_reload(changer, operation)
     # A reload may need the process that an action starts. A running one is spared an action on refused files.
     if before.is_down and (failure := _run_actions(changer, operation)):
         return Applied(outcome="failed", failure="action", reason=failure)
@@ -193,7 +199,7 @@ def _concluded(changer: Changer, operation: Operation, result: Applied, before: 
     if any(run.stage == "running" and not run.undo for run in operation.actions):
         return Applied(outcome="stuck", reason=revert_operation(changer, operation).stuck or "", diff=operation.diff)
     # What cannot be taken back needs no lease, and a restart must not forget that it ran.
-    final = not operation.fix.parts or any(not run.undo for run in operation.actions)
+    final = not operation.fix.parts or bool(operation.lasting)
     changer.renew_lease(operation.id)
     changer.journal.note(operation, "soaking" if final and result.outcome == "applied" else "applied")
     return operation.applied.model_copy(update={"diff": operation.diff})

@@ -10,6 +10,7 @@ from pathlib import Path
 from mayday.rules.value import clip
 from mayday.tools import commands
 from mayday.tools.api.messages import Kept, Reverted, Undone
+from mayday.tools.changes import remedying
 from mayday.tools.changes.changer import Changer
 from mayday.tools.monitor.logs import Marks
 from mayday.tools.planning import render
@@ -42,13 +43,14 @@ def revert_operation(changer: Changer, operation: Operation) -> Reverted:
         problems = list(_undo_actions(changer, operation))
         writing = time.monotonic()
         edited, unwritten = _take_back_writes(changer, operation, interrupted)
+        unwritten += remedying.take_back(changer, operation)
         began += time.monotonic() - writing
         reloads = int(operation.reload_owed and not unwritten and site.service.reload is not None)
         problems += unwritten or (list(_reload_restored(changer, operation)) if reloads else [])
         operation.process = None
         site.monitor.failure_log.resume(site.monitor.logs)
         operation.reverted = Reverted(
-            wrote=bool(operation.writes) or any(run.undo for run in operation.actions),
+            wrote=operation.is_undoable,
             stuck=site.vault.redact(" ".join(problems)) or None,
             edited=tuple(edited),
             moved=site.tracker.look()[1] != operation.state,
@@ -105,6 +107,7 @@ def _reload_restored(changer: Changer, operation: Operation) -> Iterator[str]:
         site.monitor.reloads.remember(operation.incident, state, complaint)
     if (
         failure
+        and not operation.remedies  # the reload worked on these same files only because a remedy was in place
         and site.monitor.reloads.worked_on(operation.incident, state)
         and not _as_dead_as_before(changer, operation)
     ):
@@ -158,9 +161,11 @@ def keep(changer: Changer, op: str) -> Kept:
         changer.site.monitor.failure_log.start_at(changer.site.monitor.logs.marks())
         changer.journal.note(operation, "kept")
         changer.tidy()
-        undoable = bool(operation.writes) or any(run.undo for run in operation.actions)
         return Kept(
-            kept=True, diff=operation.diff, patch=render.patch(changer.site, operation.writes), undoable=undoable
+            kept=True,
+            diff=operation.diff,
+            patch=render.patch(changer.site, operation.writes),
+            undoable=operation.is_undoable,
         )
 
 
@@ -211,9 +216,9 @@ def _reverted(changer: Changer, operations: list[Operation]) -> Undone:
     lines = []
     for operation in operations:
         result = revert_operation(changer, operation)
-        lasting = [run.name for run in operation.actions if not run.undo]
+        lasting = operation.lasting
         verb = "could not revert" if result.stuck else "reverted"
-        if operation.writes or len(lasting) < len(operation.actions):
+        if operation.is_undoable:
             lines.append(f"{operation.incident}: {verb} {operation.fix.summary}")
         elif not lasting:
             lines.append(f"{operation.incident}: {operation.fix.summary} left nothing to take back")

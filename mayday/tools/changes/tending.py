@@ -2,6 +2,7 @@
 
 from mayday.rules.health import Health
 from mayday.tools.api.messages import Observed, Until
+from mayday.tools.changes import remedying
 from mayday.tools.changes.changer import Changer
 from mayday.tools.monitor.settling import settle
 
@@ -21,6 +22,8 @@ def tend_operation(changer: Changer, op: str, until: Until) -> Observed:
     if only_the_reload_fails(observed.health):
         _reload_after_action(changer, op)
         observed = settle(site, until, look)
+    elif until == "passing" and not observed.health.healthy and _reload_after_remedy(changer, op):
+        observed = settle(site, until, look)
     health = observed.health
     errors = [] if health.healthy else site.monitor.errors_since(changer.trial_marks, health.state, 2)
     update = {"in_place": _note_health(changer, op, health), "errors": tuple(text for _, text, _ in errors)}
@@ -33,7 +36,23 @@ def _reload_after_action(changer: Changer, op: str) -> None:
         operation = changer.journal.get(op)
         if operation and operation.is_in_place and not changer.site.resources.need_reload(operation.fix):
             with changer.changing():
+                remedying.note_reload(changer, operation)
                 changer.reload(operation)
+
+
+def _reload_after_remedy(changer: Changer, op: str) -> bool:
+    """Some programs try again only when they start. Returns whether the reload ran."""
+    with changer.lock:
+        operation = changer.journal.get(op)
+        if not operation or not operation.is_in_place or operation.reloaded or not changer.site.service.reload:
+            return False
+        if all(run.reload == "never" for run in operation.remedies):
+            return False
+        with changer.changing():
+            remedying.note_reload(changer, operation)
+            changer.reload(operation)
+        changer.renew_lease(op)
+        return True
 
 
 def _note_health(changer: Changer, op: str, health: Health) -> bool:

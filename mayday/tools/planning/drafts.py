@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from mayday.rules.fixes.fix import Draft, Fix, Part, RunAction
+from mayday.rules.fixes.fix import Draft, Fix, Part, RunAction, RunRemedy
 from mayday.tools.api.messages import Drafted
 from mayday.tools.planning.plan import plan
 from mayday.tools.resources.errors import Refused
@@ -47,8 +47,8 @@ def rebase_fix(site: Site, fix: Fix) -> Drafted:
     """An earlier fix, if the very lines that it replaced are there again."""
 
     def rebased(part: Part, now: Snapshot) -> Part:
-        return (
-            part if isinstance(part, RunAction) else site.resources.driver(part.path).rebased(part, now.get(part.path))
-        )
+        if isinstance(part, RunAction | RunRemedy):
+            return part
+        return site.resources.driver(part.path).rebased(part, now.get(part.path))
 
     return _checked(site, lambda now: [rebased(part, now) for part in fix.parts])

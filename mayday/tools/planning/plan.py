@@ -3,6 +3,7 @@
 from mayday.rules.fixes.difference import MOST_DIFFERENCES
 from mayday.rules.fixes.fix import Change, Fix
 from mayday.tools.resources.errors import Refused, Stale
+from mayday.tools.resources.host import plans
 from mayday.tools.site import Site
 from mayday.tools.snapshots.entry import Snapshot, same
 from mayday.tools.snapshots.history import Write
@@ -18,6 +19,8 @@ def plan(site: Site, fix: Fix, now: Snapshot) -> list[Write]:
     for name in fix.actions:
         if not site.service.action_named(name):
             raise Refused(f"mayday.toml declares no action named {name!r}")
+    for remedy in plans.of(site, fix):
+        remedy.check(site)
     by_path: dict[str, list[Change]] = {}
     for part in fix.changes:
         by_path.setdefault(part.path, []).append(part)

@@ -4,6 +4,7 @@ import base64
 import shlex
 
 from mayday.rules.fixes.fix import Fix
+from mayday.tools.resources.host import plans
 from mayday.tools.site import Site
 from mayday.tools.snapshots.history import Write
 
@@ -12,6 +13,7 @@ DIFF_CHARS = 300_000
 
 def diff(site: Site, fix: Fix, writes: list[Write]) -> str:
     out = [site.resources.driver_of(write).diff(write) for write in writes]
+    out += [plans.shown(site, remedy) for remedy in plans.of(site, fix)]
     for action in filter(None, map(site.service.action_named, fix.actions)):
         out.append(f"action {action.name}: {site.vault.redact(shlex.join(action.command))}\n")
     if not fix.parts and site.service.reload:

@@ -6,7 +6,7 @@ from mayday.rules.approval import review
 from mayday.rules.approval.gate import PartFacts
 from mayday.rules.approval.review import Objection
 from mayday.rules.approval.risk import Record
-from mayday.rules.fixes.fix import Fix, RunAction
+from mayday.rules.fixes.fix import Fix, RunAction, RunRemedy
 from mayday.tools.site import Site
 from mayday.tools.snapshots.entry import Snapshot
 
@@ -14,7 +14,8 @@ REMEMBERED = 20  # so many of the latest fixes to the same things count towards 
 
 
 def objections(site: Site, fix: Fix, facts: Sequence[PartFacts], now: Snapshot) -> tuple[Objection, ...]:
-    parts = [(part, known) for part, known in zip(fix.parts, facts, strict=True) if not isinstance(part, RunAction)]
+    pairs = zip(fix.parts, facts, strict=True)
+    parts = [(part, known) for part, known in pairs if not isinstance(part, RunAction | RunRemedy)]
     revisions = [
         site.resources.driver(path).revision(path, now.get(path), [pair for pair in parts if pair[0].path == path])
         for path in dict.fromkeys(part.path for part, known in parts if known.is_new)
@@ -24,7 +25,8 @@ def objections(site: Site, fix: Fix, facts: Sequence[PartFacts], now: Snapshot) 
 
 
 def _targets(fix: Fix) -> set[str]:
-    return {*(f"action:{name}" for name in fix.actions), *(part.path for part in fix.changes)} or {""}
+    runs = {*(f"action:{name}" for name in fix.actions), *(f"remedy:{part.name}" for part in fix.remedies)}
+    return {*runs, *(part.path for part in fix.changes)} or {""}
 
 
 def record(site: Site, fix: Fix) -> Record:

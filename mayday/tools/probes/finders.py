@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
 
 from mayday.rules.diagnosis.diagnosis import Finding
@@ -30,10 +30,10 @@ RELEARN_SECONDS = 60
 log = logging.getLogger("mayday")
 
 
-def find(site: Site, symptoms: Symptoms) -> list[Finding]:
+def find(site: Site, symptoms: Symptoms, only: Collection[str] = ()) -> list[Finding]:
     """A probe that fails or hangs costs only its own findings, and the diagnosis says so."""
     pool = ThreadPoolExecutor(len(FINDERS), thread_name_prefix="probe")
-    running = {name: pool.submit(_listed, finder, site, symptoms) for name, finder in FINDERS.items()}
+    running = {name: pool.submit(_listed, FINDERS[name], site, symptoms) for name in only or FINDERS}
     wait(running.values(), PATIENCE)
     pool.shutdown(wait=False)
     findings = []
@@ -45,7 +45,13 @@ def find(site: Site, symptoms: Symptoms) -> list[Finding]:
             findings.append(_unprobed(name, f"failed with {type(error).__name__}"))
         else:
             findings += future.result()
-    return [Finding.model_validate(site.vault.redact_all(finding.model_dump(mode="json"))) for finding in findings]
+    return [_redacted(site, finding) for finding in findings]
+
+
+def _redacted(site: Site, finding: Finding) -> Finding:
+    """A fix holds no secret, and its digests must stay as they are."""
+    shown = site.vault.redact_all(finding.model_dump(mode="json", exclude={"fix"}))
+    return Finding.model_validate(shown).model_copy(update={"fix": finding.fix})
 
 
 def _listed(finder: Finder, site: Site, symptoms: Symptoms) -> list[Finding]:

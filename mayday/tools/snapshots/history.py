@@ -30,6 +30,15 @@ class ActionRun(BaseModel):
     stage: Literal["running", "ended", "undone", "unknown"] = "running"  # unknown: cut short, and a person knows
 
 
+class RemedyRun(BaseModel):
+    name: str
+    subject: str
+    plan: str  # as JSON; it holds all that the undo needs
+    reversible: bool
+    reload: str
+    stage: Literal["planned", "begun", "undone"] = "planned"
+
+
 class Operation(BaseModel):
     format: int = FORMAT
     id: str
@@ -47,6 +56,8 @@ class Operation(BaseModel):
     new_folders: list[str] = []
     sources: dict[str, list[Entry]] = {}  # the healthy versions that it restored from
     actions: list[ActionRun] = []
+    remedies: list[RemedyRun] = []
+    reloaded: bool = False  # the reload has followed its remedies
     reload_owed: bool = False  # the service may have read the changed files
     process: tuple[int, str] | None = None  # the command under way: its id and birth
     healed: bool = False  # every check passed with it in place
@@ -65,6 +76,17 @@ class Operation(BaseModel):
     @property
     def is_open(self) -> bool:
         return self.is_under_way or self.stage in ("soaking", "stuck")
+
+    @property
+    def is_undoable(self) -> bool:
+        remedied = any(run.reversible and run.stage != "planned" for run in self.remedies)
+        return bool(self.writes) or any(run.undo for run in self.actions) or remedied
+
+    @property
+    def lasting(self) -> list[str]:
+        """What has run, and cannot be taken back."""
+        remedies = (run.name for run in self.remedies if not run.reversible and run.stage != "planned")
+        return [*remedies, *(run.name for run in self.actions if not run.undo)]
 
     @property
     def blobs(self) -> set[str]:

@@ -1,0 +1,1 @@
+"""Probes of the host: disks, rights, ports, limits, leftovers and certificates. They only read."""

@@ -1,0 +1,1 @@
+"""Typed remedies for the host. remedy.py says how to add one."""

@@ -1,0 +1,13 @@
+"""Every remedy that Mayday knows."""
+
+from mayday.tools.resources.host.remedy import Remedy
+
+REMEDIES: list[type[Remedy]] = []
+
+
+def parsed(name: str, plan: str) -> Remedy:
+    """Raises LookupError if this version of Mayday lacks that remedy."""
+    for kind in REMEDIES:
+        if kind.name == name:
+            return kind.model_validate_json(plan)
+    raise LookupError(f"this Mayday knows no remedy named `{name}`")
