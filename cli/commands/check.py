@@ -32,7 +32,7 @@ def command(config: Path) -> None:
             for check, result in zip(service.check, health.checks, strict=True):
                 verdict = "pass" if result.passed else "warn" if result.advisory else "FAIL"
                 detail = one_line(result.detail, 200)
-                if check.ping or check.log:
+                if check.ping or check.reads_logs:
                     verdict, detail = "skip", "only a running Mayday can tell"
                 say(f"{verdict}  {service.name}: {result.name}" + (f": {detail}" if detail else ""))
     sys.exit(1 if failed else 0)

@@ -146,8 +146,8 @@ class Service(Table):
         unique([action.name for action in self.action], "actions")
         if all(check.advisory for check in self.check):
             raise ValueError("a service needs at least one check that is not advisory")
-        if any(check.log for check in self.check) and not self.logs:
-            raise ValueError("a log check needs `logs`, or it could never fail")
+        if not self.logs and (kind := next((check.kind for check in self.check if check.reads_logs), None)):
+            raise ValueError(f"{'a' if kind == 'log' else 'an'} {kind} check needs `logs`, or it could never fail")
         return self
 
     @property

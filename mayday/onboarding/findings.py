@@ -38,7 +38,7 @@ def examine(site: Site) -> Iterator[Finding]:
 
 def _checks(site: Site) -> Iterator[Finding]:
     for check, result in zip(site.service.check, site.health().checks, strict=False):
-        if check.ping or check.log:
+        if check.ping or check.reads_logs:
             continue  # only a running Mayday can tell
         if result.passed:
             yield Finding("ok", f"check {check.name}", "passes")

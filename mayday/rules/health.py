@@ -4,7 +4,9 @@ from typing import Literal
 
 from mayday.rules.value import Value, short_hash
 
-Symptom = Literal["ok", "down", "timeout", "status", "content", "exit", "slow", "stale", "log", "reload"]
+Symptom = Literal[
+    "ok", "down", "timeout", "status", "content", "exit", "slow", "stale", "log", "reload", "certificate", "disk"
+]
 RELOAD_CHECK = "(reload)"  # fails while the files are those that a reload refused
 
 

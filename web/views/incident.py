@@ -78,7 +78,7 @@ def window(room: Room, service: Service, story: Story, page_url: str) -> Window 
     urls = {
         check.name: check.url
         for check in (settings.check if settings else ())
-        if check.url and not check.headers and not {"@", "?"} & set(check.url)
+        if check.url and check.is_plain_page and not {"@", "?"} & set(check.url)
     }
     refusing = {check["name"] for check in service.health.get("checks", []) if not check.get("framable", True)}
     names = [check["name"] for check in story.failing if check["name"] in urls] + list(urls)

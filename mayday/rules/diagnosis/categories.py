@@ -25,6 +25,10 @@ def classify(health: Health, errors: Sequence[str]) -> str:
         return "slow"
     if symptoms <= {"stale"}:
         return "stale"
+    if symptoms <= {"certificate"}:
+        return "permission"
+    if symptoms <= {"disk"}:
+        return "capacity"
     # The last line of an error names its cause; the lines before it are only the way there.
     causes = [error.strip().rpartition("\n")[2] for error in errors[:3]] + [health.summary]
     for text in ("\n".join(causes), "\n".join(errors[:3])):

@@ -65,6 +65,8 @@ def _aimed_at(check: Check, live: int | None, port: int) -> Check | None:
     """Redirects a check to the copy. Returns None for a check that would still ask the live service."""
     pattern = re.compile(rf"(?<![\w.]){live}(?![\w.])")
     url = urlsplit(check.url or "")
+    if any(not step.url.startswith("/") for step in check.step):
+        return None
     if check.url and (url.port or {"http": 80, "https": 443}[url.scheme]) == live:
         user = url.netloc[: url.netloc.rfind("@") + 1]
         host = url.netloc.removeprefix(user)

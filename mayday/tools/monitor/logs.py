@@ -2,9 +2,7 @@
 
 import glob
 import os
-import re
 import stat
-import threading
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -37,8 +35,7 @@ class Marks:
 class Logs:
     def __init__(self, service: Service, vault: Vault) -> None:
         self._service, self._vault = service, vault
-        self._lock = threading.Lock()
-        self._watches: dict[str, tuple[Marks, float, str]] = {}  # pattern -> read so far, last match's time, its line
+        self._matched_at: dict[str, float] = {}
 
     def _files(self) -> list[tuple[str, os.stat_result]]:
         names = {
@@ -115,20 +112,17 @@ class Logs:
         found.sort(key=lambda each: each[0])
         return [(name, self._shown(alike[0]), len(alike)) for _, name, alike in found[:limit]]
 
-    def matched_within(self, pattern: str, seconds: float) -> str | None:
-        """The last line that matched, if it came within so many seconds, and after the first look."""
-        with self._lock:
-            since, matched_at, line = self._watches.get(pattern) or (self.marks(with_commands=True), 0.0, "")
-            reached = Marks()
-            for _, text in self._tails(since, reached):
-                lines = filter(None, log_entries.lines_of(text))
-                if hits := [each for each in lines if re.search(pattern, each[: log_entries.LONGEST_LINE])]:
-                    matched_at, line = time.time(), hits[-1]
-            self._watches[pattern] = (reached, matched_at, line)
-        return line if time.time() - matched_at < seconds else None
+    def gained(self, since: Marks) -> tuple[list[str], Marks]:
+        """The new text of each log, with its secrets, and the marks for the next look."""
+        reached = Marks()
+        return [text for _, text in self._tails(since, reached)], reached
 
-    def matched_at(self, pattern: str) -> float:
-        return self._watches[pattern][1] if pattern in self._watches else 0
+    def note_match(self, key: str) -> None:
+        self._matched_at[key] = time.time()
+
+    def matched_at(self, key: str) -> float:
+        """When a check last read of a failure. The key is a log check's pattern, or an error_rate check's name."""
+        return self._matched_at.get(key, 0)
 
 
 def _mark(name: str, files: dict[str, os.stat_result], since: Marks) -> int:

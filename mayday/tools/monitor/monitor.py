@@ -30,7 +30,7 @@ class Monitor:
     def configure(self, service: Service, tracker: Tracker) -> None:
         self._tracker = tracker
         self.logs = Logs(service, self._vault)
-        self.checks = Checks(service, self._vault, self.logs, self.pings)
+        self.checks = Checks(service, self._vault, self.logs, self.pings, self._history)
 
     def health(self) -> Health:
         epoch, at = self._history.epoch, time.time()

@@ -33,7 +33,7 @@ def settle(
 
 def _log_has_yet_to_tell(site: Site, health: Health, with_fix: bool, since_settled: float) -> bool:
     """A log check takes its whole `max_age` to show that a line has stopped, and may take it to show its return."""
-    ages = {check.log: check.max_age or 0 for check in site.service.check if check.log and not check.advisory}
+    ages = {c.log or c.name: c.max_age or 0 for c in site.service.check if c.reads_logs and not c.advisory}
     if not with_fix:
         return health.healthy and since_settled < max(ages.values(), default=0)
     only_logs = {check.symptom for check in health.failing} == {"log"}

@@ -38,7 +38,7 @@ def service_info(site: Site, containing: str = "") -> ServiceInfo:
         checks=tuple(
             CheckInfo(
                 name=check.name,
-                target=redact(check.url or check.tcp or check.file or check.log or shlex.join(check.command or ())),
+                target=redact(shlex.join(check.command) if check.command else check.target),
                 contains=check.contains and redact(check.contains),
             )
             for check in service.check

@@ -3,8 +3,10 @@
 import contextlib
 import os
 from pathlib import Path
+from urllib.parse import parse_qsl, quote_plus
 
 from mayday.config import Service
+from mayday.config.check import Check, Step
 from mayday.tools.secrecy.vault import Vault
 
 LARGEST_ENV_FILE = 4 << 20
@@ -18,9 +20,14 @@ def learn_unwatched_secrets(vault: Vault, service: Service, config_path: Path) -
     for name, value in os.environ.items():
         vault.learn_value("", name, value)
     for check in service.check:
-        vault.learn_line("", check.url or "")
-        for name, value in check.headers.items():
-            vault.learn_line("", f"{name}: {value}")
+        requests: list[Check | Step] = [check, *check.step]
+        for request in requests:
+            vault.learn_line("", "\n".join([request.url or "", request.body or "", *check.repeat]))
+            for name, value in request.headers.items():
+                vault.learn_line("", f"{name}: {value}")
+            for name, value in [*request.form.items(), *parse_qsl(request.body or "")]:
+                for spelling in {value, quote_plus(value)}:
+                    vault.learn_value("", name.rstrip("]"), spelling)
     for command in service.commands:
         vault.learn_line("", " ".join(command), "output")
     vault.learn_line("", service.database.url if service.database else "")

@@ -6,7 +6,7 @@ from datetime import datetime
 
 import pytest
 
-from mayday.config.service import Check
+from mayday.config import Check
 from mayday.rules.diagnosis.retrospective import look_back, phrase_of
 from mayday.store.incident import calls
 from tests.support.api import events, verdicts

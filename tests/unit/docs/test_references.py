@@ -22,8 +22,8 @@ from tests.support import PROJECT
 DOCS = PROJECT / "docs"
 # The tables of configuration.md, in the order of the page.
 TABLES = """
-    service service.check service.logs service.action service.database service.database.settings service.policy
-    service.contract service.shadow model model.roles investigators mcp parliament notify watchdog web
+    service service.check service.check.step service.logs service.action service.database service.database.settings
+    service.policy service.contract service.shadow model model.roles investigators mcp parliament notify watchdog web
 """
 COMMANDS = {name: mayday.get_command(None, name) for name in mayday.list_commands(None)}
 
@@ -77,7 +77,9 @@ def test_the_reference_gives_the_real_defaults():
                 assert field.default is None, where
 
 
-@pytest.mark.parametrize("name", ["configuration", "models", "mcp", "alerts", "your-service", "compose-example"])
+@pytest.mark.parametrize(
+    "name", ["configuration", "checks", "models", "mcp", "alerts", "your-service", "compose-example"]
+)
 def test_every_example_is_taken_by_mayday_and_by_the_schema(name):
     least = tomllib.loads(re.search(r"(?s)```toml\n(.*?)```", page("configuration.md"))[1])["service"][0]
     examples = re.findall(r"(?s)```toml\n(.*?)```", page(f"{name}.md"))
