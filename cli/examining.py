@@ -14,7 +14,7 @@ from mayday.errors import UsageError
 from mayday.models.chain import chains
 from mayday.notices.sending import send_test
 from mayday.onboarding import findings, sabotage
-from mayday.onboarding.findings import Finding
+from mayday.onboarding.finding import Finding
 from mayday.state import State
 from mayday.store import services
 from mayday.store.connection import Store

@@ -17,7 +17,7 @@ from mayday.errors import UsageError
 def command(folder: Path, url: str, name: str | None, config: Path) -> None:
     """Write a first mayday.toml for the service in DIR.
 
-    It starts observe-only, and never overwrites a file.
+    It reads the process behind the URL to learn how to reload it. It starts observe-only, and never overwrites a file.
     """
     if os.path.lexists(config):
         raise UsageError(f"{config} exists, and is left as it is; name another file with --config")
@@ -37,6 +37,12 @@ def command(folder: Path, url: str, name: str | None, config: Path) -> None:
     rows = [(f"{kind}:", ", ".join(items) or "none found") for kind, items in lists.items()]
     reload = runner and (f"left as a comment. {runner.doubt}" if runner.doubt else shlex.join(runner.reload))
     rows += [("reload:", reload or "not recognised; set it if one is needed")]
+    if found.releases:
+        rows += [("deploys:", f"release folders, behind the link {found.releases.link}")]
+    elif found.work_tree:
+        rows += [("deploys:", f"a git work tree at {found.work_tree}")]
+    unseen = "not found on this host, or not visible to this user; `reload` is a guess from the files"
+    rows += [("process:", found.process.description if found.process else unseen)]
     say(f"Wrote {config} for {found.name}.\n\n{table([*rows, ('checks:', str(len(found.pages)))])}\n")
     if trouble := found.pages[0].trouble:
         say(f"Warning: the URL is its only check, and {trouble}. Start the service, or correct the URL.\n")

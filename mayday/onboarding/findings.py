@@ -1,14 +1,15 @@
 """What `mayday doctor` finds out about a service, with the remedy for whatever is wrong."""
 
 import dataclasses
-import getpass
 import glob
 import os
 import shutil
 from collections.abc import Iterator, Sequence
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from mayday.config.service import LogCommand
+from mayday.onboarding import placement, rights
+from mayday.onboarding.finding import Finding, some, this_user
 from mayday.rules.text.globs import first_match
 from mayday.tools import commands
 from mayday.tools.reading import inspecting
@@ -19,19 +20,8 @@ from mayday.tools.resources.rows.values import DatabaseError
 from mayday.tools.site import Site
 
 
-class Finding(NamedTuple):
-    level: Literal["ok", "warn", "fail"]
-    subject: str
-    text: str
-    remedy: str = ""
-
-
-def _some(paths: Sequence[str]) -> str:
-    return ", ".join(paths[:3]) + (f" and {len(paths) - 3} more" if paths[3:] else "")
-
-
 def examine(site: Site) -> Iterator[Finding]:
-    for look in (_checks, _watched, _read_only, _programs, _sources, _policy):
+    for look in (_checks, _watched, placement.examine, _read_only, _programs, rights.examine, _sources, _policy):
         for found in look(site):
             yield found._replace(subject=f"{site.service.name}: {found.subject}", text=site.vault.redact(found.text))
 
@@ -56,7 +46,7 @@ def _matches(site: Site, pattern: str) -> list[str]:
 def _watched(site: Site) -> Iterator[Finding]:
     service, (now, _) = site.service, site.tracker.look()
     if site.tracker.problem and not site.tracker.is_blind:
-        yield Finding("warn", "files", site.tracker.problem, f"let {_user()} read them, or list them in `ignore`")
+        yield Finding("warn", "files", site.tracker.problem, f"let {this_user()} read them, or list them in `ignore`")
     elif site.tracker.problem:
         yield Finding("fail", "files and settings", site.tracker.problem, "correct the globs, or [service.database]")
         return
@@ -67,17 +57,17 @@ def _watched(site: Site) -> Iterator[Finding]:
                 remedy = f"correct or remove it; globs start at {site.root}, and leave out logs and commands' scripts"
                 yield Finding("warn", area, f"{pattern} matches no file that Mayday may watch", remedy)
         if scripts := _scripts_among(site, patterns):
-            yield Finding("ok", area, f"never changed, as a check, reload or action runs it: {_some(scripts)}")
+            yield Finding("ok", area, f"never changed, as a check, reload or action runs it: {some(scripts)}")
         if opaque := [path for path in paths if now[path].kind == "opaque"]:
-            text = f"unreadable or over {LARGEST_FILE >> 20} MiB, so no fix can restore: {_some(opaque)}"
+            text = f"unreadable or over {LARGEST_FILE >> 20} MiB, so no fix can restore: {some(opaque)}"
             yield Finding("warn", area, text, "let this user read them, or list them in `ignore`")
         locked = [path for path in paths if now[path].kind == "file" and not _replaceable(site, path)]
         if locked:
             level: Literal["warn", "fail"] = "warn" if getattr(service.policy, area) == "never" else "fail"
-            remedy = f"run Mayday as their owner, or give {_user()} write access; until then no fix can change them"
-            yield Finding(level, area, f"cannot write {_some(locked)}", remedy)
+            remedy = f"run Mayday as their owner, or give {this_user()} write access; until then no fix can change them"
+            yield Finding(level, area, f"cannot write {some(locked)}", remedy)
         elif paths:
-            yield Finding("ok", area, f"{len(paths)} watched: {_some(paths)}")
+            yield Finding("ok", area, f"{len(paths)} watched: {some(paths)}")
     if not now and not service.action:
         yield Finding("warn", "config", "there is nothing that a fix could change", "list its files in `config`")
 
@@ -92,13 +82,6 @@ def _replaceable(site: Site, path: str) -> bool:
     return os.access(file, os.W_OK) or (os.access(file.parent, os.W_OK) and file.stat().st_uid == os.geteuid())
 
 
-def _user() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):
-        return "this user"
-
-
 def _read_only(site: Site) -> Iterator[Finding]:
     logs = [source for source in site.service.logs if isinstance(source, str)]
     for kind, patterns in (("logs", logs), ("runbooks", site.service.runbooks)):
@@ -108,9 +91,9 @@ def _read_only(site: Site) -> Iterator[Finding]:
             if not files:
                 yield Finding("warn", kind, f"{pattern} matches no file", f"correct it; globs start at {site.root}")
             elif closed := [name for name in files if not os.access(site.root / name, os.R_OK)]:
-                yield Finding("warn", kind, f"cannot read {_some(closed)}", f"add {_user()} to their group")
+                yield Finding("warn", kind, f"cannot read {some(closed)}", f"add {this_user()} to their group")
             else:
-                yield Finding("ok", kind, _some(files))
+                yield Finding("ok", kind, some(files))
     if not site.service.logs:
         yield Finding("warn", "logs", "there are none, so no error can point at a fix", "list them in `logs`")
 

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
@@ -13,7 +13,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from mayday.config.fields import Name, Url
 from mayday.errors import UsageError
-from mayday.onboarding import folder, pages, runners
+from mayday.onboarding import folder, layout, managers, pages, runners, running
 from mayday.rules.text.globs import first_match
 
 _POLICY = """\
@@ -27,6 +27,11 @@ config = "never"
 code = "never"
 action = "never"
 """
+_GIT = """\
+# Pushes each fix for review, as the branch mayday/INCIDENT_ID.
+# [service.git]
+# remote = {remote}
+"""
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,9 @@ class Starter:
     globs: folder.Globs
     runner: runners.Runner | None
     pages: list[pages.Page]
+    process: running.Running | None
+    releases: layout.Releases | None
+    work_tree: Path | None
 
 
 def _valid(kind: Any, value: str, option: str) -> str:
@@ -51,15 +59,46 @@ def survey(root: Path, url: str, name: str | None) -> Starter:
         raise UsageError(f"{root} is not a folder")
     if not str(root).isprintable():
         raise UsageError(f"{root} has a character that mayday.toml cannot hold; give a link to it instead")
+    if releases := layout.releases_around(root):
+        root = releases.link.parent
     name = _valid(Name, name or re.sub(r"[^\w.-]+", "-", root.name).strip("-.")[:64] or "service", "--name")
-    files, skipped = folder.walk(root)
+    globs, files = _in_releases(root, releases) if releases else _sorted(root)
+    process, port = running.find(root, url), pages.port_of(url)
+    runner = managers.manager_of(process, root, port) if process else None
+    if not process and runners.has_compose_file(files) and running.is_hidden(url):
+        runner = managers.compose_publishing(port, root)
+    runner = runner or runners.recognise(root, files, port)
+    for path in (*map(str, process.logs if process else ()), *(runner.log_files if runner else ())):
+        if releases:
+            path = path.replace(f"{releases.link.resolve()}/", f"{releases.link}/")
+        path = path.removeprefix(f"{root}/").removeprefix(f"{root.resolve()}/")
+        if path.isprintable() and not first_match(path, globs.logs):
+            globs.logs.append(path)
+    return Starter(name, root, globs, runner, list(pages.pages_of(url)), process, releases, layout.work_tree_of(root))
+
+
+def _sorted(root: Path, without: Sequence[str] = ()) -> tuple[folder.Globs, list[PurePosixPath]]:
+    files, skipped = folder.walk(root, without)
     globs = folder.sort_files(files, runners.launchers(root, files))
     globs.ignore = [path for path in globs.ignore if first_match(path, globs.config)]
     globs.ignore += folder.shut_out(skipped, globs)
-    if runner := runners.recognise(root, files, pages.port_of(url)):
-        inside = (path.removeprefix(f"{root}/") for path in runner.log_files)
-        globs.logs += [path for path in dict.fromkeys(inside) if not first_match(path, globs.logs)]
-    return Starter(name, root, globs, runner, list(pages.pages_of(url)))
+    return globs, files
+
+
+def _in_releases(root: Path, releases: layout.Releases) -> tuple[folder.Globs, list[PurePosixPath]]:
+    """The globs go through the link, so that they follow each deploy and match no other release."""
+    link, live = releases.link.name, releases.link.resolve()
+    side_by_side = releases.folder == root.resolve()
+    others = [each.name for each in root.iterdir() if each.is_dir() and each.name != "shared"]
+    globs, files = _sorted(root, others if side_by_side else [live.relative_to(root.resolve()).parts[0], "repo"])
+    globs.code = []  # what lies beside the releases deploys them, and is not the service's code
+    inside, _ = _sorted(live)
+    for kind, patterns in vars(inside).items():
+        vars(globs)[kind][:0] = [f"{link}/{pattern}" for pattern in patterns]
+    # The watcher knows a release's files by their real paths.
+    anywhere = f"{releases.folder.relative_to(root.resolve())}/*".removeprefix("./")
+    globs.ignore += [f"{anywhere}/{pattern}" for pattern in inside.ignore]
+    return globs, files
 
 
 def _text(value: str) -> str:
@@ -91,6 +130,12 @@ def _reload(runner: runners.Runner | None) -> list[str]:
     return [f"# {line}" for line in (runner.doubt, *lines)] if runner.doubt else lines
 
 
+def _git(starter: Starter) -> list[str]:
+    if starter.work_tree:
+        return [_GIT.format(remote='"origin"')]
+    return [_GIT.format(remote='"git@HOST:OWNER/NAME.git"')] if starter.releases else []
+
+
 def render(starter: Starter, config: Path) -> str:
     globs, runner = starter.globs, starter.runner
     beside = Path(os.path.abspath(config)).parent
@@ -111,12 +156,13 @@ def render(starter: Starter, config: Path) -> str:
         f"logs = {_list(globs.logs, *log_commands)}",
         f"runbooks = {_list(globs.runbooks)}",
         "",
-        f"# Makes a change take effect. {f'This looks like {runner.name}.' if runner else 'Set it if one is needed.'}",
+        f"# Makes a change take effect. {f'It is run by {runner.name}.' if runner else 'Set it if one is needed.'}",
         *_reload(runner),
         "",
         "# The checks judge every fix, so add one for each thing that must work.",
         *list(_checks(starter.pages))[1:],
         "",
+        *_git(starter),
         _POLICY,
     ]
     return "\n".join(lines)

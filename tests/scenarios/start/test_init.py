@@ -16,6 +16,10 @@ RECREATE = "docker compose up --detach --force-recreate"
 UNIT = "[Service]\nExecStart=/usr/bin/true\n"
 
 
+def restart(unit):
+    return f"sh -c systemctl reset-failed {unit}.service; systemctl restart {unit}.service"
+
+
 def make(root, files):
     for name, text in files.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
@@ -112,14 +116,20 @@ def test_no_spelling_of_a_link_leaves_the_origin(pieces):
         ({"compose.yaml": COMPOSE.replace("5432:5432", "9000:8080")}, f"{RECREATE} --no-deps web"),
         ({"compose.yaml": COMPOSE.replace("8080", "9000")}, f"{RECREATE}?"),
         ({"compose.yaml": "services: {web: {}}"}, f"{RECREATE} --no-deps web"),
-        ({"a-backup.service": UNIT + "Type=oneshot", "a.service": UNIT}, "systemctl reload-or-restart a.service"),
-        ({"a.service": UNIT, "b.service": UNIT + "Environment=PORT=8080"}, "systemctl reload-or-restart b.service"),
-        ({"a-worker.service": UNIT, "a.service": UNIT}, "systemctl reload-or-restart a.service?"),
-        ({"deploy/shop.service": UNIT, "deploy/mayday.service": UNIT}, "systemctl reload-or-restart shop.service"),
-        ({"../units/till.service": UNIT + "WorkingDirectory=ROOT\n"}, "systemctl reload-or-restart till.service"),
-        ({"etc/shop.conf": "[program:web]\n[program:jobs]\n"}, "supervisorctl restart web jobs"),
+        ({"a-backup.service": UNIT + "Type=oneshot", "a.service": UNIT}, restart("a")),
+        ({"a.service": UNIT, "b.service": UNIT + "Environment=PORT=8080"}, restart("b")),
+        ({"a-worker.service": UNIT, "a.service": UNIT}, restart("a") + "?"),
+        ({"deploy/shop.service": UNIT, "deploy/mayday.service": UNIT}, restart("shop")),
+        ({"../units/till.service": UNIT + "WorkingDirectory=ROOT\n"}, restart("till")),
+        ({"etc/shop.conf": "[program:web]\n[program:jobs]\n"}, "supervisorctl restart web jobs?"),
+        ({"s.conf": "[group:shop]\nprograms = a, web\n[program:web]\n"}, "supervisorctl restart shop:web"),
+        ({"s.conf": "[program:web]\nprocess_name = w%(process_num)s\n"}, "supervisorctl restart web:*"),
+        ({"compose.yaml": "services: {web: {build: .}}"}, f"{RECREATE} --build --no-deps web"),
         ({"s.conf": "[supervisorctl]\r\n[program:web]\r\n"}, "supervisorctl -c ./s.conf restart web"),
-        ({"conf/nginx.conf": ""}, "nginx -p ROOT/ -c conf/nginx.conf -s reload"),
+        (
+            {"conf/nginx.conf": ""},
+            "sh -c nginx -p ROOT/ -c conf/nginx.conf -s reload || nginx -p ROOT/ -c conf/nginx.conf",
+        ),
         ({"app.py": ""}, None),
     ],
 )
@@ -128,7 +138,7 @@ def test_what_runs_a_service_is_recognised(tmp_path, files, reload):
     root.mkdir()
     make(root, {name: text.replace("ROOT", str(root)) for name, text in files.items()})
     runner = runners.recognise(root, folder.walk(root)[0], 8080, tmp_path / "units")
-    assert (runner and " ".join(runner.reload).replace(str(root), "ROOT").removeprefix("/usr/sbin/")) == (
+    assert (runner and " ".join(runner.reload).replace(str(root), "ROOT").replace("/usr/sbin/", "")) == (
         reload and reload.removesuffix("?")
     )
     assert not runner or bool(runner.doubt) == reload.endswith("?")
