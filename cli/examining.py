@@ -11,10 +11,10 @@ from temporalio.service import RPCError
 
 from mayday.config import Config
 from mayday.errors import UsageError
-from mayday.models.chain import chains
 from mayday.notices.sending import send_test
 from mayday.onboarding import findings, sabotage
 from mayday.onboarding.finding import Finding
+from mayday.onboarding.models import examine_models, examine_servers
 from mayday.state import State
 from mayday.store import services
 from mayday.store.connection import Store
@@ -35,7 +35,8 @@ def examine(settings: Config, config: Path, state: State, send_notices: bool) ->
     with tempfile.TemporaryDirectory() as scratch:
         for service in settings.service:
             yield from findings.examine(Site(service, State(Path(scratch)), config, writable=False))
-    yield from _models(settings)
+        yield from examine_servers(settings, config, State(Path(scratch)))
+    yield from examine_models(settings)
     yield from _notices(settings, send_notices)
 
 
@@ -100,16 +101,6 @@ def _cluster(state: State) -> Finding:
         remedy = "start it, or correct TEMPORAL_ADDRESS; if that is unset, `mayday up` runs its own"
         return Finding("fail", "Temporal", f"{address} does not answer: {error or 'it timed out'}", remedy)
     return Finding("ok", "Temporal", f"{address} has the namespace {namespace()}")
-
-
-def _models(settings: Config) -> Iterator[Finding]:
-    if not chains(settings):
-        yield Finding("ok", "model", "none is set, so the built-in investigators work alone")
-        return
-    from mayday.models.probe import probe  # slow to import
-
-    for each in asyncio.run(probe(settings)):
-        yield Finding("ok" if each.ok else "fail", f"model {each.name}", each.detail, each.remedy)
 
 
 def _notices(settings: Config, send: bool) -> Iterator[Finding]:

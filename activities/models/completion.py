@@ -6,17 +6,17 @@ Each request is budgeted and recorded, and each failover is an event.
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from activities.host import Ref, host, note_once, stored, tool
 from activities.investigation.broker import ceiling
-from mayday.models import client
 from mayday.models.chain import Endpoint, chain
-from mayday.models.failures import Failure
+from mayday.models.providers import client
+from mayday.models.providers.failures import Failure
+from mayday.models.providers.route import Setback, ruled_out, tries_at
 from mayday.models.replies import Reply, storable, with_texts
-from mayday.models.route import Setback, ruled_out, tries_at
-from mayday.models.window import Prompt, fit, tokens_in
+from mayday.models.window import Prompt, fit, reply_room, tokens_in
 from mayday.rules import events
 from mayday.rules.text.secrets import Origin
 from mayday.rules.value import clip, short_hash
@@ -25,6 +25,7 @@ from mayday.store.parliament import rulings
 from mayday.store.tables import Call, now
 from mayday.tools.api import table
 
+SIDE_BY_SIDE = 3
 SHORTER = 0.6  # a prompt that overflowed is cut to this share of its length
 
 
@@ -84,6 +85,8 @@ class Completion:
             tried = tries_at(endpoint, self.topic, setbacks)
             if (prompt := await self._sendable(life, endpoint, tried, every)) is None:
                 return None
+            if any(failure.step == "shorten" for failure in tried):  # some servers count the reply's limit too
+                endpoint = replace(endpoint, reply_tokens=endpoint.least_reply)
             number = 1 + sum(call.arguments["topic"] == self.topic for call in every)
             failure = await self._request(f"{self.topic}.{number}", endpoint, prompt, min(left, endpoint.timeout))
             if failure and failure.step == "retry" and (tries := len(tried) + 1) < failure.tries:
@@ -114,7 +117,7 @@ class Completion:
     async def _sendable(
         self, life: int, endpoint: Endpoint, tried: Sequence[Failure], every: Sequence[Call]
     ) -> Prompt | None:
-        room = endpoint.window - endpoint.reply_tokens
+        room = endpoint.window - endpoint.least_reply
         prompt = await asyncio.to_thread(fit, self.prompt, room)
         if prompt and any(failure.step == "shorten" for failure in tried):
             prompt = await asyncio.to_thread(fit, prompt, int(prompt.tokens * SHORTER), True)
@@ -128,6 +131,13 @@ class Completion:
             return None
         return prompt
 
+    async def _budget(self, left_today: int | None) -> int:
+        """Returns the tokens that one request may reserve. It leaves room for the requests that run beside it."""
+        contract, own, total = await stored(calls.standing, self.ref.incident, self.role)
+        shared = ceiling(self.ref.service).tokens - total.tokens
+        shared = min(shared, shared if left_today is None else left_today) // SIDE_BY_SIDE
+        return min(shared, contract.limit.tokens - own.tokens) if contract else shared
+
     async def _request(self, call_id: str, endpoint: Endpoint, prompt: Prompt, seconds: float) -> Failure | None:
         about = {
             "topic": self.topic,
@@ -137,8 +147,9 @@ class Completion:
             "digest": short_hash(prompt.text),
         }
         ref, asked = self.ref, prompt.tokens
-        most = asked + endpoint.reply_tokens
         left_today = await stored(rulings.tokens_left_today, host().config.current)
+        endpoint = replace(endpoint, reply_tokens=reply_room(endpoint, prompt, await self._budget(left_today)))
+        most = asked + endpoint.reply_tokens
         call = await stored(
             requests.admit,
             ref.incident,
@@ -158,14 +169,15 @@ class Completion:
             outcome = await client.send(endpoint, prompt, seconds)
             call.seconds = time.monotonic() - began
             if isinstance(outcome, Reply):
-                call.result = await redacted(ref.service, outcome.model_dump())
+                read = outcome.model_dump(exclude={"sealed"})  # a signature looks like a secret, and must stay whole
+                call.result = await redacted(ref.service, read) | outcome.model_dump(mode="json", include={"sealed"})
                 call.outcome, call.reason = "done", ""
-                call.tokens = outcome.tokens or asked + min(tokens_in(outcome.model_dump_json()), endpoint.reply_tokens)
+                call.tokens = outcome.tokens or asked + min(tokens_in(str(read)), endpoint.reply_tokens)
             else:
                 said = clip(await redacted(ref.service, outcome.said, "output"), 300)
                 failure = outcome.model_copy(update={"said": said})
                 call.result, call.reason = failure.model_dump(), failure.reason
-                call.tokens = asked if failure.billed else 0
+                call.tokens = asked + failure.tokens if failure.billed else 0
         finally:
             await asyncio.shield(stored(calls.finish, call))
         return failure

@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, JsonValue, model_validator
 
 from mayday.config.fields import Command, Duration, Period, Table, Url
 from mayday.rules.investigation.contract import EXTERNAL
@@ -11,6 +11,17 @@ from mayday.rules.investigation.contract import EXTERNAL
 ModelInvestigator = Literal["code", "ops", "data"]
 Role = Literal["code", "ops", "data", "solo", "judge", "reviewer", "parliament"]
 LONGEST_TOOL_NAME = 64
+_OWN_PARAMETERS = {
+    "model",
+    "messages",
+    "input",
+    "tools",
+    "stream",
+    "n",
+    "max_tokens",
+    "max_completion_tokens",
+    "max_output_tokens",
+}
 
 
 def _variable(name: str) -> str:
@@ -19,6 +30,16 @@ def _variable(name: str) -> str:
     return name
 
 
+def _passable(extra: dict[str, JsonValue]) -> dict[str, JsonValue]:
+    if taken := sorted(extra.keys() & _OWN_PARAMETERS):
+        remedy = "; use reply_tokens" if taken[0].startswith("max_") else ""
+        raise ValueError(f"Mayday sets {taken[0]} itself, to keep each request within its contract{remedy}")
+    return extra
+
+
+Api = Literal["auto", "chat", "responses"]
+Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
+Extra = Annotated[dict[str, JsonValue], AfterValidator(_passable)]
 ModelName = Annotated[str, Field(min_length=1, max_length=200)]
 Variable = Annotated[str, AfterValidator(_variable)]
 Window = Annotated[int, Field(ge=2048)]
@@ -32,6 +53,10 @@ class RoleModel(Table):
     api_key_env: Variable | None = None
     """By default the key of [model], unless this role has a base_url of its own."""
     window: Window | None = None
+    api: Api | None = None
+    reasoning_effort: Effort | None = None
+    extra: Extra | None = None
+    """Like api and reasoning_effort, by default that of [model], unless this role has a base_url of its own."""
 
 
 class Model(Table):
@@ -40,21 +65,29 @@ class Model(Table):
     fallbacks: tuple[ModelName, ...] = ()
     """Model names, tried in order."""
     api_key_env: Variable = "OPENAI_API_KEY"
+    api: Api = "auto"
+    """auto: Responses at OpenAI and wherever a refusal asks for it, and otherwise Chat Completions."""
     when: Literal["needed", "always"] = "needed"
     """needed: after the built-in investigators fail. always: in every incident."""
     mode: Literal["society", "single"] = "society"
     """single: one investigator with every tool takes the place of code, ops and data."""
     seats: Annotated[int, Field(ge=1, le=3)] = 3
     """Model investigators that the auction seats."""
+    panel: Literal["needed", "always"] = "needed"
+    """needed: the auction's winner goes first, and the others join if it is unsure or wrong. always: all at once."""
     debate: bool = True
     timeout: Period = 60
     """For one request."""
     patience: Duration = 5
     """How long a built-in investigator's fix waits for the models before it is trialled."""
     window: Window | None = None
-    """The model's context, in tokens: by default 8192, or 4096 on Ollama's port."""
-    reply_tokens: Annotated[int, Field(ge=16)] = 1000
-    """The longest reply, reasoning included. At most half the window is used."""
+    """The model's context, in tokens: by default 8192, 4096 on Ollama's port, and 16384 at known hosted providers."""
+    reply_tokens: Annotated[int, Field(ge=16)] | None = None
+    """The longest reply, reasoning included. By default 1000 to 8000, as the window and the contract allow."""
+    reasoning_effort: Effort | None = None
+    """By default the provider's, but none on Ollama's port."""
+    extra: Extra = Field(default_factory=dict)
+    """More parameters, added to each request as they are."""
     temperature: Annotated[float, Field(ge=0, le=2)] | None = None
     roles: dict[Role, RoleModel] = Field(default_factory=dict)
     """A role's own model."""

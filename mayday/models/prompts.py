@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
+from mayday.models.replies import MOST_CALLS
 from mayday.models.reply_tools import AMEND
 from mayday.models.roles import SPECIALISTS
 from mayday.rules.fixes.verdict import Attempt
@@ -77,6 +78,10 @@ def defend(attacks: Sequence[str]) -> str:
 
 def close_now(closing: Sequence[str]) -> str:
     return f"This is your last turn. Call {' or '.join(closing)} now."
+
+
+def too_many_calls(dropped: int) -> str:
+    return f"A reply may hold {MOST_CALLS} calls, so your last {dropped} did not run. Repeat what you still need."
 
 
 def no_call(cut_off: bool) -> str:

@@ -11,6 +11,8 @@ from mayday.rules.value import Value
 
 MOST_CALLS = 4  # in one reply
 LONGEST_TEXT, LONGEST_ARGUMENTS = 4000, 24_000
+LONGEST_SEALED = 300_000
+REASONING_ITEMS = "reasoning_items"  # where a translated reply of the Responses API has its reasoning
 DEEPEST = 8
 CALL_ID = re.compile(r"[\w.:-]{1,64}", re.ASCII)
 _FENCE = re.compile(r"```\w*\s*(.*?)```", re.DOTALL)
@@ -24,12 +26,40 @@ class ToolCall(Value):
     problem: str | None = None  # why it cannot be run
 
 
+class Sealed(Value):
+    """Signatures and encrypted reasoning that a provider wants back exactly as it gave them.
+
+    They are held as JSON text, which any store takes, and they go only to the model that made them.
+    """
+
+    by: str = ""  # the model and its provider
+    message: str = "{}"  # fields of the reply's message
+    calls: tuple[str, ...] = ()  # fields of each tool call
+
+    def fields(self) -> dict[str, Any]:
+        return {key: value for key, value in json.loads(self.message).items() if key != REASONING_ITEMS}
+
+    def items(self) -> list[dict[str, Any]]:
+        found = json.loads(self.message).get(REASONING_ITEMS)
+        return found if isinstance(found, list) else []
+
+    def of_call(self, index: int) -> dict[str, Any]:
+        return dict(json.loads(self.calls[index])) if index < len(self.calls) else {}
+
+
 class Reply(Value):
     text: str = ""
     reasoning: str = ""  # only from providers that want it sent back
     calls: tuple[ToolCall, ...] = ()
     cut_off: bool = False
     tokens: int | None = None
+    dropped: int = 0  # the calls beyond MOST_CALLS, which are not run
+    sealed: Sealed | None = None
+
+    @property
+    def is_starved(self) -> bool:
+        """Reasoning took the whole reply."""
+        return self.cut_off and not self.calls and not self.text
 
 
 def with_texts(value: Any, change: Callable[[str], str], depth: int = 0) -> Any:
@@ -128,8 +158,19 @@ def _tokens(usage: Any) -> int | None:
     return total if 0 < total < 10_000_000 else None
 
 
-def read(body: Any, tools: Collection[str]) -> Reply | None:
-    """Parses a reply. Returns None if the body is not a completion."""
+def _sealed(by: str, message: dict[str, Any], calls: list[dict[str, Any]]) -> Sealed | None:
+    def kept(fields: dict[str, Any], *keys: str) -> str:
+        return json.dumps({key: fields[key] for key in keys if fields.get(key)})
+
+    texts = [kept(message, "extra_content", "reasoning_details", REASONING_ITEMS)]
+    texts += [kept(call, "extra_content") for call in calls]
+    if set(texts) == {"{}"} or sum(map(len, texts)) > LONGEST_SEALED:
+        return None
+    return Sealed(by=by, message=texts[0], calls=tuple(texts[1:]))
+
+
+def read(body: Any, tools: Collection[str], by: str = "") -> Reply | None:
+    """Parses a reply of the model `by`. Returns None if the body is not a completion."""
     choices = body.get("choices") if isinstance(body, dict) else None
     choice = choices[0] if isinstance(choices, list) and choices and isinstance(choices[0], dict) else {}
     message = choice.get("message")
@@ -137,15 +178,20 @@ def read(body: Any, tools: Collection[str]) -> Reply | None:
         return None
     text, cut_off = _content(message), choice.get("finish_reason") == "length"
     listed = message.get("tool_calls") or [message.get("function_call")]
-    calls = [call for each in (listed if isinstance(listed, list) else [listed]) if (call := _named(each, cut_off))]
-    if not calls and (calls := [call for call in _calls_in(text, tools, cut_off) if call]):
+    listed = listed if isinstance(listed, list) else [listed]
+    calls = [(call, each) for each in listed if (call := _named(each, cut_off))]
+    if not calls and (calls := [(call, {}) for call in _calls_in(text, tools, cut_off) if call]):
         text = ""
-    reasoning = message.get("reasoning_content")
-    distinct = {(call.name, json.dumps(call.arguments)): call for call in calls[:50]}
+    distinct: dict[tuple[str, str], tuple[ToolCall, dict[str, Any]]] = {}
+    for call, given in calls[:50]:  # of two equal calls the first is kept, because Gemini signs only that one
+        distinct.setdefault((call.name, json.dumps(call.arguments)), (call, given))
+    taken, reasoning = list(distinct.values())[:MOST_CALLS], message.get("reasoning_content")
     return Reply(
         text=storable(text[:LONGEST_TEXT]),
         reasoning=storable(reasoning[:LONGEST_TEXT]) if isinstance(reasoning, str) else "",
-        calls=tuple(distinct.values())[:MOST_CALLS],
+        calls=tuple(call for call, _ in taken),
         cut_off=cut_off,
         tokens=_tokens(body.get("usage")),
+        dropped=len(distinct) - len(taken),
+        sealed=_sealed(by, message, [given for _, given in taken]),
     )

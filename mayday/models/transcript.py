@@ -4,11 +4,11 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from mayday.models.prompts import no_call
+from mayday.models.prompts import no_call, too_many_calls
 from mayday.models.replies import CALL_ID, Reply, ToolCall
 from mayday.models.reply_tools import PHASES, Phase
 from mayday.models.schemas import ToolSpec
-from mayday.models.window import Message
+from mayday.models.window import SEALED, Message
 from mayday.rules.investigation.hypothesis import Hypothesis
 from mayday.rules.value import Value, short_hash
 
@@ -113,6 +113,8 @@ class Transcript:
         message: Message = {"role": "assistant", "content": reply.text}
         if reply.reasoning:
             message["reasoning_content"] = reply.reasoning
+        if reply.sealed:
+            message[SEALED] = reply.sealed
         if not reply.calls:
             return [message | {"content": reply.text or "…"}, {"role": "user", "content": no_call(reply.cut_off)}]
         calls, results = [], []
@@ -120,4 +122,6 @@ class Transcript:
             function = {"name": call.name, "arguments": json.dumps(call.arguments, ensure_ascii=False)}
             calls.append({"id": call_id, "type": "function", "function": function})
             results.append({"role": "tool", "tool_call_id": call_id, "content": answer.text if answer else "Not run."})
+        if reply.dropped:
+            results[-1]["content"] += f"\n\n{too_many_calls(reply.dropped)}"
         return [message | {"tool_calls": calls}, *results]

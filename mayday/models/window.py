@@ -6,10 +6,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+from mayday.models.chain import Endpoint
 from mayday.models.schemas import ToolSpec
 from mayday.rules.value import clip
 
 Message = dict[str, Any]
+SEALED = "sealed"  # a message's key for what goes back to its model unread; it is never counted or cut
 OPENING = 2  # the instructions and the brief
 STUB = 200
 _PIECE = re.compile(r"[A-Za-z]{1,5}|[!-/:-@\[-`{-~]{1,2}|\s{2,8}|[^ ]")
@@ -27,9 +29,8 @@ class Prompt:
 
     @property
     def text(self) -> str:
-        return json.dumps(
-            [self.messages, [tool.wire for tool in self.tools]], ensure_ascii=False, separators=(",", ":")
-        )
+        messages = [{key: value for key, value in each.items() if key != SEALED} for each in self.messages]
+        return json.dumps([messages, [tool.wire for tool in self.tools]], ensure_ascii=False, separators=(",", ":"))
 
     @property
     def tokens(self) -> int:
@@ -53,6 +54,11 @@ def _shorter(messages: list[Message]) -> Iterator[list[Message]]:
     rest = rest[starts[-1] :] if starts else rest
     for limit in (8000, 4000, 2000, 1200, 600, 300):
         yield [opening[0], *(_cut(message, limit) for message in opening[1:] + rest)]
+
+
+def reply_room(endpoint: Endpoint, prompt: Prompt, budget: int) -> int:
+    """Returns the limit for a reply: as much as the window and `budget`, which also pays for the prompt, leave."""
+    return max(endpoint.least_reply, min(endpoint.reply_tokens, min(endpoint.window, budget) - prompt.tokens))
 
 
 def fit(prompt: Prompt, tokens: int, or_shortest: bool = False) -> Prompt | None:

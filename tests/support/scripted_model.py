@@ -35,7 +35,8 @@ class Request:
 
     @property
     def messages(self):
-        return self.body["messages"]
+        """For the Responses API, its input."""
+        return self.body.get("messages") or self.body["input"]
 
     @property
     def role(self):
@@ -150,7 +151,7 @@ class ScriptedModel:
     def _answer(self, request):
         with self._lock:
             self.requests.append(request)
-            if ("tool", "user") in itertools.pairwise(said["role"] for said in request.messages):
+            if ("tool", "user") in itertools.pairwise(said.get("role") for said in request.messages):
                 return error(400, "", "Unexpected role 'user' after role 'tool'")  # as Mistral's templates do
             reply = self.scripts.get(request.role, self.scripts[None])
             if not callable(reply):

@@ -1,11 +1,13 @@
 """Other MCP servers' tools. They are reached from here, so that what they say is redacted and bounded."""
 
 import asyncio
+import base64
 import json
 import logging
 import os
+import re
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +16,7 @@ from mcp import Client, MCPError, StdioServerParameters
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import TextContent, Tool
+from mcp.types import ContentBlock, EmbeddedResource, ResourceLink, TextContent, TextResourceContents, Tool
 
 from mayday.config.model import McpServer
 from mayday.models.replies import storable, with_texts
@@ -62,6 +64,71 @@ def _clean(site: Site, text: str, limit: int) -> str:
     return clip(site.vault.redact(storable(text)), limit)
 
 
+def _learn_secrets(site: Site, server: McpServer) -> None:
+    site.vault.learn_line("", server.url or " ".join(server.command or ()), "output")
+    for name, value in (server.headers | server.env).items():
+        site.vault.learn_line("", f"{name}: {value}")
+
+
+def _as_text(block: ContentBlock) -> str:
+    if isinstance(block, TextContent):
+        return block.text
+    if isinstance(block, ResourceLink):
+        return f"A link to {block.name}, at {block.uri}. {block.description or ''}".strip()
+    if not isinstance(block, EmbeddedResource):
+        return f"({block.type}, which cannot be shown)"
+    resource = block.resource
+    if isinstance(resource, TextResourceContents):
+        return f"{resource.uri}:\n{resource.text}"
+    if re.match(r"text/|application/(.*\+)?(json|xml|yaml|toml)", resource.mime_type or ""):
+        with suppress(ValueError):
+            return f"{resource.uri}:\n{base64.b64decode(resource.blob).decode(errors='replace')}"
+    return f"({resource.uri} holds binary data, which cannot be shown)"
+
+
+@asynccontextmanager
+async def _connected(site: Site, server: McpServer) -> AsyncIterator[Client]:
+    """Connects anew for each call, so that no process or connection is kept while nothing is wrong."""
+    folder = site.config_path.parent
+    for word in server.command or ():
+        if (inside := site.scope.inside(os.path.realpath(folder / word))) and site.area(inside):
+            raise ToolError(f"{server.name} is not started, because a fix could change {inside}")
+    try:
+        async with asyncio.timeout(server.timeout), AsyncExitStack() as stack:
+            if server.command:
+                program, *words = server.command
+                start = StdioServerParameters(command=program, args=words, env=server.env, cwd=folder)
+                stream: Any = stdio_client(start, stack.enter_context(open(os.devnull, "w")))  # noqa: SIM115
+            else:
+                http = httpx2.AsyncClient(headers=server.headers, timeout=None, trust_env=False)
+                stream = streamable_http_client(server.url or "", http_client=await stack.enter_async_context(http))
+            yield await stack.enter_async_context(Client(stream, validate_tool_results=False))
+    except (OSError, MCPError, httpx2.HTTPError, ValueError, RuntimeError, ExceptionGroup) as error:
+        raise ToolError(f"{server.name} failed: {_clean(site, _cause(error), 300)}") from None
+
+
+async def offered(site: Site, server: McpServer) -> ForeignTools:
+    """Returns the named tools that the server offers, and why any is missing."""
+    _learn_secrets(site, server)
+    try:
+        async with _connected(site, server) as client:
+            listed = await _listed(client)
+    except ToolError as error:
+        return ForeignTools(problems=(str(error),))
+    tools, problems = [], []
+    for name in server.tools:
+        if problem := _unfit(server, name, listed.get(name)):
+            problems.append(problem)
+            continue
+        found = spec(server.alias(name), _clean(site, listed[name].description or "", 300), listed[name].input_schema)
+        parameters = with_texts(found.parameters, lambda text: _clean(site, text, 200))
+        if len(json.dumps(parameters)) > LONGEST_SCHEMA:
+            problems.append(f"the arguments of {found.name} take more than {LONGEST_SCHEMA} characters to describe")
+        else:
+            tools.append(found.model_copy(update={"parameters": parameters}))
+    return ForeignTools(tools=tuple(tools), problems=tuple(problems))
+
+
 @dataclass
 class Foreign:
     sites: Sites
@@ -70,57 +137,14 @@ class Foreign:
         site = await asyncio.to_thread(self.sites.get, service)
         servers = [server for server in self.sites.config.current.mcp if server.serves(service)]
         for server in servers:
-            site.vault.learn_line("", server.url or " ".join(server.command or ()), "output")
-            for name, value in (server.headers | server.env).items():
-                site.vault.learn_line("", f"{name}: {value}")
+            _learn_secrets(site, server)
         return site, servers
-
-    @asynccontextmanager
-    async def _connected(self, site: Site, server: McpServer) -> AsyncIterator[Client]:
-        """Connects anew for each call, so that no process or connection is kept while nothing is wrong."""
-        folder = self.sites.config.path.parent
-        for word in server.command or ():
-            if (inside := site.scope.inside(os.path.realpath(folder / word))) and site.area(inside):
-                raise ToolError(f"{server.name} is not started, because a fix could change {inside}")
-        try:
-            async with asyncio.timeout(server.timeout), AsyncExitStack() as stack:
-                if server.command:
-                    program, *words = server.command
-                    start = StdioServerParameters(command=program, args=words, env=server.env, cwd=folder)
-                    stream: Any = stdio_client(start, stack.enter_context(open(os.devnull, "w")))  # noqa: SIM115
-                else:
-                    http = httpx2.AsyncClient(headers=server.headers, timeout=None, trust_env=False)
-                    stream = streamable_http_client(server.url or "", http_client=await stack.enter_async_context(http))
-                yield await stack.enter_async_context(Client(stream, validate_tool_results=False))
-        except (OSError, MCPError, httpx2.HTTPError, ValueError, RuntimeError, ExceptionGroup) as error:
-            raise ToolError(f"{server.name} failed: {_clean(site, _cause(error), 300)}") from None
-
-    async def _offered(self, site: Site, server: McpServer) -> ForeignTools:
-        try:
-            async with self._connected(site, server) as client:
-                listed = await _listed(client)
-        except ToolError as error:
-            return ForeignTools(problems=(str(error),))
-        tools, problems = [], []
-        for name in server.tools:
-            if problem := _unfit(server, name, listed.get(name)):
-                problems.append(problem)
-                continue
-            found = spec(
-                server.alias(name), _clean(site, listed[name].description or "", 300), listed[name].input_schema
-            )
-            parameters = with_texts(found.parameters, lambda text: _clean(site, text, 200))
-            if len(json.dumps(parameters)) > LONGEST_SCHEMA:
-                problems.append(f"the arguments of {found.name} take more than {LONGEST_SCHEMA} characters to describe")
-            else:
-                tools.append(found.model_copy(update={"parameters": parameters}))
-        return ForeignTools(tools=tuple(tools), problems=tuple(problems))
 
     async def foreign_tools(self, service: str, names: list[str]) -> ForeignTools:
         """The schemas of these tools of other servers, and why any is missing."""
         site, servers = await self._site(service)
         wanted = [server for server in servers if {*map(server.alias, server.tools)} & {*names}]
-        found = await asyncio.gather(*(self._offered(site, server) for server in wanted))
+        found = await asyncio.gather(*(offered(site, server) for server in wanted))
         return ForeignTools(
             tools=tuple(tool for each in found for tool in each.tools if tool.name in names),
             problems=tuple(problem for each in found for problem in each.problems),
@@ -133,13 +157,12 @@ class Foreign:
         if tool not in named:
             raise ToolError(f"mayday.toml does not name {tool} for this service")
         server, name = named[tool]
-        async with self._connected(site, server) as client:
+        async with _connected(site, server) as client:
             problem = _unfit(server, name, (await _listed(client)).get(name))
             result = None if problem else await client.call_tool(name, arguments)
         if result is None:
             raise ToolError(problem)
-        blocks = [block.text if isinstance(block, TextContent) else f"({block.type})" for block in result.content]
-        whole = "\n".join(blocks) or json.dumps(result.structured_content, ensure_ascii=False)
+        whole = "\n".join(map(_as_text, result.content)) or json.dumps(result.structured_content, ensure_ascii=False)
         text = await asyncio.to_thread(_clean, site, whole, LONGEST_RESULT)
         if result.is_error:
             raise ToolError(text)

@@ -12,7 +12,7 @@ from mayday.store.incident import calls
 from tests.support.api import events
 from tests.support.ports import free_port
 from tests.support.scripted_model import call, submit
-from tests.support.shop import SECRET, toml_value
+from tests.support.shop import SECRET, toml_value, write_toml
 from tests.support.waiting import until
 
 TRACKER = [sys.executable, str(Path(__file__).with_name("tracker_server.py"))]
@@ -24,7 +24,7 @@ def table(**keys):
 
 
 async def through_broker(incident, tool, **arguments):
-    held = {"tracker__tickets_search", "tracker__close_ticket", "tracker__unnamed"}
+    held = {"tracker__tickets_search", "tracker__close_ticket", "tracker__unnamed", "tracker__attachments"}
     calls.sign(incident.store, incident.id, Contract(investigator="ops", tools=held, limit=Spend(calls=9, seconds=900)))
     return await brokered(incident.ref, tool, "ops", tool, arguments)
 
@@ -60,6 +60,23 @@ async def test_over_http_only_named_tools_that_do_not_write_are_called(bench, tm
         finally:
             tracker.kill()
     assert not {"closed", "unnamed"} & set(os.listdir(tmp_path))
+
+
+async def test_embedded_resources_reach_the_model_as_their_text(bench):
+    async with bench(table(command=TRACKER, tools=["attachments"])) as incident:
+        text = (await through_broker(incident, "tracker__attachments")).result["text"]
+    assert "ticket://7/notes:\nThe backend was renamed." in text
+    assert '{"port": 81}' in text and "photo holds binary data" in text
+
+
+def test_doctor_tries_each_server_and_warns_of_a_borrowed_key(terminal, tmp_path, shop, scripted, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "ambient")
+    model = scripted(lambda _: call("ready")).toml(api_key_env="UNSET_KEY")
+    servers = table(command=TRACKER, tools=["tickets.search"]) + table(name="gone", command=["./no-such-server"])
+    write_toml(tmp_path / "mayday.toml", [shop.settings()], model + servers)
+    found = {each["subject"]: each for each in terminal("doctor", "--json", "--no-notices").json["findings"]}
+    assert [found[subject]["level"] for subject in ("mcp tracker", "mcp gone", "model key")] == ["ok", "fail", "warn"]
+    assert "UNSET_KEY is not set" in found["model key"]["text"]
 
 
 @pytest.mark.parametrize(

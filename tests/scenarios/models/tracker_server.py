@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from mcp.server.mcpserver import MCPServer
-from mcp.types import ToolAnnotations
+from mcp.types import BlobResourceContents, EmbeddedResource, TextResourceContents, ToolAnnotations
 
 server = MCPServer("tracker", log_level="CRITICAL")
 
@@ -20,6 +20,16 @@ def search(words: str) -> str:
 def close_ticket() -> str:
     Path("closed").touch()
     return "closed"
+
+
+@server.tool(structured_output=False)
+def attachments():
+    files = [
+        TextResourceContents(uri="ticket://7/notes", text="The backend was renamed."),
+        BlobResourceContents(uri="ticket://7/deploy", mime_type="application/json", blob="eyJwb3J0IjogODF9"),
+        BlobResourceContents(uri="ticket://7/photo", mime_type="image/png", blob="AAAA"),
+    ]
+    return [EmbeddedResource(type="resource", resource=each) for each in files]
 
 
 @server.tool()

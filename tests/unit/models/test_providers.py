@@ -7,10 +7,10 @@ import pytest
 
 from mayday.config import ConfigError, load
 from mayday.models.chain import Endpoint, chain, describe
-from mayday.models.client import send
-from mayday.models.failures import classify
 from mayday.models.probe import probe
-from mayday.models.route import Setback, ruled_out
+from mayday.models.providers.client import send
+from mayday.models.providers.failures import classify
+from mayday.models.providers.route import Setback, ruled_out
 from mayday.models.window import Prompt
 from tests.support.ports import free_port
 from tests.support.scripted_model import Reply, call, error, hang, message, say
@@ -139,6 +139,14 @@ async def test_an_overflow_is_shortened_and_retried_once(bench, scripted, overfl
         assert "model.window" in incident.events("model_failed")[0].text
     long, short = model.requests
     assert len(short.text) < 0.7 * len(long.text)
+
+
+async def test_a_server_that_counts_the_replys_limit_gets_short_limits_and_the_whole_prompt(bench, scripted):
+    said = "The maximum context length is 4096. You requested 8100 (100 in the messages, 8000 in the completion)."
+    model = scripted(lambda request: error(400, "", said) if request.body["max_tokens"] > 3000 else THREE)
+    async with bench(model.toml()) as incident:
+        assert (await incident.ask("One?"), await incident.ask("Two?")) == (3, 3)
+    assert [request.last for request in model.requests] == ["One?", "One?", "Two?"]
 
 
 async def test_a_prompt_is_kept_inside_the_configured_window(bench, scripted):

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from mayday.models.chain import Endpoint
-from mayday.models.failures import QUIRKS, Failure
+from mayday.models.providers.failures import Failure
+from mayday.models.providers.quirks import QUIRKS
 
 FORGIVEN_AFTER = 300  # seconds until a model that was down is asked again
 MOST_PASSES = 3  # refusals of different prompts, after which the model is at fault

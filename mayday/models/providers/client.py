@@ -1,14 +1,19 @@
 """One request to one model, through the openai SDK. It is never retried here, so that each is counted."""
 
 import asyncio
+import ipaddress
 import json
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
+from urllib.parse import parse_qsl, urlsplit
 
 from mayday.models import replies
 from mayday.models.chain import Endpoint
-from mayday.models.failures import Failure, Quirk, classify
+from mayday.models.providers import chat, responses
+from mayday.models.providers.failures import Failure, classify, starved
+from mayday.models.providers.quirks import Quirk, Quirks, effort, uses_responses
 from mayday.models.replies import Reply
-from mayday.models.window import Message, Prompt
+from mayday.models.window import Prompt
 
 if TYPE_CHECKING:
     from openai import AsyncOpenAI
@@ -17,51 +22,52 @@ LARGEST_REPLY = 1 << 20
 _quirks: dict[tuple[str, str], set[Quirk]] = {}  # what each model has objected to since this process began
 
 
-def _connect(endpoint: Endpoint) -> "AsyncOpenAI":
+def _is_loopback(host: str) -> bool:
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return host == "localhost" or host.endswith(".localhost")
+    return address.is_loopback or address.is_unspecified
+
+
+def _connect(endpoint: Endpoint, quirks: Quirks) -> "AsyncOpenAI":
     """Creates the client. It runs in a thread, because the SDK takes seconds to import and heartbeats must go on."""
+    import httpx2
     import openai
 
+    url = urlsplit(endpoint.base_url)
+    query = dict(parse_qsl(url.query))
+    # With a transport of its own, a client ignores HTTP_PROXY. Prompts for a local model must stay on this host.
+    transport = httpx2.AsyncHTTPTransport() if _is_loopback(url.hostname or "") else None
     client = openai.AsyncOpenAI(
-        base_url=endpoint.base_url,
+        base_url=url._replace(query="", fragment="").geturl(),
+        default_query=query,
+        default_headers={"api-key": endpoint.key} if "api-version" in query else None,  # as Azure takes a key
         api_key=endpoint.key or "none",
         max_retries=0,
         timeout=endpoint.timeout,
-        http_client=openai.DefaultAsyncHttpxClient(follow_redirects=False),
+        http_client=httpx2.AsyncClient(transport=transport, follow_redirects=False),
     )
-    _ = client.chat.completions.with_streaming_response  # imported on first use
+    _resource(client, endpoint, quirks)  # imported on first use
     return client
 
 
-def _suited(message: Message, quirks: frozenset[Quirk]) -> Message:
-    if "reasoning_content" in quirks:
-        return {key: value for key, value in message.items() if key != "reasoning_content"}
-    return (
-        {"reasoning_content": ""} | message if "no reasoning" in quirks and message["role"] == "assistant" else message
-    )
+def _resource(client: "AsyncOpenAI", endpoint: Endpoint, quirks: Quirks) -> Any:
+    return (client.responses if uses_responses(endpoint, quirks) else client.chat.completions).with_streaming_response
 
 
-def _arguments(endpoint: Endpoint, prompt: Prompt, quirks: frozenset[Quirk]) -> dict[str, Any]:
-    newer = (endpoint.provider == "api.openai.com") != ("max_tokens" in quirks)
-    arguments: dict[str, Any] = {
-        "model": endpoint.name,
-        "messages": [_suited(message, quirks) for message in prompt.messages],
-        "tools": [tool.wire for tool in prompt.tools],
-        "max_completion_tokens" if newer else "max_tokens": endpoint.reply_tokens,
-    }
+def _arguments(endpoint: Endpoint, prompt: Prompt, quirks: Quirks) -> dict[str, Any]:
+    arguments = (responses if uses_responses(endpoint, quirks) else chat).arguments(endpoint, prompt, quirks)
     if "tool_choice" not in quirks:
         arguments["tool_choice"] = "required"
     if endpoint.temperature is not None and "temperature" not in quirks:
         arguments["temperature"] = endpoint.temperature
-    if endpoint.is_dashscope != ("enable_thinking" in quirks):
-        arguments["extra_body"] = {"enable_thinking": False}
-    return arguments
+    return {**arguments, "model": endpoint.name, "extra_body": arguments.get("extra_body", {}) | endpoint.extra}
 
 
-async def _exchange(
-    client: "AsyncOpenAI", endpoint: Endpoint, prompt: Prompt, quirks: frozenset[Quirk]
-) -> Reply | Failure:
+async def _exchange(client: "AsyncOpenAI", endpoint: Endpoint, prompt: Prompt, quirks: Quirks) -> Reply | Failure:
     data = b""
-    async with client.chat.completions.with_streaming_response.create(**_arguments(endpoint, prompt, quirks)) as answer:
+    async with _resource(client, endpoint, quirks).create(**_arguments(endpoint, prompt, quirks)) as answer:
         async for chunk in answer.iter_bytes():
             if len(data := data + chunk) > LARGEST_REPLY:
                 return Failure(step="next", cause="its reply is larger than 1 MiB", billed=True)
@@ -69,10 +75,12 @@ async def _exchange(
         body = json.loads(data.decode(errors="replace"), strict=False)
     except (ValueError, RecursionError):
         return Failure(step="retry", tries=2, cause="its reply is not JSON", remedy="check that base_url ends in /v1")
-    if reply := replies.read(body, [tool.name for tool in prompt.tools]):
-        return reply
+    body = responses.as_completion(body) if uses_responses(endpoint, quirks) else body
+    if reply := replies.read(body, [tool.name for tool in prompt.tools], endpoint.identity):
+        may_reason = effort(endpoint, quirks) != "none" and "reasoning_effort" not in quirks
+        return starved(endpoint, quirks) if reply.is_starved and may_reason else reply
     choices = body.get("choices") if isinstance(body, dict) else None
-    return classify(endpoint, 200, choices or body)
+    return classify(endpoint, 200, choices or body, quirks=quirks)
 
 
 async def send(endpoint: Endpoint, prompt: Prompt, seconds: float) -> Reply | Failure:
@@ -87,14 +95,16 @@ async def send(endpoint: Endpoint, prompt: Prompt, seconds: float) -> Reply | Fa
         )
     import httpx2
 
+    known = _quirks.setdefault((endpoint.base_url, endpoint.name), set())
+    quirks = frozenset(known)
+    if "short replies" in quirks:
+        endpoint = replace(endpoint, reply_tokens=endpoint.least_reply)
     try:
-        client = await asyncio.to_thread(_connect, endpoint)
-    except httpx2.InvalidURL:
+        client = await asyncio.to_thread(_connect, endpoint, quirks)
+    except (httpx2.InvalidURL, ValueError):
         return Failure(step="stop", cause="its address is no URL", remedy="check base_url")
     import openai
 
-    known = _quirks.setdefault((endpoint.base_url, endpoint.name), set())
-    quirks = frozenset(known)
     try:
         async with client, asyncio.timeout(seconds):
             outcome = await _exchange(client, endpoint, prompt, quirks)
@@ -102,7 +112,7 @@ async def send(endpoint: Endpoint, prompt: Prompt, seconds: float) -> Reply | Fa
         cause = f"it did not answer within {seconds:.3g} s"
         return Failure(step="retry", tries=2, cause=cause, remedy="raise model.timeout", billed=True)
     except openai.APIStatusError as error:
-        outcome = classify(endpoint, error.status_code, error.body, error.response.headers.get("retry-after"))
+        outcome = classify(endpoint, error.status_code, error.body, error.response.headers.get("retry-after"), quirks)
     except (openai.APIConnectionError, httpx2.HTTPError):
         return Failure(
             step="retry", cause=f"{endpoint.provider} cannot be reached", remedy="start it, or check base_url"
