@@ -5,9 +5,12 @@ import time
 from temporalio import activity
 
 from activities.host import Ref, host, note, stored, tool
+from activities.incident.diagnosing import diagnose
 from mayday.config import Service
 from mayday.rules import events
+from mayday.rules.approval.gate import Level
 from mayday.rules.diagnosis.categories import classify, error_signature
+from mayday.rules.diagnosis.diagnosis import Diagnosis
 from mayday.rules.fixes.fix import Fix
 from mayday.rules.fixes.verdict import Attempt
 from mayday.rules.health import Health
@@ -16,7 +19,7 @@ from mayday.rules.value import Value, clip
 from mayday.store import services
 from mayday.store.incident import incidents, learning
 from mayday.tools.api import table
-from mayday.tools.api.messages import Survey
+from mayday.tools.api.messages import Diagnosed, Survey
 
 
 class Terms(Value):
@@ -32,6 +35,7 @@ class Terms(Value):
     reload_first: bool = False
     notifies: bool = False
     shadow: bool = False
+    action: Level = "auto"
 
 
 class Dispatch(Value):
@@ -39,6 +43,8 @@ class Dispatch(Value):
     round: int
     attempts: tuple[Attempt, ...] = ()
     notes: tuple[str, ...] = ()
+    diagnoses: bool = False
+    diagnosed: Diagnosed | None = None  # one that has just been made
 
 
 class Dispatched(Value):
@@ -88,13 +94,15 @@ async def dispatch(order: Dispatch) -> Dispatched:
         changed=survey.changed,
         precedents=tuple(precedents),
         attempts=order.attempts,
+        diagnosis=await _diagnosis(order, health),
         notes=(*(f"Alert: {alert}" for alert in alerts), *order.notes),
     )
     paused = (await stored(services.standing, ref.service)).paused
     if not (incident.closed_at or paused or survey.restless or survey.stuck) and (alerts or not health.healthy):
         await stored(incidents.classify, ref.incident, category)
         shown = brief.model_dump(
-            mode="json", exclude={"attempts": True, "reopened": True, "precedents": {"__all__": {"fix"}}}
+            mode="json",
+            exclude={"attempts": True, "reopened": True, "diagnosis": True, "precedents": {"__all__": {"fix"}}},
         )
         text = clip(f"round {order.round}, a failure of the kind `{category}`: {health.summary}", 400)
         await note(ref, events.Briefed(seconds=survey.seconds, **shown), "dispatcher", text, status="investigating")
@@ -109,6 +117,14 @@ async def dispatch(order: Dispatch) -> Dispatched:
     )
 
 
+async def _diagnosis(order: Dispatch, health: Health) -> Diagnosis | None:
+    """The diagnosis that has just been made will do, unless the files or the failure have changed since."""
+    made = order.diagnosed
+    if made and (made.health.state, made.health.signature) == (health.state, health.signature):
+        return made.diagnosis
+    return (await diagnose(order.ref)).diagnosis if order.diagnoses else None
+
+
 async def _terms(service: Service, life: int, brief: Brief) -> Terms:
     return Terms(
         life=life,
@@ -119,6 +135,7 @@ async def _terms(service: Service, life: int, brief: Brief) -> Terms:
         seconds=service.contract.time,
         remind=service.policy.remind,
         reload_first=service.reload is not None and service.policy.action == "auto" and not await _is_known(brief),
+        action=service.policy.action,
         shadow=service.shadow is not None,
         notifies=bool(host().config.current.notify),
     )

@@ -3,15 +3,18 @@
 from temporalio import activity
 
 from activities.host import Ref, announce, host, step_key, stored, tool
+from activities.incident.diagnosing import revise
 from mayday.models.chain import chain
 from mayday.rules import events
 from mayday.rules.approval.assessment import Assessment
 from mayday.rules.approval.gate import strictest
 from mayday.rules.approval.review import gate_before_trial
 from mayday.rules.approval.risk import Exposure, gate_for_risk, score
+from mayday.rules.diagnosis.diagnosis import Layer
+from mayday.rules.diagnosis.revision import after_proof
 from mayday.rules.fixes.fix import Fix
 from mayday.rules.value import Value, short_hash
-from mayday.store.incident import approvals
+from mayday.store.incident import approvals, diagnoses, incidents
 from mayday.store.incident.review import opening_health
 from mayday.tools.api import table
 
@@ -21,6 +24,7 @@ class Proposal(Value):
     fix: Fix
     investigator: str
     cause: str
+    layer: Layer | None = None  # where the cause lies if this fix heals
 
 
 class Request(Value):
@@ -52,6 +56,7 @@ async def assess(proposal: Proposal) -> Assessment:
     )
     risk = score(preview.parts, exposure, preview.record)
     over_risk = gate_for_risk(risk, service.contract.risk, service.contract.over_risk)
+    areas = {part.area for part in preview.parts}
     return Assessment(
         gate=strictest([preview.gate, over_risk, gate_before_trial(preview.objections)]),
         risk=risk,
@@ -62,7 +67,13 @@ async def assess(proposal: Proposal) -> Assessment:
         irreversible=preview.irreversible,
         controllable=preview.controllable,
         reloads=preview.reloads,
+        layer="code" if "code" in areas else "config" if "config" in areas else None,
     )
+
+
+async def revise_after_proof(proposal: Proposal, kept: bool) -> None:
+    if diagnosis := diagnoses.of(await stored(incidents.get, proposal.ref.incident)):
+        await revise(proposal.ref, after_proof(diagnosis, proposal.fix, proposal.layer, proposal.cause, kept))
 
 
 @activity.defn(name="show_diff")
@@ -78,6 +89,8 @@ async def request_approval(request: Request) -> str | None:
     preview = await tool(table.preview, proposal.ref.service, fix=proposal.fix)
     if preview.problem:
         return None
+    if request.verdict:
+        await revise_after_proof(proposal, kept=False)
     approval = short_hash(step_key(proposal.fix.id))
     asked = events.ApprovalRequested(
         approval=approval,

@@ -42,12 +42,17 @@ class Delivery(Value):
 @activity.defn(name="post_notice")
 async def post_notice(happening: Happening) -> None:
     """Each target has a workflow of its own for each incident, which keeps its notices in order."""
-    incident, event = happening.ref.incident, happening.event
+    await post(happening.ref, happening.event, step_key(happening.event))
+
+
+async def post(ref: Ref, event: str, key: str) -> None:
+    """Posts a notice from inside any activity. Notices with the same key are delivered once."""
+    incident = ref.incident
     targets = sending.by_id(host().config.current.notify)
     wanted = [name for name, target in targets.items() if target.events is None or event in target.events]
     if not wanted:
         return
-    notice = short_hash(step_key(event))
+    notice = short_hash(key)
     await stored(notices.draft, incident, notice, event)
     deliveries = [
         Delivery(incident=incident, event=event, notice=notice, target=t, posted_at=time.time()) for t in wanted

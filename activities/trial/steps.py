@@ -1,12 +1,15 @@
 """The steps of a trial and of a commit: apply, check, revert, soak and keep. Each is safe to run twice."""
 
 import asyncio
+import contextlib
 import time
 
 from temporalio import activity
+from temporalio.exceptions import ApplicationError
 
 from activities.host import Ref, host, note, stored, tool
-from activities.incident.gate import Proposal
+from activities.incident.gate import Proposal, revise_after_proof
+from activities.incident.notice import post
 from mayday.rules import events
 from mayday.rules.health import Health
 from mayday.rules.value import Value
@@ -17,6 +20,7 @@ from mayday.tools.api import table
 from mayday.tools.api.messages import Applied, Observed, Order, Reverted, Until
 
 LONGEST_SOAK_STEP = 5
+POLL_SECONDS = 0.05
 BLIND_SECONDS = 5  # a longer gap than planned between two looks means that nobody was watching
 
 
@@ -68,7 +72,18 @@ async def apply(step: Step) -> Applied:
             return Applied(outcome="refused", reason="the store holds no approval of this exact fix")
         order = order.model_copy(update={"approved": True, "result": grant.result})
     applied = await tool(table.apply, ref.service, order=order)
+    if applied.diff:
+        await _tell_of_first_write(ref)
     return await note_applied(step, applied.model_copy(update={"seconds": applied.seconds + confirmed.seconds}))
+
+
+async def _tell_of_first_write(ref: Ref) -> None:
+    """The notice must not hold up a trial that has begun, so one that Temporal does not take is dropped."""
+    if host().config.current.notify:
+        applied = [event for event in await stored(incidents.events, ref.incident) if event.kind == "applied"]
+        if all(event.data.get("shadow") for event in applied):
+            with contextlib.suppress(ApplicationError):
+                await post(ref, "first_write", f"{ref.incident}/first_write")
 
 
 async def note_applied(step: Step, applied: Applied) -> Applied:
@@ -111,7 +126,9 @@ async def note_checked(step: Step, observed: Observed) -> None:
     text = f"{step.label}: with the fix, {observed.health.summary}"
     await note(
         step.ref,
-        events.Checked(trial=step.trial, health=observed.health, seconds=observed.seconds),
+        events.Checked(
+            trial=step.trial, health=observed.health, seconds=observed.seconds, harm_seconds=observed.harm_seconds
+        ),
         "adjudicator",
         text,
     )
@@ -166,10 +183,12 @@ async def _hold(service: str, seconds: float, op: str | None) -> Held:
         now = time.time()
         if not 0 <= now - last <= pause + settings.longest_check + BLIND_SECONDS:
             began = now
-        if not observed.health.healthy or not observed.in_place or observed.health.at >= began + seconds:
+        if op is None and observed.health.healthy and observed.health.untested:  # silence is no recovery
+            began = now
+        elif not observed.health.healthy or not observed.in_place or observed.health.at >= began + seconds:
             return Held(health=observed.health, in_place=observed.in_place)
         last = now
-        await asyncio.sleep(max(0, min(pause, began + seconds - now)))
+        await asyncio.sleep(max(0, min(pause, began + seconds - now)) or POLL_SECONDS)
 
 
 @activity.defn(name="keep")
@@ -185,5 +204,6 @@ async def keep(step: Step) -> bool:
             patch=kept.patch,
             undoable=kept.undoable,
         )
+        await revise_after_proof(step.proposal, kept=True)
         await note(step.ref, event, "verifier", f"kept: {fix}")
     return kept.kept

@@ -4,6 +4,7 @@ import itertools
 
 from mayday.investigators.desk import Desk
 from mayday.rules.diagnosis.suspicion import NAMED, Suspicion, is_inert
+from mayday.rules.fixes.difference import MOST_DIFFERENCES
 from mayday.rules.fixes.fix import Fix
 from mayday.rules.investigation.hypothesis import Brief, Hypothesis
 from mayday.tools.api import table
@@ -12,6 +13,7 @@ from mayday.tools.api.evidence import Differences
 TOOLS = frozenset({"snapshot_diff"})
 STEPS_BACK = (0, 1, 3, 7, 15)  # an older generation's differences mostly include the newer ones', so few need be tried
 READ_ONE_BY_ONE = 8
+MOST_PARTS = 2 * MOST_DIFFERENCES  # in all its hypotheses together, which travel as one payload
 
 
 def bid(brief: Brief) -> tuple[float, str]:
@@ -37,7 +39,11 @@ async def investigate(brief: Brief, desk: Desk) -> list[Hypothesis]:
         if step in STEPS_BACK or after is None or _restored(found) - _restored(after[1])
     ]
     staked = (_hypothesis(found, age, suspicion, call) for age, (found, call) in enumerate(worth))
-    return [hypothesis for hypothesis in staked if hypothesis]
+    kept: list[Hypothesis] = []
+    for hypothesis in filter(None, staked):
+        if sum(len(each.leads) for each in [*kept, hypothesis]) <= MOST_PARTS:
+            kept.append(hypothesis)
+    return kept
 
 
 def _restored(found: Differences) -> set[tuple[str, int, tuple[str, ...]]]:
@@ -45,19 +51,20 @@ def _restored(found: Differences) -> set[tuple[str, int, tuple[str, ...]]]:
 
 
 def _hypothesis(found: Differences, age: int, suspicion: Suspicion, call: str) -> Hypothesis | None:
-    scored = [(suspicion.of(difference), difference) for difference in found.differences]
+    scored = [(suspicion.of(difference), difference) for difference in found.differences if not difference.proved_bad]
     scored.sort(key=lambda pair: (-pair[0], pair[1].what != "relinked", pair[1].cost))
-    if not scored:
+    if all(is_inert(difference) for _, difference in scored):
         return None
     top, first = scored[0]
     when = "since an earlier healthy generation" if age else "since the service was last healthy"
     count = "One edit was" if len(scored) == 1 else f"{len(scored)} edits were"
-    where = first.undo.summary.split(" ", 2 if first.what == "mode" else 1)[-1]
+    where = first.place
     return Hypothesis(
         investigator="changes",
         cause=f"{count} made {when}" + (f"; the errors point at {where}." if top >= NAMED else "."),
         confidence=round((0.85 if top >= NAMED else 0.6) - 0.04 * min(age, 2) - 0.01 * max(age - 2, 0), 2),
         evidence=(call,),
+        grounds="change",
         fix=Fix(parts=tuple(difference.undo for _, difference in scored)),
         leads=tuple(suspicion.lead(difference, score) for score, difference in scored),
     )

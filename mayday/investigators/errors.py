@@ -9,10 +9,10 @@ from mayday.investigators.names import Speller
 from mayday.investigators.sources import FEW_FILES, MALFORMED, Blame, Locator, Shelf
 from mayday.investigators.syntax.parsers import parser_for
 from mayday.investigators.syntax.repairs import repairs
-from mayday.rules.diagnosis.actions import destroys, fit
+from mayday.rules.diagnosis.actions import POINTED, destroys, fit
 from mayday.rules.diagnosis.clues import Clues
 from mayday.rules.fixes.fix import RELOAD_ONLY, Edit, Fix, RunAction
-from mayday.rules.investigation.hypothesis import Brief, Hypothesis
+from mayday.rules.investigation.hypothesis import Brief, Grounds, Hypothesis
 from mayday.tools.api import table
 from mayday.tools.api.evidence import ServiceInfo
 
@@ -30,8 +30,7 @@ def bid(brief: Brief) -> tuple[float, str]:
 
 
 async def investigate(brief: Brief, desk: Desk) -> list[Hypothesis]:
-    # After a trial the logs also hold what the wrong guesses caused.
-    logged = None if any(each.fix.changes for each in brief.attempts) else await desk.call(table.recent_errors)
+    logged = await desk.call(table.recent_errors)
     info = await desk.call(table.service_info)
     if info is None:
         return []
@@ -59,6 +58,8 @@ def _actions(brief: Brief, info: ServiceInfo, clues: Clues, evidence: tuple[str,
     gone = not info.reloads and all(check.symptom in ("down", "timeout") for check in brief.health.failing)
     for action in info.actions:
         score = fit(action, [other for other in info.actions if other != action], brief.health, clues)
+        if brief.diagnosis and action.name in brief.diagnosis.actions:
+            score = max(score, POINTED)
         if score or not destroys(action):
             name = action.name
             cause = (
@@ -83,7 +84,14 @@ async def _edits(brief: Brief, shelf: Shelf, clues: Clues, earlier: Fix) -> list
         if (fix := await progress.extended(earlier, guess.draft, desk)) and fix.id not in refuted:
             cause = f"With {earlier.summary}, another fault shows: {guess.cause}" if earlier.parts else guess.cause
             sure, evidence = round(guess.likelihood * weight, 2), tuple(desk.calls)
-            found.append(Hypothesis(investigator="errors", cause=cause, confidence=sure, evidence=evidence, fix=fix))
+            # Files that have been healthy just as they are take a convincing error to be doubted.
+            doubted = brief.changed or not shelf.info.generations or guess.likelihood >= CONVINCING
+            grounds: Grounds | None = "error" if guess.named and doubted else None
+            found.append(
+                Hypothesis(
+                    investigator="errors", cause=cause, confidence=sure, evidence=evidence, fix=fix, grounds=grounds
+                )
+            )
     return found
 
 
@@ -103,10 +111,11 @@ async def _guesses(brief: Brief, shelf: Shelf, clues: Clues, edits: Sequence[Edi
     # Files that have been healthy as they are do not explain a process that is gone or hangs.
     unexplained = all(guess.likelihood < CONVINCING for guess in found)
     if unexplained and not brief.changed and not _has_stopped(brief, shelf.info):
-        found += await speller.strays(shelf.desk)
+        unnamed = await speller.strays(shelf.desk)
         for file in shelf.config[:FEW_FILES]:
             if source := await shelf.read(file, 1, edits):
-                found += _syntax(Blame(source, None, SWEPT), clues)
+                unnamed += _syntax(Blame(source, None, SWEPT), clues)
+        found += [guess._replace(named=clues.spoken.mentions_file(guess.draft.path or "")) for guess in unnamed]
     return found
 
 

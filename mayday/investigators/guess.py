@@ -10,6 +10,7 @@ class Guess(NamedTuple):
     likelihood: float
     cause: str
     draft: Draft
+    named: bool = True  # an error names its file, line or word
 
     def scaled(self, by: float) -> "Guess":
         return self._replace(likelihood=self.likelihood * by)

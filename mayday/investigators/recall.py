@@ -5,7 +5,7 @@ import re
 from mayday.investigators.desk import Desk
 from mayday.rules.diagnosis.clues import Clues
 from mayday.rules.fixes.fix import Fix, RunAction
-from mayday.rules.investigation.hypothesis import Brief, Hypothesis
+from mayday.rules.investigation.hypothesis import Brief, Grounds, Hypothesis
 from mayday.tools.api import table
 
 TOOLS = frozenset({"runbook_search", "service_info"})
@@ -24,8 +24,9 @@ async def investigate(brief: Brief, desk: Desk) -> list[Hypothesis]:
         # An edit that applies again is evidence in itself. An action always applies, so it shows nothing.
         if fix := await desk.rebase(precedent.fix):
             sure = (0.95 if precedent.same_errors else 0.88) if fix.changes else 0.55 if precedent.same_errors else 0.25
+            grounds: Grounds | None = "case" if fix.changes or precedent.same_errors else None
             cause = f"As in {precedent.incident}: {precedent.cause.rpartition(': ')[2]}"
-            found.append(Hypothesis(investigator="recall", cause=cause, confidence=sure, fix=fix))
+            found.append(Hypothesis(investigator="recall", cause=cause, confidence=sure, fix=fix, grounds=grounds))
     return found + await _from_runbooks(brief, desk)
 
 

@@ -6,7 +6,17 @@ from typing import Any
 from mayday.rules.value import clip
 
 LONGEST_RESULT = 2400
-_NOISE = {"undo", "finer", "cost", "at", "state", "seconds", "root", "whole_file"}  # for the built-in investigators
+_NOISE = {
+    "undo",
+    "finer",
+    "cost",
+    "at",
+    "state",
+    "seconds",
+    "root",
+    "whole_file",
+    "proved_bad",
+}  # for the built-in investigators
 
 
 def _flat(value: Any) -> str:

@@ -8,6 +8,7 @@ from activities.host import Ref
 from activities.incident.dispatch import Terms
 from activities.incident.record import NewEvent, record
 from mayday.rules.events import Event
+from mayday.rules.fixes.harm import MOST_WORSE_TRIALS
 from mayday.rules.fixes.trial_log import TrialLog
 from mayday.rules.health import Health
 from mayday.rules.investigation.hypothesis import Brief, Hypothesis
@@ -26,6 +27,7 @@ class Spent:
     reloads: int = 0
     seconds: float = 0
     controls: int = 0
+    worse_trials: int = 0  # live trials that left a check failing which had passed
     restarts: int = 0  # rounds that were cut short
 
 
@@ -35,6 +37,7 @@ class Case:
     terms: Terms = field(default_factory=Terms)
     spent: Spent = field(default_factory=Spent)
     briefs: list[Brief] = field(default_factory=list)
+    diagnoses: bool = False  # False for an incident that was opened under format 1
     round: int = 0
     trials: int = 0
     log: TrialLog = field(default_factory=TrialLog)
@@ -56,6 +59,10 @@ class Case:
     @property
     def may_control(self) -> bool:
         return self.terms.control and self.spent.controls < MOST_CONTROLS
+
+    @property
+    def has_done_harm(self) -> bool:
+        return self.diagnoses and self.spent.worse_trials >= MOST_WORSE_TRIALS
 
     def require_budget(self, reloads: int = 0) -> None:
         spent, terms = self.spent, self.terms

@@ -1,94 +1,58 @@
-"""The rounds of an incident: dispatch, investigate, trial, commit, learn."""
+"""The rounds of an incident: diagnose, dispatch, investigate, trial, commit and learn."""
 
-from activities.incident.dispatch import Dispatch, dispatch
-from activities.incident.gate import Proposal
-from mayday.rules import events
-from mayday.rules.fixes.fix import RELOAD_ONLY
-from mayday.rules.investigation.hypothesis import Hypothesis
+from temporalio import workflow
+
+from activities.incident.diagnosing import GivingUp, diagnose, explain_giving_up, wait_out_grace
+from mayday.rules.diagnosis.restraint import reload_goes_first
 from mayday.rules.status import Status
-from workflows.incident import learning
+from mayday.tools.api.messages import Diagnosed
+from workflows.incident import format_1
 from workflows.incident.case import Case
-from workflows.incident.interrupts import Closed, GaveUp, Moved, Passing, Paused, Stuck
-from workflows.investigation.society import MOST_ROUNDS, Society
-from workflows.notice import notify
-from workflows.presets import run
+from workflows.incident.steps import RELOAD, brief, investigate_and_trial, report, resolve
+from workflows.investigation.society import Society
+from workflows.presets import run, run_here
 from workflows.trial.adjudicator import Adjudicator
-
-QUOTED_ATTEMPTS = 12
-LARGEST_QUOTED_FIX = 8
-RELOAD = Hypothesis(investigator="adjudicator", cause="A reload alone may heal it.", confidence=0.5, fix=RELOAD_ONLY)
 
 
 async def heal(case: Case) -> Status:
     """Raises an Interrupt unless the incident is resolved, or only reported."""
+    case.diagnoses = workflow.patched("diagnosis-first")
     society = Society(case)
     try:
-        return await _rounds(case, society, Adjudicator(case))
+        return await (_rounds if case.diagnoses else format_1.rounds)(case, society, Adjudicator(case))
     finally:
         society.adjourn()
 
 
 async def _rounds(case: Case, society: Society, adjudicator: Adjudicator) -> Status:
-    if await _dispatch(case):
-        return await _report(case, society)
-    if case.terms.reload_first:
+    if await brief(case, diagnosed=await _diagnose_and_give_grace(case)):
+        return await report(case, society)
+    if case.terms.reload_first and case.brief.diagnosis and reload_goes_first(case.brief.diagnosis):
         if cure := await adjudicator.attempt(RELOAD):
-            return await _resolve(case, cure)
-        await _dispatch(case, same_round=True)  # what the reload said is evidence
-    for _ in range(MOST_ROUNDS):
-        before = len(case.log.attempts) + len(case.notes)
-        if cure := await adjudicator.pursue(await society.investigate()):
-            return await _resolve(case, cure)
-        if not society.has_more(learned=len(case.log.attempts) + len(case.notes) > before):
-            break
-        await _dispatch(case)
-    if cure := await adjudicator.last_resorts():
-        return await _resolve(case, cure)
-    raise GaveUp(adjudicator.why_not())
+            return await resolve(case, cure)
+        await brief(case, same_round=True)  # what the reload said is evidence
+    return await investigate_and_trial(case, society, adjudicator)
 
 
-async def _dispatch(case: Case, same_round: bool = False) -> bool:
-    """True if the checks pass, and only an alert says otherwise."""
-    first = not case.briefs
-    case.round += not same_round
-    attempts = [attempt for attempt in case.log.attempts if len(attempt.fix.parts) <= LARGEST_QUOTED_FIX]
-    order = Dispatch(
-        ref=case.ref, round=case.round, attempts=tuple(attempts[-QUOTED_ATTEMPTS:]), notes=tuple(case.notes[-5:])
+async def _diagnose_and_give_grace(case: Case) -> Diagnosed | None:
+    """Returns the diagnosis, unless the service was waited for and so must be looked at again."""
+    diagnosed = await run(diagnose, case.ref, "diagnose")
+    if not any(finding.gets_grace for finding in diagnosed.diagnosis.findings):
+        return diagnosed
+    await run(wait_out_grace, case.ref, "leave it alone while it starts")
+    return None
+
+
+async def explained(case: Case, reason: str) -> str:
+    """Why Mayday gives up, led by the cause. Call it before the stakes are settled."""
+    if not case.diagnoses:
+        return reason
+    refuted = case.log.current_fixes(only_refuted=True)
+    undoings = [each.fix for each in case.staked if each.grounds == "change" and each.fix]
+    order = GivingUp(
+        ref=case.ref,
+        reason=reason,
+        findings=tuple(each for each in case.staked if each.fix is None),
+        edits_refuted=any(fix.id in refuted for fix in undoings),
     )
-    found = await run(dispatch, order, f"dispatch round {case.round}")
-    if found.closed:
-        raise Closed
-    if case.briefs and found.brief.health.state != case.brief.health.state:
-        case.log.forget_trials()
-    case.terms = found.terms
-    reopened = {attempt.fix.id for attempt in order.attempts} - case.log.current_fixes()
-    case.briefs = [*case.briefs[:1], found.brief.model_copy(update={"reopened": tuple(sorted(reopened))})]
-    case.symptoms |= found.brief.health.symptoms
-    if first:
-        await notify(case, "opened")
-    if found.stuck:
-        raise Stuck(found.stuck)
-    if found.alerted and not case.symptoms:
-        return True
-    if found.brief.health.healthy:
-        raise Passing
-    if found.paused:
-        raise Paused
-    if found.restless:
-        raise Moved(f"{', '.join(found.restless)} keeps changing")
-    return False
-
-
-async def _report(case: Case, society: Society) -> Status:
-    hypotheses = await society.investigate(everyone=True)
-    likely = f" The likeliest cause: {hypotheses[0].cause}" if hypotheses and hypotheses[0].confidence >= 0.5 else ""
-    text = f"reported: every check passes, so nothing could prove a fix, and nothing was changed.{likely}"
-    await case.note(events.Reported(), "verifier", text, "reported")
-    return "reported"
-
-
-async def _resolve(case: Case, cure: Proposal) -> Status:
-    await learning.from_cure(case, cure)
-    text = f"resolved: {cure.fix.summary}; every check passed through a soak of {case.terms.soak:g} s"
-    await case.note(events.Resolved(trials=case.trials, reloads=case.spent.reloads), "verifier", text, "resolved")
-    return "resolved"
+    return await run_here(explain_giving_up, order, "say why")

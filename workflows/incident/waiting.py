@@ -1,5 +1,6 @@
 """The times at which an incident waits: for a person, for a resume, or to see a recovery last."""
 
+from activities.incident.diagnosing import diagnose
 from activities.incident.dispatch import Look, revert_and_look
 from activities.incident.ending import Dismissal, dismiss, retry_reverts
 from activities.incident.gate import Proposal, Request, hear_decision, request_approval
@@ -17,6 +18,7 @@ from workflows.trial.candidates import Candidate
 LONGEST_REMINDER = 86400
 # The Watchman tells of a resume; this is only in case it cannot. It backs off, or a long pause would fill the history.
 FIRST_RESUME_POLL, LONGEST_RESUME_POLL = 60, 6 * 3600
+FIRST_PROBE, LONGEST_PROBE = 15, 6 * 3600  # seconds until a cause outside the service is looked at again
 
 
 async def for_approval(case: Case, candidate: Candidate, proof: Attempt | None) -> Grant | None:
@@ -97,8 +99,15 @@ async def for_person(case: Case, status: Status, reason: str) -> Status | None:
     await case.note(event, "adjudicator", f"{status.replace('_', ' ')}: {reason}", status)
     await notify(case, status)
     state = now.health.state
+    probe_again = FIRST_PROBE if status == "inconclusive" and _lies_outside(case) else None
     while True:
-        await case.wait()
+        if not await case.wait(probe_again) and probe_again:
+            probe_again = min(2 * probe_again, LONGEST_PROBE)
+            if await _cause_has_changed(case):
+                case.log.forget_trials()
+                case.spent.restarts = 0
+                return None
+            continue
         case.nudged = False
         answer = await run_here(hear_answer, case.ref, "read the answer")
         if answer.closed:
@@ -121,6 +130,17 @@ async def for_person(case: Case, status: Status, reason: str) -> Status | None:
                 case.log.forget_trials()
                 case.spent.restarts = 0
                 return None
+
+
+def _lies_outside(case: Case) -> bool:
+    diagnosis = case.brief.diagnosis if case.briefs else None
+    return diagnosis is not None and diagnosis.layer in ("dependency", "host") and case.trials_left > 0
+
+
+async def _cause_has_changed(case: Case) -> bool:
+    """A dependency may be back while the service still fails as before, such as on connections that have gone stale."""
+    before, now = case.brief.diagnosis, await run(diagnose, case.ref, "is the cause the same?")
+    return before is not None and not now.health.healthy and now.diagnosis.found != before.found
 
 
 async def _begin_anew(case: Case, hint: str) -> None:

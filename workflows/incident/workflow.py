@@ -13,7 +13,7 @@ from mayday.rules.status import Status
 from workflows.incident import learning, waiting
 from workflows.incident.case import Case
 from workflows.incident.interrupts import Closed, GaveUp, Moved, Passing, Paused, Stuck
-from workflows.incident.rounds import heal
+from workflows.incident.rounds import explained, heal
 from workflows.notice import notify
 from workflows.presets import run
 
@@ -59,9 +59,10 @@ class IncidentWorkflow:
             await waiting.for_resume(case)
         except Stuck as stuck:
             return await waiting.for_person(case, "needs_attention", str(stuck))
-        except GaveUp as reason:
+        except GaveUp as gave_up:
+            reason = await explained(case, str(gave_up))
             await learning.from_failure(case)
-            return await waiting.for_person(case, "inconclusive", str(reason))
+            return await waiting.for_person(case, "inconclusive", reason)
         except FailureError as error:
             if is_cancelled_exception(error):
                 raise

@@ -3,14 +3,16 @@
 from dataclasses import dataclass, field
 
 from mayday.rules import events
+from mayday.rules.approval.gate import Gate
+from mayday.rules.diagnosis.restraint import FREE, restraint, rules_out_edits
 from mayday.rules.fixes.fix import Fix
 from mayday.rules.fixes.revival import revivals
-from mayday.rules.fixes.route import Route, route
+from mayday.rules.fixes.route import Route, route, route_for_a_guess
 from mayday.rules.fixes.widening import WIDENED
 from mayday.rules.investigation.hypothesis import Hypothesis
 from mayday.rules.investigation.judge import FAINT
 from workflows.incident.case import Case
-from workflows.trial.candidates import Assessor
+from workflows.trial.candidates import Assessor, Candidate
 from workflows.trial.proving import NeedsApproval, Prover
 from workflows.trial.shadow import ShadowCopy
 from workflows.trial.verifier import Cure, Verifier
@@ -21,7 +23,7 @@ LIKELY = 0.5  # a person is asked about a less likely fix only when all else has
 @dataclass
 class Adjudicator:
     case: Case
-    _offers: list[tuple[Hypothesis, Fix]] = field(default_factory=list)  # fixes that wait to be shown to a person
+    _offers: list[tuple[Hypothesis, Fix, Gate]] = field(default_factory=list)  # fixes that wait to be shown to a person
     _unfinished: list[Hypothesis] = field(default_factory=list)  # those worth a more thorough search at the end
 
     def __post_init__(self) -> None:
@@ -47,15 +49,27 @@ class Adjudicator:
         if problem := whole.assessment.problem:
             await self.case.note(events.Unfit(), "adjudicator", f"{whole.fix.summary} does not apply: {problem}")
             return None
+        gate = self._restraint(hypothesis, whole)
+        if gate is None:
+            return None
         copyable = await self._copy.takes(whole.proposal)
-        chosen = route(whole.fix, hypothesis.leads, whole.assessment, copyable, self.case.may_control)
+        if gate == FREE:
+            chosen = route(whole.fix, hypothesis.leads, whole.assessment, copyable, self.case.may_control)
+        else:
+            chosen = route_for_a_guess(whole.fix, hypothesis.leads, copyable)
         if chosen.commits_untried:
             return await self._verifier.commit_untried(whole)
-        self._offers += [(hypothesis, offer) for offer in chosen.offers]
+        self._offers += [(hypothesis, offer, gate) for offer in chosen.offers]
         try:
             return await self._follow(chosen, Prover(self.case, self._assessor, self._copy, hypothesis), thorough)
         except NeedsApproval as gated:
             return await self._verifier.offer(gated.candidate)
+
+    def _restraint(self, hypothesis: Hypothesis, whole: Candidate) -> Gate | None:
+        case = self.case
+        if (diagnosis := case.brief.diagnosis) is None:
+            return FREE
+        return restraint(hypothesis, whole.assessment.irreversible, diagnosis, case.log.attempts, case.terms.action)
 
     async def _follow(self, chosen: Route, prover: Prover, thorough: bool) -> Cure:
         found = await prover.cut_down(chosen.stages, thorough)
@@ -89,18 +103,23 @@ class Adjudicator:
     async def _ask(self, least: float) -> Cure:
         due = [offer for offer in self._offers if offer[0].confidence > least]
         self._offers = [offer for offer in self._offers if offer[0].confidence <= least]
-        for hypothesis, fix in due:
-            if cure := await self._verifier.offer(await self._assessor.candidate(hypothesis, fix)):
+        for hypothesis, fix, gate in due:
+            if cure := await self._verifier.offer((await self._assessor.candidate(hypothesis, fix)).stricter(gate)):
                 return cure
         return None
 
     def why_not(self) -> str:
-        case = self.case
+        case, trials = self.case, self.case.spent.trials
         if case.rejections:
             return "a person rejected the fix, and no other healed it"
-        if self._verifier.suggested:
-            return "the policy allows no trial of the likely fixes; they are shown as suggestions"
-        if not case.spent.trials:
-            return "no investigator found a fix to try"
+        if not trials and self._verifier.suggested:
+            return "Mayday may not try the likely fixes, so it changed nothing and shows them as suggestions"
+        if not trials and case.brief.diagnosis and rules_out_edits(case.brief.diagnosis, case.log.attempts):
+            return "no edit to the service can cure that, so Mayday changed nothing"
+        if not trials:
+            return "no investigator found a fix to try, so Mayday changed nothing"
+        tried = "one fix, which did not heal" if trials == 1 else f"{trials} fixes, and none healed"
+        undone = ". Its edits are undone" if any(each.fix.changes for each in case.log.attempts) else ""
         unwritten = next((f"; {each.reason}" for each in case.log.attempts if each.failure == "write"), "")
-        return f"no trial of {case.spent.trials} healed it for good, and each is undone{unwritten}"
+        suggested = ". Other fixes are shown as suggestions" if self._verifier.suggested else ""
+        return f"Mayday tried {tried} the service for good{unwritten}{undone}{suggested}"

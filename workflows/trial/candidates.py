@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 
 from activities.incident.gate import Proposal, assess
 from mayday.rules.approval.assessment import Assessment
+from mayday.rules.approval.gate import Gate
+from mayday.rules.diagnosis.revision import cause_of
 from mayday.rules.fixes.fix import Fix
 from mayday.rules.investigation.hypothesis import Hypothesis
 from workflows.incident.case import Case
@@ -23,6 +25,9 @@ class Candidate:
     def result(self) -> str:
         return self.assessment.result
 
+    def stricter(self, *gates: Gate) -> "Candidate":
+        return Candidate(self.proposal, self.assessment.stricter(*gates))
+
 
 @dataclass
 class Assessor:
@@ -32,7 +37,11 @@ class Assessor:
     _assessments: dict[str, Assessment] = field(default_factory=dict)
 
     async def candidate(self, hypothesis: Hypothesis, fix: Fix) -> Candidate:
-        proposal = Proposal(ref=self.case.ref, fix=fix, investigator=hypothesis.investigator, cause=hypothesis.cause)
+        proposal = Proposal(
+            ref=self.case.ref, fix=fix, investigator=hypothesis.investigator, cause=cause_of(hypothesis, fix)
+        )
         if fix.id not in self._assessments:
             self._assessments[fix.id] = await run_here(assess, proposal, f"assess: {fix.summary}")
-        return Candidate(proposal, self._assessments[fix.id])
+        assessment = self._assessments[fix.id]
+        layer = assessment.layer if hypothesis.layer in (None, "config", "code") else hypothesis.layer
+        return Candidate(proposal.model_copy(update={"layer": layer}), assessment)

@@ -75,6 +75,7 @@ def _attempt(step: Step, tried: Tried) -> Attempt:
         verdict=ruling.verdict,
         reason=clip(ruling.reason, 600),
         failure=applied.failure if ruling.verdict == "refuted" else None,
+        on_copy=step.shadow,
         better=tuple(better),
         worse=tuple(worse),
         errors=(*observed.errors, *(check.detail for check in observed.health.failing[:2])) if observed else (),
@@ -86,6 +87,7 @@ async def record_verdict(case: Case, step: Step, candidate: Candidate, tried: Tr
     applied, attempt = tried.applied, _attempt(step, tried)
     case.spent.reloads += applied.reloads + tried.reverted.reloads
     case.spent.controls += tried.control is not None and not step.shadow
+    case.spent.worse_trials += attempt.made_it_worse and not step.shadow
     case.symptoms.update(*(health.symptoms for health in (applied.before, tried.control) if health))
     if step.trial and applied.outcome in ("healthy", "moved", "paused"):  # nothing was tried
         case.spent.trials -= 1
@@ -98,6 +100,7 @@ async def record_verdict(case: Case, step: Step, candidate: Candidate, tried: Tr
             reason=attempt.reason,
             better=attempt.better,
             worse=attempt.worse,
+            harmful=attempt.made_it_worse,
             shadow=step.shadow,
             **candidate.assessment.shown,
         )

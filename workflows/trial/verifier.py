@@ -6,7 +6,8 @@ from activities.incident.gate import Proposal, show_diff
 from activities.incident.review import Hearing, review
 from activities.trial.steps import Grant
 from mayday.rules import events
-from mayday.rules.approval.gate import Gate, strictest
+from mayday.rules.approval.gate import Gate
+from mayday.rules.fixes.harm import AFTER_HARM
 from workflows.incident import waiting
 from workflows.incident.case import Case
 from workflows.presets import run, run_here
@@ -27,15 +28,14 @@ class Verifier:
     async def commit_untried(self, candidate: Candidate) -> Cure:
         if self._is_settled(candidate):
             return None
-        candidate = await _reviewed(candidate)
+        candidate = await _reviewed(candidate.stricter(AFTER_HARM) if self.case.has_done_harm else candidate)
         if candidate.assessment.gate.level != "auto":
             return await self._ask_first(candidate)
         return await self._commit(candidate)
 
     async def commit_proven(self, candidate: Candidate, *more_gates: Gate) -> Cure:
-        candidate = await _reviewed(candidate)
-        gate = strictest([candidate.assessment.gate, *more_gates])
-        candidate = replace(candidate, assessment=candidate.assessment.model_copy(update={"gate": gate}))
+        candidate = (await _reviewed(candidate)).stricter(*more_gates)
+        gate = candidate.assessment.gate
         if gate.level == "never":
             return await self._suggest(candidate)
         if gate.level == "auto":
@@ -52,7 +52,8 @@ class Verifier:
         )
 
     def _is_settled(self, candidate: Candidate) -> bool:
-        return bool(candidate.assessment.problem) or self.case.log.is_settled(candidate.result)
+        harmful = self.case.diagnoses and self.case.log.harmed_a_copy(candidate.fix)
+        return bool(candidate.assessment.problem) or harmful or self.case.log.is_settled(candidate.result)
 
     async def _ask_first(self, candidate: Candidate) -> Cure:
         """One approval covers the trial and, if it heals, the commit of the whole fix."""

@@ -25,9 +25,8 @@ class Tried(Value):
     @property
     def healed(self) -> bool:
         observed = self.observed
-        return (
-            self.applied.outcome == "applied" and observed is not None and observed.in_place and observed.health.healthy
-        )
+        in_place = self.applied.outcome == "applied" and observed is not None and observed.in_place
+        return in_place and observed is not None and observed.health.healthy and not observed.health.untested
 
 
 async def apply_and_check(step: Step) -> Tried:

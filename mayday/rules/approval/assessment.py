@@ -6,6 +6,7 @@ from typing import Any, Self
 from mayday.rules.approval.gate import Gate, strictest
 from mayday.rules.approval.review import Objection, gate_after_review
 from mayday.rules.approval.risk import Risk
+from mayday.rules.diagnosis.diagnosis import Layer
 from mayday.rules.value import Value
 
 
@@ -17,6 +18,7 @@ class Assessment(Value):
     irreversible: bool = False
     controllable: bool = True  # False if undoing it would not bring the failure back, so a trial would show nothing
     reloads: bool = False
+    layer: Layer | None = None  # that of the files which it changes
     risk: Risk = Risk()
     objections: tuple[Objection, ...] = ()  # after the review, those that stay open
     model_reviews: bool = False  # a model is configured, and the fix has new content for it to read
@@ -30,3 +32,6 @@ class Assessment(Value):
     def after_review(self, still_open: Sequence[Objection]) -> Self:
         gate = strictest([self.gate, gate_after_review(still_open)])
         return self.model_copy(update={"gate": gate, "objections": tuple(still_open)})
+
+    def stricter(self, *gates: Gate) -> Self:
+        return self.model_copy(update={"gate": strictest([self.gate, *gates])})

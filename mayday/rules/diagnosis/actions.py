@@ -74,18 +74,17 @@ def fit(action: ActionInfo, others: list[ActionInfo], health: Health, clues: Clu
 
 
 def pointed_at(actions: Sequence[ActionInfo], leading: Finding | None, health: Health, clues: Clues) -> tuple[str, ...]:
-    """The names of the actions that the evidence points at, the best first. A cause with a known subject gets one."""
+    """The names of the actions that the evidence points at, the best first. A dependency gets one at most."""
     fits = {each.name: fit(each, [other for other in actions if other != each], health, clues) for each in actions}
     ranked = sorted(actions, key=lambda each: -fits[each.name])
+    if leading and leading.layer in ("dependency", "process"):
+        # "Restart Redis" is meant neither for PostgreSQL nor for the service's own process.
+        named = {each.name: product_named(f"{each.name} {each.command}") for each in ranked}
+        ranked = [each for each in ranked if not (product := named[each.name]) or product.name == leading.product]
     if leading is None or leading.cure_words is None:
         return tuple(each.name for each in ranked if fits[each.name] >= POINTED)
-    words = leading.cure_words
-
-    def is_meant(action: ActionInfo) -> bool:
-        text = f"{action.name} {action.description} {action.command}".lower()
-        # "Restart Redis when connections are refused" is not meant for PostgreSQL's connections.
-        other = product_named(f"{action.name} {action.command}")
-        for_another = leading.layer == "dependency" and other is not None and not set(other.words) & set(words)
-        return any(word.lower() in text for word in words) and not destroys(action) and not for_another
-
-    return tuple(each.name for each in ranked if is_meant(each))[: 1 if leading.layer == "dependency" else None]
+    texts = {
+        each.name: f"{each.name} {each.description} {each.command}".lower() for each in ranked if not destroys(each)
+    }
+    meant = [name for name, text in texts.items() if any(word.lower() in text for word in leading.cure_words)]
+    return tuple(meant[:1] if leading.layer == "dependency" else meant)

@@ -21,6 +21,8 @@ def conclude(
     meant = pointed_at(actions, leading, symptoms.health, symptoms.clues)
     steps = [*(leading.next if leading else _steps_without_a_cause(symptoms))]
     steps += [f"Run the action {each.name}: `{each.command}`" for each in actions if each.name in meant[:1]]
+    if leading is None and not meant and actions and not symptoms.health.healthy:
+        steps.append(f"Nothing points at a declared action, but one may help: {', '.join(a.name for a in actions)}.")
     summary = leading.summary if leading else _unexplained(symptoms)
     if tally.is_intermittent:
         summary = f"The failure is intermittent: {tally.failures} of {tally.samples} checks failed. {summary}"

@@ -26,6 +26,7 @@ class Finding(Value):
     reload_may_help: bool = True
     gets_grace: bool = False  # it may well end by itself, so the service is left alone for `grace`
     cure_words: tuple[str, ...] | None = None  # if given, only an action that mentions one of these is meant for it
+    product: str = ""  # such as PostgreSQL; an action that names another product is not meant for it
     fix: Fix | None = None  # the remedy that the probe has planned, which the `host` investigator stakes
     details: dict[str, Any] = {}  # noqa: RUF012 (for the page, by `kind`; pydantic copies defaults)
 
@@ -48,7 +49,10 @@ class Diagnosis(Value):
         return self.findings[0] if self.findings and self.findings[0].certainty >= 0.5 else None
 
     @property
+    def found(self) -> tuple[str, str] | None:
+        """What the probes found, without the counts and times that move from one look to the next."""
+        return (self.leading.kind, self.leading.subject) if self.leading else None
+
+    @property
     def cause(self) -> tuple[object, ...]:
-        """What stays the same while only its counts and times move."""
-        leading = self.leading
-        return self.layer, self.basis, self.intermittent, leading and (leading.kind, leading.subject)
+        return self.layer, self.basis, self.intermittent, self.found

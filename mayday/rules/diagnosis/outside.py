@@ -142,6 +142,7 @@ def unreachable(symptoms: Symptoms, dependency: Dependency, reach: Reach) -> Fin
         rules_out_edits=outside,
         reload_may_help=dependency.from_root and product is None,
         cure_words=dependency.cure_words(symptoms),
+        product=product.name if product else "",
     )
 
 
@@ -216,5 +217,6 @@ def _out_of_connections(symptoms: Symptoms, every: Sequence[Dependency]) -> Iter
         subject=dependency.endpoint.address if dependency else "",
         next=("Find the clients that hold its connections and end the idle ones, or raise its limit of connections.",),
         rules_out_edits=not sized,
+        product=product.name if product else "",
         cure_words=("connection", "idle", "session", *(product.words if product else ())),
     )

@@ -16,9 +16,7 @@ _VALUE = re.compile(r"[\w.:/-]*\w")
 
 def is_inert(difference: Difference) -> bool:
     short = max(len(difference.now), len(difference.healthy)) < 8  # a longer one is not shown whole
-    return difference.inert or (
-        short and difference.line > 0 and all(map(_COMMENT.match, difference.now + difference.healthy))
-    )
+    return short and difference.line > 0 and all(map(_COMMENT.match, difference.now + difference.healthy))
 
 
 def _tokens(*texts: str) -> set[str]:

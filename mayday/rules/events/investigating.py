@@ -117,3 +117,8 @@ class Restarted(Event, kind="restarted"):
 
 class DiagnosisMade(Event, kind="diagnosis"):
     diagnosis: Diagnosis
+
+
+class GraceGiven(Event, kind="grace"):
+    state: str
+    seconds: float

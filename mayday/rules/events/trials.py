@@ -32,6 +32,7 @@ class FixApplied(Event, kind="applied"):
     before: Health | None
     reloads: int
     actions: int
+    irreversible_actions: tuple[str, ...] = ()
     seconds: float
 
 
@@ -39,9 +40,11 @@ class Checked(Event, kind="checked"):
     trial: int | None
     health: Health
     seconds: float
+    harm_seconds: float = 0
 
 
 class FixReverted(Event, kind="reverted"):
+    harm_seconds: float = 0
     trial: int | None
     wrote: bool
     stuck: str | None
@@ -76,6 +79,7 @@ class TrialJudged(Assessed, kind="verdict"):
     reason: str
     better: tuple[str, ...]
     worse: tuple[str, ...]
+    harmful: bool = False
     shadow: bool
 
 

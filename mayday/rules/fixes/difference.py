@@ -4,6 +4,7 @@ from mayday.rules.fixes.fix import Part
 from mayday.rules.value import Value
 
 MOST_DIFFERENCES = 1000  # a fix with more parts would not fit into a workflow's payloads
+MOST_DISCARDED = 30  # lines that one part may replace unasked, since a search cannot look inside a part
 
 
 class Difference(Value):
@@ -17,7 +18,6 @@ class Difference(Value):
     healthy: tuple[str, ...] = ()
     context: tuple[str, ...] = ()  # the lines that open the blocks around it
     cost: int = 1
-    inert: bool = False  # its driver knows that it cannot change what the service does
     proved_bad: bool = False  # undoing it would bring back what an earlier incident had to take out
     undo: Part
     finer: tuple[Part, ...] = ()

@@ -18,6 +18,10 @@ class _Change(Value):
     def name(self) -> str:
         return self.label or self.path
 
+    @property
+    def place(self) -> str:
+        return self.name
+
 
 class Edit(_Change):
     """Replaces lines [start, end), counted from 0, with new text. Without a base, it creates the file."""
@@ -31,8 +35,12 @@ class Edit(_Change):
     text: str
 
     @property
+    def place(self) -> str:
+        return f"{self.name}:{self.start + 1}"
+
+    @property
     def summary(self) -> str:
-        return f"edit {self.name}:{self.start + 1}"
+        return f"edit {self.place}"
 
 
 class RestoreLines(_Change):
@@ -49,8 +57,12 @@ class RestoreLines(_Change):
     source_end: int
 
     @property
+    def place(self) -> str:
+        return f"{self.name}:{self.start + 1}"
+
+    @property
     def summary(self) -> str:
-        return f"restore {self.name}:{self.start + 1}"
+        return f"restore {self.place}"
 
 
 class Restore(_Change):

@@ -1,8 +1,10 @@
 """What Mayday's own trials have cost a service."""
 
+from mayday.rules.approval.gate import Gate
 from mayday.rules.value import Value
 
 MOST_WORSE_TRIALS = 2  # after so many, a person is asked before each further trial
+AFTER_HARM = Gate(level="ask-first", reasons=("two trials made the service worse, so each further trial is up to you",))
 
 
 class Harm(Value):

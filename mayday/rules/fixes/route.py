@@ -50,3 +50,10 @@ def _stages(likeliest: Piece, live: list[Piece], copied: list[Piece]) -> tuple[S
         apart = [Stage(copied, on_copy=True), Stage([piece for piece in live if piece not in copied], on_copy=False)]
         stages = (apart if likeliest in copied else apart[::-1]) + stages
     return tuple(stage for stage in stages if stage.pieces)
+
+
+def route_for_a_guess(fix: Fix, leads: Sequence[Lead], copyable: Sequence[bool]) -> Route:
+    """A fix with no reason for a live trial is tried on a copy, or else only offered."""
+    pieces = zip(fix.parts, leads or (Lead(),) * len(fix.parts), strict=True)
+    copied = [piece for piece, taken in zip(pieces, copyable, strict=False) if taken]
+    return Route(stages=(Stage(copied, on_copy=True),) if copied else (), offers=(fix,))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from mayday.rules.fixes.fix import Fix
 from mayday.rules.fixes.verdict import Attempt
 
 
@@ -25,6 +26,11 @@ class TrialLog:
 
     def failed_its_soak(self, result: str) -> bool:
         return result in self._rolled_back
+
+    def harmed_a_copy(self, fix: Fix) -> bool:
+        """Whether it holds all the parts of a fix that made a copy of the service worse."""
+        harmful = (each for each in self._current.values() if each.on_copy and each.made_it_worse)
+        return any(each.fix.part_ids <= fix.part_ids for each in harmful)
 
     def current_fixes(self, only_refuted: bool = False) -> set[str]:
         """The ids of the fixes that were tried on the files as they are now."""

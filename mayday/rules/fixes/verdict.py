@@ -3,7 +3,7 @@
 from typing import Literal
 
 from mayday.rules.fixes.fix import Fix
-from mayday.rules.health import Health
+from mayday.rules.health import RELOAD_CHECK, Health
 from mayday.rules.value import Value
 
 # passed: it healed, and no control was run. void: the trial was cut short, and shows nothing.
@@ -24,6 +24,7 @@ class Attempt(Value):
     verdict: Verdict
     reason: str
     failure: Failure | None = None
+    on_copy: bool = False
     better: tuple[str, ...] = ()
     worse: tuple[str, ...] = ()
     errors: tuple[str, ...] = ()  # what the service said with the fix in place
@@ -31,6 +32,10 @@ class Attempt(Value):
     @property
     def healed(self) -> bool:
         return self.verdict in ("proven", "passed")
+
+    @property
+    def made_it_worse(self) -> bool:
+        return bool(set(self.worse) - {RELOAD_CHECK})
 
 
 def rule(failure: str | None, with_fix: Health | None, control: Health | None) -> Ruling:
@@ -41,7 +46,9 @@ def rule(failure: str | None, with_fix: Health | None, control: Health | None) -
         return Ruling(verdict="void", reason="it was cut short before the checks ran")
     if not with_fix.healthy:
         return Ruling(verdict="refuted", reason=f"still failing: {with_fix.summary}")
-    if control is None:
+    if untested := with_fix.untested:
+        return Ruling(verdict="unproven", reason=f"{untested[0]} is silent, but nobody has asked for what failed")
+    if control is None or (control.healthy and control.untested):
         return Ruling(verdict="passed", reason="every check passed with the fix")
     if control.healthy:
         return Ruling(verdict="unproven", reason="every check passes without the fix too")

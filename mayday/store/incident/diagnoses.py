@@ -32,7 +32,7 @@ def harm_of(recorded: Iterable[Event]) -> Harm:
     harm = Harm()
     for event in recorded:
         data = event.data
-        if event.kind in ("applied", "reverted", "verdict") and not data.get("shadow"):
+        if event.kind in ("applied", "checked", "reverted", "verdict") and not data.get("shadow"):
             harm = Harm(
                 restarts=harm.restarts
                 + (0 if event.kind == "verdict" else data.get("reloads", 0) + data.get("actions", 0)),

@@ -38,6 +38,11 @@ class Diagnosed(Value):
     diagnosis: Diagnosis
 
 
+class GraceLeft(Value):
+    state: str = ""  # stopped or starting
+    seconds: float = 0
+
+
 class Probed(Value):
     probes: tuple[str, ...]  # those that looked; one that has no finding found nothing wrong
     findings: tuple[Finding, ...] = ()
@@ -100,6 +105,7 @@ class Applied(Value):
     before: Health | None = None
     reloads: int = 0
     actions: int = 0
+    irreversible_actions: tuple[str, ...] = ()  # those that ran and have no undo
     seconds: float = 0  # in the service's own checks, reloads and actions
 
     @model_validator(mode="before")
@@ -122,6 +128,7 @@ class Observed(Value):
     in_place: bool = True  # the operation's fix stood while the checks ran
     errors: tuple[str, ...] = ()
     seconds: float = 0
+    harm_seconds: float = 0  # for which a check that had passed failed; a trial reports them with its revert
 
 
 class Reverted(Value):
@@ -129,6 +136,7 @@ class Reverted(Value):
     stuck: str | None = None  # what failed, and the command that recovers
     edited: tuple[str, ...] = ()  # somebody changed these meanwhile, and their edit was kept
     moved: bool = False
+    harm_seconds: float = 0
     reloads: int = 0
     seconds: float = 0
 

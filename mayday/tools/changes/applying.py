@@ -16,9 +16,12 @@ from mayday.tools.monitor.patrols import FRESH_SECONDS, STILL_PATIENCE
 from mayday.tools.monitor.settling import observe
 from mayday.tools.planning.plan import plan
 from mayday.tools.planning.preview import examine
+from mayday.tools.probes.lifecycle import is_starting
 from mayday.tools.resources.errors import Refused, Stale, Untouched, WriteConflict
 from mayday.tools.resources.host import plans
 from mayday.tools.snapshots.history import ActionRun, Operation
+
+CONFIRMED_SECONDS = 0.5  # an older sight of the failure is repeated before the write
 
 
 def apply(changer: Changer, order: Order) -> Applied:
@@ -39,7 +42,7 @@ def apply(changer: Changer, order: Order) -> Applied:
             return Applied(outcome="lapsed", reason="a later operation has taken its place")
         mine, at, health = changer.confirmed or (None, 0, None)
         spent = 0.0
-        if health is None or mine != (order.op, site.history.epoch) or time.monotonic() > at + FRESH_SECONDS:
+        if health is None or mine != (order.op, site.history.epoch) or time.monotonic() > at + CONFIRMED_SECONDS:
             confirmed = confirm(changer, order)
             health, spent = confirmed.health, confirmed.seconds
         still = site.tracker.wait_until_still(site.service.quiet, 0)
@@ -72,6 +75,8 @@ def confirm(changer: Changer, order: Order) -> Observed:
         site.tracker.wait_until_still(site.service.quiet, STILL_PATIENCE)
     began = time.monotonic()
     health = site.monitor.recent_failure(FRESH_SECONDS) or site.health()
+    if is_starting(site, health):  # somebody has restarted it, or the last revert has
+        health = observe(site, "passing").health
     # A service can be as slow to notice that a fix is gone as that it came.
     if health.healthy and not changer.journal.open():
         health = observe(site, "settled").health
@@ -132,6 +137,7 @@ def _carry_out(changer: Changer, operation: Operation, before: Health) -> Applie
     changer.trial_marks = changer.site.monitor.logs.marks(with_commands=True)
     if operation.writes:
         changer.site.monitor.failure_log.suspend(changer.site.monitor.logs)
+    changer.begin_metering(before)
     if unremedied := remedying.carry_out(changer, operation):  # first, because a write may need the space
         operation.writes = []
         return unremedied
@@ -142,7 +148,10 @@ def _carry_out(changer: Changer, operation: Operation, before: Health) -> Applie
         result = _take_effect(changer, operation, before)
     except OSError as error:
         result = Applied(outcome="failed", failure="write", reason=f"the journal cannot be written: {error.strerror}")
-    return result.model_copy(update={"actions": len(operation.actions), "seconds": time.monotonic() - began})
+    lasting = tuple(run.name for run in operation.actions if not run.undo)
+    return result.model_copy(
+        update={"actions": len(operation.actions), "irreversible_actions": lasting, "seconds": time.monotonic() - began}
+    )
 
 
 def _write(changer: Changer, operation: Operation) -> Applied | None:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from mayday.rules.health import Health
 from mayday.rules.value import clip
 from mayday.tools import commands
+from mayday.tools.changes.harm_meter import HarmMeter
 from mayday.tools.changes.journal import Journal
 from mayday.tools.monitor import log_entries
 from mayday.tools.monitor.logs import Marks
@@ -29,6 +30,7 @@ class Changer:
         self.closing = False  # the server is stopping, so every lease has run out
         self.confirmed: tuple[tuple[str, int], float, Health] | None = None  # for which order and epoch, and when
         self.trial_marks = Marks()  # where the logs ended as the latest fix was applied
+        self._meter: HarmMeter | None = None
         self._leases: dict[str, float] = {}  # operation -> time.monotonic() at which it is reverted
         self._tidied_at = time.time()
 
@@ -40,6 +42,14 @@ class Changer:
             yield
         finally:
             self.site.history.epoch += 1
+
+    def begin_metering(self, before: Health) -> None:
+        self.end_metering()
+        self._meter = HarmMeter(self.site.monitor.checks, before)
+
+    def end_metering(self) -> float:
+        """Returns the seconds for which the latest fix made a check fail that had passed."""
+        return self._meter.stop() if self._meter else 0
 
     def renew_lease(self, op: str) -> None:
         operation, service = self.journal.get(op), self.site.service

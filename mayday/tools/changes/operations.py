@@ -55,6 +55,7 @@ def revert_operation(changer: Changer, operation: Operation) -> Reverted:
             edited=tuple(edited),
             moved=site.tracker.look()[1] != operation.state,
             reloads=reloads,
+            harm_seconds=changer.end_metering(),
             seconds=time.monotonic() - began,
         )
         changer.journal.note(operation, "stuck" if problems else "undone" if operation.was_kept else "reverted")

@@ -27,7 +27,9 @@ def tend_operation(changer: Changer, op: str, until: Until) -> Observed:
     health = observed.health
     errors = [] if health.healthy else site.monitor.errors_since(changer.trial_marks, health.state, 2)
     update = {"in_place": _note_health(changer, op, health), "errors": tuple(text for _, text, _ in errors)}
-    return observed.model_copy(update=update)
+    operation = changer.journal.get(op)
+    soaking = operation is not None and operation.stage == "soaking" and health.healthy
+    return observed.model_copy(update=update | {"harm_seconds": changer.end_metering() if soaking else 0})
 
 
 def _reload_after_action(changer: Changer, op: str) -> None:
@@ -62,7 +64,7 @@ def _note_health(changer: Changer, op: str, health: Health) -> bool:
         return False
     now = site.tracker.latest
     in_place = all(site.resources.driver_of(w).still_stands(w, now.get(w.path)) for w in operation.writes)
-    operation.healed = in_place and health.healthy
+    operation.healed = in_place and health.healthy and not health.untested
     if operation.commit and operation.stage == "applied" and operation.healed:
         with changer.lock:  # a proven fix stays through its soak, even if nobody is there to watch it
             if operation.stage != "applied":

@@ -25,6 +25,7 @@ class Monitor:
         self.failure_log, self._sampler = FailureLog(), Sampler()
         self.healthy_at = 0.0  # the time of the last healthy patrol
         self.failures_seen = 0
+        self.failing_since: float | None = None
         self._last: tuple[int, float, Health] | None = None  # with its epoch, and the time at which it ended
 
     def configure(self, service: Service, tracker: Tracker) -> None:
@@ -40,12 +41,16 @@ class Monitor:
         refusal = self.reloads.as_check(state, results) if epoch == self._history.epoch else ()
         health = Health(checks=results + refusal, at=at, state=state)
         self.failures_seen += not health.healthy
+        self.failing_since = None if health.healthy else self.failing_since or at
         self._last = (epoch, time.monotonic(), health)
         return health
 
     def measure(self, health: Health) -> Tally:
         """Finds out how often the failing checks fail. That decides how many passes it takes to call them healed."""
-        return self._sampler.measure(self.checks, health)
+        tally = self._sampler.measure(self.checks, health)
+        if self._last and self._last[2] is health and tally.failures == tally.samples:  # it still fails in this way
+            self._last = (self._last[0], time.monotonic(), health)
+        return tally
 
     def recent_failure(self, seconds: float) -> Health | None:
         """Spares a hung service's checks from timing out once more, when nothing has changed since they last did."""

@@ -3,8 +3,11 @@
 import time
 from collections.abc import Callable
 
+from mayday.rules.diagnosis.symptoms import Symptoms
 from mayday.rules.health import Health
 from mayday.tools.api.messages import Observed, Until
+from mayday.tools.monitor.logs import Marks
+from mayday.tools.probes import lifecycle
 from mayday.tools.site import Site
 
 POLL_SECONDS = 0.05
@@ -19,16 +22,31 @@ def observe(site: Site, until: Until) -> Observed:
 def settle(
     site: Site, until: Until, look: Callable[[], Health], ends_early: Callable[[Health], bool] = lambda _: False
 ) -> Observed:
-    began = time.monotonic()
+    began, marks, slow_start = time.monotonic(), site.monitor.logs.marks(), False
     while True:
         health = look()
         left = began + site.service.settle - time.monotonic()
         if left <= 0 and until != "once" and _log_has_yet_to_tell(site, health, until == "passing", -left):
             left = LOG_POLL_SECONDS
+        elif left <= 0 and until != "once" and _is_still_starting(site, health, marks, time.monotonic() - began):
+            left, slow_start = LOG_POLL_SECONDS, True
+        elif slow_start and not health.is_unanswered:
+            lifecycle.note_start(site, time.monotonic() - began)
+        passes = health.healthy and not health.untested
         refused = site.monitor.reloads.refusal(health.state) and until == "settled"
-        if until == "once" or left <= 0 or refused or ends_early(health) or (until == "passing" and health.healthy):
+        if until == "once" or left <= 0 or refused or ends_early(health) or (until == "passing" and passes):
             return Observed(health=health, seconds=time.monotonic() - began)
         time.sleep(min(left, POLL_SECONDS if until == "passing" else left))
+
+
+def _is_still_starting(site: Site, health: Health, marks: Marks, waited: float) -> bool:
+    """A start that Mayday can see gets up to `grace`. One that it cannot see gets as long as the latest ones took."""
+    usual = lifecycle.usual_start(site)
+    if not health.is_unanswered or waited >= max(site.service.grace, usual):
+        return False
+    if Symptoms.of(health, site.monitor.errors_since(marks, health.state, 8)).crash and lifecycle.is_gone(site, health):
+        return False
+    return lifecycle.is_starting(site, health) or (waited < usual and lifecycle.is_gone(site, health))
 
 
 def _log_has_yet_to_tell(site: Site, health: Health, with_fix: bool, since_settled: float) -> bool:

@@ -3,11 +3,14 @@
 from collections.abc import Callable
 
 from mayday.rules.fixes.fix import Draft, Fix, Part, RunAction, RunRemedy
+from mayday.rules.text.comments import only_comments_differ
+from mayday.rules.text.encoding import Text, decode
 from mayday.tools.api.messages import Drafted
 from mayday.tools.planning.plan import plan
 from mayday.tools.resources.errors import Refused
 from mayday.tools.site import Site
 from mayday.tools.snapshots.entry import Snapshot
+from mayday.tools.snapshots.history import Write
 
 LONGEST_TEXT = 20_000
 MOST_DRAFTS = 20
@@ -17,10 +20,23 @@ def _checked(site: Site, make: Callable[[Snapshot], list[Part]]) -> Drafted:
     now, _ = site.tracker.look()
     try:
         fix = Fix(parts=tuple(make(now)))
-        plan(site, fix, now)
+        writes = plan(site, fix, now)
+        if writes and not fix.actions and all(_is_a_comment(site, write) for write in writes):
+            raise Refused("it changes only a comment or a docstring, which cannot heal anything")
     except (Refused, LookupError) as error:
         return Drafted(problem=site.vault.redact(str(error)))
     return Drafted(fix=fix)
+
+
+def _is_a_comment(site: Site, write: Write) -> bool:
+    if not site.resources.is_file(write.path) or not write.before or not write.after:
+        return False
+    old, new = (Text.of(site.blobs.get(e.digest)) if e.kind == "file" else None for e in (write.before, write.after))
+    return bool(old and new) and only_comments_differ(write.path, _lines(old), _lines(new))
+
+
+def _lines(text: Text | None) -> list[str]:
+    return [decode(line).rstrip("\r\n") for line in text.lines] if text else []
 
 
 def draft_fix(site: Site, drafts: list[Draft]) -> Drafted:

@@ -1,13 +1,16 @@
 """What a fix would really do, and how far the policy lets it go."""
 
 import time
+from collections.abc import Iterator
 
 from mayday.rules.approval.gate import Gate, PartFacts, gate_for_history, gate_for_part, strictest
 from mayday.rules.fixes import digests
-from mayday.rules.fixes.fix import Fix, RunAction, RunRemedy
+from mayday.rules.fixes.difference import MOST_DIFFERENCES, MOST_DISCARDED
+from mayday.rules.fixes.fix import Fix, Part, Restore, RestoreLines, RunAction, RunRemedy
 from mayday.tools.api.messages import Preview
 from mayday.tools.planning import render, review_facts
 from mayday.tools.planning.plan import plan
+from mayday.tools.reading.proved_bad import proved_bad_by
 from mayday.tools.resources.errors import Refused
 from mayday.tools.resources.host import plans
 from mayday.tools.resources.host.remedy import Remedy
@@ -39,7 +42,10 @@ def examine(site: Site, fix: Fix, now: Snapshot, writes: list[Write]) -> Preview
         else site.resources.driver(part.path).facts(part, now.get(part.path), afters.get(part.path, now.get(part.path)))
         for part in fix.parts
     ]
-    gates = [gate_for_part(each, policy.levels) for each in facts]
+    gates = [
+        strictest([gate_for_part(each, policy.levels), *_cautions(site, part, each)])
+        for part, each in zip(fix.parts, facts, strict=True)
+    ]
     # By command, not by name: a reload and an action that run the same thing are the same fix.
     actions = [action.command for action in site.service.action if action.name in fix.actions]
     commands = actions if fix.parts else [site.service.reload]
@@ -63,6 +69,20 @@ def examine(site: Site, fix: Fix, now: Snapshot, writes: list[Write]) -> Preview
         reloads=reloads and site.service.reload is not None,
         controllable=all(remedy.controllable for remedy in remedies.values()),
     )
+
+
+def _cautions(site: Site, part: Part, facts: PartFacts) -> Iterator[Gate]:
+    if facts.is_new or facts.repairs:
+        if incident := proved_bad_by(site, facts.path, facts.added):
+            yield Gate(level="never", reasons=(f"it brings back what the fix of {incident} had to take out",))
+    elif isinstance(part, Restore | RestoreLines) and part.source and site.resources.is_file(part.path):
+        replaced = facts.removed if isinstance(part, Restore) else set(facts.removed) - set(facts.added)
+        if len(replaced) > MOST_DISCARDED:
+            reason = (
+                f"it replaces more than {MOST_DISCARDED} lines of {facts.path} in one piece, and so may discard good"
+                f" edits; Mayday tells at most {MOST_DIFFERENCES:,} edits apart"
+            )
+            yield Gate(level="ask-first", reasons=(reason,))
 
 
 def _history_gate(site: Site, effect: str, has_remedies: bool) -> Gate:

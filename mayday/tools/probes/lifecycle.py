@@ -8,9 +8,11 @@ from collections.abc import Iterator
 import psutil
 
 from mayday.rules.diagnosis.diagnosis import Finding
+from mayday.rules.diagnosis.endpoints import product_named
 from mayday.rules.diagnosis.symptoms import Symptoms
 from mayday.rules.health import Health
 from mayday.rules.value import Value
+from mayday.tools.api.messages import GraceLeft
 from mayday.tools.probes import processes, sockets
 from mayday.tools.site import Site
 
@@ -33,9 +35,21 @@ def usual_start(site: Site) -> float:
     return START_MARGIN * max((site.baselines.get("starts", Starts) or Starts()).seconds, default=0)
 
 
-def starting_process(site: Site, health: Health, since: float) -> psutil.Process | None:
-    """A process that began after that time, and has yet to open the service's port or to accept a request on it."""
-    if not health.is_unanswered:
+def _start_left(site: Site) -> float:
+    """The seconds for which a start may still be taken for one. A process that keeps dying must not get them anew."""
+    ours = max((operation.began for operation in site.history.all()), default=0)
+    longest = max(site.service.grace, usual_start(site))
+    return max(site.monitor.failing_since or time.time(), ours) + 2 * longest - time.time()
+
+
+def is_starting(site: Site, health: Health) -> bool:
+    return _starting_process(site, health) is not None
+
+
+def _starting_process(site: Site, health: Health) -> psutil.Process | None:
+    """A young process of the service's that has yet to open its port, or to accept a request on it."""
+    since = max(site.monitor.healthy_at, time.time() - max(site.service.grace, usual_start(site)))
+    if not health.is_unanswered or _start_left(site) <= 0:
         return None
     ports, backlogs = processes.own_ports(site), sockets.backlogs()
     if ports and all(backlogs.get(port) == 0 for port in ports):
@@ -57,12 +71,6 @@ def is_gone(site: Site, health: Health) -> bool:
     return health.is_down or (health.is_unanswered and bool(_closed_ports(site)))
 
 
-def is_stopped(site: Site, health: Health) -> bool:
-    """It is gone with no sign of a crash, so somebody may have stopped it on purpose."""
-    errors = site.monitor.errors_since_healthy(health.state, 8)
-    return is_gone(site, health) and not Symptoms.of(health, errors).crash and _moved_port(site) is None
-
-
 def _moved_port(site: Site) -> int | None:
     """A port that one of its processes listens on now, and that none did when it was healthy."""
     healthy = processes.healthy_listeners(site)
@@ -71,16 +79,43 @@ def _moved_port(site: Site) -> int | None:
 
 
 def find(site: Site, symptoms: Symptoms) -> Iterator[Finding]:
-    health, service = symptoms.health, site.service
-    since = max(site.monitor.healthy_at, time.time() - max(service.grace, usual_start(site)))
-    if not symptoms.crash and (process := starting_process(site, health, since)):
+    product = product_named(" ".join(_own_names(site)))
+    for finding in _find(site, symptoms):
+        yield finding.model_copy(update={"product": product.name if product else ""})
+
+
+def _own_names(site: Site) -> list[str]:
+    """The names of its processes, or where those are unknown, of the programs that check it."""
+    healthy = processes.healthy_listeners(site)
+    names = [healthy[port].name for port in processes.own_ports(site) if port in healthy]
+    is_web = any(check.url for check in site.service.check)
+    return names + [" ".join(check.command or ()) for check in site.service.check if not is_web]
+
+
+def grace_left(site: Site) -> GraceLeft:
+    """For how much longer the service is left alone, because it is stopped or starting and has not crashed."""
+    health = site.health()
+    symptoms = Symptoms.of(health, site.monitor.errors_since_healthy(health.state, 8))
+    finding = next((finding for finding in _find(site, symptoms) if finding.gets_grace), None)
+    if finding is None:
+        return GraceLeft()
+    return GraceLeft(state=finding.kind, seconds=_start_left(site) if finding.kind == "starting" else _stop_left(site))
+
+
+def _stop_left(site: Site) -> float:
+    return (site.monitor.failing_since or time.time()) + site.service.grace - time.time()
+
+
+def _find(site: Site, symptoms: Symptoms) -> Iterator[Finding]:
+    health = symptoms.health
+    if not symptoms.crash and (process := _starting_process(site, health)):
         age = max(0, time.time() - process.create_time())
         yield Finding(
             layer="process",
             kind="starting",
             certainty=0.88,
             summary=f"The service is still starting: process {process.pid} began {age:.0f} s ago, and is not ready.",
-            next=(f"Wait. Mayday leaves it alone for up to {service.grace:g} s (`grace`).",),
+            next=("Wait for it. Mayday leaves it alone while it starts.",),
             rules_out_edits=True,
             reload_may_help=False,
             gets_grace=True,
@@ -117,7 +152,7 @@ def _gone(site: Site, symptoms: Symptoms) -> Finding:
         summary=f"{silence}: {who} is gone, and its logs show no crash. It was stopped or killed.",
         next=(_start_step(site, "Start"), f"If it is down on purpose, run `mayday pause {site.service.name}`."),
         rules_out_edits=True,
-        gets_grace=True,
+        gets_grace=_stop_left(site) > 0,
         cure_words=START_WORDS,
     )
 

@@ -4,6 +4,7 @@ import contextlib
 
 from mayday.rules.fixes.difference import MOST_DIFFERENCES, Difference
 from mayday.tools.api.evidence import Differences
+from mayday.tools.reading.proved_bad import proved_bad_by
 from mayday.tools.site import Site
 from mayday.tools.snapshots.generations import Generation
 
@@ -29,4 +30,8 @@ def differences_from(site: Site, healthy: Generation) -> list[Difference]:
         if len(found) <= MOST_DIFFERENCES:
             with contextlib.suppress(LookupError):  # a power cut can cost a snapshot its newest blobs
                 found += site.resources.driver(path).differences(path, now.get(path), healthy.entries.get(path))
-    return found
+    bad = (bool(proved_bad_by(site, each.path, each.healthy, healthy.at)) for each in found)
+    return [
+        each.model_copy(update={"proved_bad": True}) if is_bad else each
+        for each, is_bad in zip(found, bad, strict=True)
+    ]

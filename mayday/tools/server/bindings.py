@@ -8,7 +8,7 @@ from mayday.tools.changes import applying, operations, shadow, tending
 from mayday.tools.changes.changer import Changer
 from mayday.tools.monitor import patrols, settling
 from mayday.tools.planning import drafts, preview
-from mayday.tools.probes import diagnosing
+from mayday.tools.probes import diagnosing, lifecycle
 from mayday.tools.probes.host.inspecting import host_inspect
 from mayday.tools.reading import differences, early_signs, inspecting, searching
 from mayday.tools.secrecy import redacting
@@ -47,6 +47,7 @@ READING = (
 OPERATING = (
     _of_site(table.patrol)(patrols.patrol),
     _of_site(table.diagnose)(diagnosing.diagnose),
+    _of_site(table.grace_left)(lifecycle.grace_left),
     _of_site(table.survey)(patrols.survey),
     _of_site(table.observe)(settling.observe),
     _of_site(table.draft_fix)(drafts.draft_fix),

@@ -1,0 +1,71 @@
+"""A live trial needs a reason. These rules say which hypotheses have one, given the diagnosis."""
+
+from collections.abc import Sequence
+
+from mayday.rules.approval.gate import Gate, Level
+from mayday.rules.diagnosis.diagnosis import Diagnosis
+from mayday.rules.fixes.fix import Fix
+from mayday.rules.fixes.verdict import Attempt
+from mayday.rules.investigation.hypothesis import Hypothesis
+
+FREE = Gate(level="auto")
+
+
+def reload_goes_first(diagnosis: Diagnosis) -> bool:
+    """Where one edit is the likely cause, the control of its trial rules the reload out at no extra restart."""
+    leading = diagnosis.leading
+    return _reload_may_help(diagnosis) and not (leading and leading.kind in ("named_edit", "one_edit", "wrong_address"))
+
+
+def _reload_may_help(diagnosis: Diagnosis) -> bool:
+    """An outage outside the service gets one restart at most, and the action that is meant for it takes that one."""
+    leading = diagnosis.leading
+    has_action = diagnosis.layer == "dependency" and bool(diagnosis.actions) and rules_out_edits(diagnosis, ())
+    return (leading is None or leading.reload_may_help) and not has_action and not _has(diagnosis, "too_rare")
+
+
+def rules_out_edits(diagnosis: Diagnosis, attempts: Sequence[Attempt]) -> bool:
+    """A service that stays down after it was started has not merely been stopped."""
+    leading = diagnosis.leading
+    return (
+        leading is not None and leading.rules_out_edits and not (leading.kind == "stopped" and _start_failed(attempts))
+    )
+
+
+def _start_failed(attempts: Sequence[Attempt]) -> bool:
+    return any(not attempt.fix.changes and attempt.verdict == "refuted" for attempt in attempts)
+
+
+def _has(diagnosis: Diagnosis, kind: str) -> bool:
+    return any(finding.kind == kind for finding in diagnosis.findings)
+
+
+def restraint(
+    hypothesis: Hypothesis, irreversible: bool, diagnosis: Diagnosis, attempts: Sequence[Attempt], action_level: Level
+) -> Gate | None:
+    """None means that the diagnosis places the cause elsewhere, so the fix is not even suggested.
+
+    Any gate but `auto` keeps the fix off the live service, until a copy has proved it or a person has approved it.
+    """
+    fix, grounds = hypothesis.fix or Fix(), hypothesis.grounds
+    elsewhere = rules_out_edits(diagnosis, attempts)
+    if _has(diagnosis, "too_rare"):
+        return Gate(level="never", reasons=("the failure is too rare for a trial to prove a fix",))
+    if not fix.parts:
+        return FREE if grounds == "finding" or _reload_may_help(diagnosis) else None
+    if fix.changes and elsewhere and grounds not in ("finding", "evidence"):
+        return None
+    if fix.changes and grounds is None:
+        # Where the files have been healthy, going back is always the better offer, so nobody is woken for a guess.
+        reason = "it is a guess, as no error names this place"
+        return Gate(level="never" if diagnosis.baseline else "ask-first", reasons=(reason,))
+    if fix.changes and action_level != "auto" and _has(diagnosis, "stopped") and not _start_failed(attempts):
+        reason = f"it would start a service that is stopped, and policy.action is {action_level}"
+        return Gate(level="never" if action_level == "never" else "ask-first", reasons=(reason,))
+    if set(fix.actions) <= set(diagnosis.actions) or grounds in ("finding", "case"):
+        return FREE
+    if grounds == "evidence" and not irreversible:
+        return FREE
+    if elsewhere and grounds != "evidence":
+        return None
+    return Gate(level="ask-first", reasons=("the diagnosis does not point at this action",))
