@@ -4,6 +4,7 @@ import re
 
 from mayday.investigators.desk import Desk
 from mayday.rules.diagnosis.clues import Clues
+from mayday.rules.diagnosis.runbooks import covers
 from mayday.rules.fixes.fix import Fix, RunAction
 from mayday.rules.investigation.hypothesis import Brief, Grounds, Hypothesis
 from mayday.tools.api import table
@@ -37,6 +38,8 @@ async def _from_runbooks(brief: Brief, desk: Desk) -> list[Hypothesis]:
     if not hits or not info:
         return []
     best = hits.passages[0]
+    if not any(covers(f"{best.heading}\n{best.text}", cause) for cause in causes):
+        return []
     advice = [sentence for sentence in re.split(r"(?<=[.;])\s", best.text) if not _WARNS.search(sentence)]
     return [
         Hypothesis(

@@ -12,7 +12,7 @@ def test_a_bad_line_is_undone_and_the_edit_on_the_next_line_survives(shop, run_m
     shop.reload()
     incident = mayday.await_status("resolved")
     assert shop.read("conf/app.conf") == CONF.replace("timeout = 30", "timeout = 45")
-    assert verdicts(incident) == ["refuted", "proven"]  # the reload alone, and then the one line
+    assert verdicts(incident) == ["proven"]  # the error names the line, so no reload is tried first
     assert shop.error() is None
 
 
