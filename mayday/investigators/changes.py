@@ -23,7 +23,9 @@ def bid(brief: Brief) -> tuple[float, str]:
 
 
 async def investigate(brief: Brief, desk: Desk) -> list[Hypothesis]:
-    suspicion = Suspicion(brief.health, brief.errors)
+    findings = brief.diagnosis.findings if brief.diagnosis else ()
+    blamed = {finding.subject for finding in findings if finding.kind == "wrong_address"}
+    suspicion = Suspicion(brief.health, brief.errors, blamed)
     newest = await desk.call(table.snapshot_diff, back=0)
     if newest is None:
         return []

@@ -84,8 +84,8 @@ async def _edits(brief: Brief, shelf: Shelf, clues: Clues, earlier: Fix) -> list
         if (fix := await progress.extended(earlier, guess.draft, desk)) and fix.id not in refuted:
             cause = f"With {earlier.summary}, another fault shows: {guess.cause}" if earlier.parts else guess.cause
             sure, evidence = round(guess.likelihood * weight, 2), tuple(desk.calls)
-            # Files that have been healthy just as they are take a convincing error to be doubted.
-            doubted = brief.changed or not shelf.info.generations or guess.likelihood >= CONVINCING
+            # Where the service has been healthy, new content takes a convincing error.
+            doubted = not shelf.info.generations or guess.likelihood >= CONVINCING
             grounds: Grounds | None = "error" if guess.named and doubted else None
             found.append(
                 Hypothesis(

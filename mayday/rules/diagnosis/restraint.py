@@ -9,6 +9,7 @@ from mayday.rules.fixes.verdict import Attempt
 from mayday.rules.investigation.hypothesis import Hypothesis
 
 FREE = Gate(level="auto")
+WORTH_ASKING = 0.25  # nobody is woken for an action with a smaller stake; it is only suggested
 
 
 def reload_goes_first(diagnosis: Diagnosis) -> bool:
@@ -68,4 +69,5 @@ def restraint(
         return FREE
     if elsewhere and grounds != "evidence":
         return None
-    return Gate(level="ask-first", reasons=("the diagnosis does not point at this action",))
+    level: Level = "ask-first" if hypothesis.confidence >= WORTH_ASKING else "never"
+    return Gate(level=level, reasons=("the diagnosis does not point at this action",))

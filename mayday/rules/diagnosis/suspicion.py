@@ -1,7 +1,7 @@
 """How strongly the errors point at each edit."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from mayday.rules.diagnosis.clues import DENIED, WORD, Clues
 from mayday.rules.fixes.difference import Difference
@@ -28,7 +28,9 @@ def changed_words(difference: Difference) -> set[str]:
 
 
 class Suspicion:
-    def __init__(self, health: Health, errors: Sequence[str]) -> None:
+    def __init__(self, health: Health, errors: Sequence[str], blamed: Collection[str] = ()) -> None:
+        """`blamed` are the places of edits that a probe has found fault with."""
+        self._blamed = blamed
         self._clues = Clues.of(health, errors)
         checks = health.failing
         # A page that a check fetched holds its title and footer whatever is wrong, and a frame quotes sound lines.
@@ -50,6 +52,7 @@ class Suspicion:
         whole = difference.whole_file
         around = set(re.findall(r"[a-z]+", " ".join((*difference.context, *difference.now, path)).lower()))
         signs = {
+            "a probe blames it": 5 * (difference.place in self._blamed),
             "at the blamed line": (5, 2.5, 1.5, 1)[min(gaps)] if gaps and min(gaps) <= 3 else 0,
             "at a line blamed with no file": 1.5 * (line in clues.bare_lines and not gaps),
             "in a file that is named": (3 if whole else 1) * clues.mentions_file(path),

@@ -36,10 +36,7 @@ class Symptoms:
     differences: tuple[Difference, ...] = ()  # from the newest healthy generation
     more_differences: bool = False  # there are more than can be listed
     seen_healthy: bool = True
-
-    @classmethod
-    def of(cls, health: Health, errors: Iterable[tuple[str, str, int]]) -> "Symptoms":
-        return cls(health, tuple(LoggedError(*error) for error in errors))
+    crash: LoggedError | None = None  # a sign of one, among the errors since the service last answered
 
     @cached_property
     def clues(self) -> Clues:
@@ -56,11 +53,13 @@ class Symptoms:
         said = (LoggedError(check.name, check.detail, 0) for check in self.health.failing if check.detail)
         return max(self.errors, key=rank, default=None) or next(said, None)
 
-    @cached_property
-    def crash(self) -> LoggedError | None:
-        """An error that shows that a process which is gone did not stop on purpose."""
-        signs = (e for e in self.errors if not _NO_CRASH.search(e.text) and not _REQUEST.search(e.text))
-        return next((error for error in self.errors if error.source == "reload"), None) or next(signs, None)
+
+def crash_among(errors: Iterable[tuple[str, str, int]]) -> LoggedError | None:
+    """An error that shows that a process which is gone did not stop on purpose."""
+    for source, text, times in errors:
+        if source == "reload" or not (_NO_CRASH.search(text) or _REQUEST.search(text)):
+            return LoggedError(source, text, times)
+    return None
 
 
 def gist(error: str) -> str:

@@ -25,6 +25,7 @@ class Monitor:
         self.failure_log, self._sampler = FailureLog(), Sampler()
         self.healthy_at = 0.0  # the time of the last healthy patrol
         self.failures_seen = 0
+        self._answered: Marks | None = None  # where the logs ended when it last answered, though wrongly
         self.failing_since: float | None = None
         self._last: tuple[int, float, Health] | None = None  # with its epoch, and the time at which it ended
 
@@ -41,6 +42,8 @@ class Monitor:
         refusal = self.reloads.as_check(state, results) if epoch == self._history.epoch else ()
         health = Health(checks=results + refusal, at=at, state=state)
         self.failures_seen += not health.healthy
+        if not health.is_unanswered:
+            self._answered = None if health.healthy else self.logs.marks()
         self.failing_since = None if health.healthy else self.failing_since or at
         self._last = (epoch, time.monotonic(), health)
         return health
@@ -70,3 +73,11 @@ class Monitor:
         """The same since the last healthy patrol, without the errors that Mayday's own trials caused."""
         refusal = self.reloads.refusal(state)
         return ([("reload", refusal, 1)] if refusal else []) + self.failure_log.errors(self.logs, limit)
+
+    def last_words(self, state: str) -> list[tuple[str, str, int]]:
+        """The errors since the service last answered. Only those can tell of a crash."""
+        errors = self.errors_since_healthy(state, 8)
+        if self._answered is None:
+            return errors
+        recent = {text for _, text, _ in self.errors_since(self._answered, state, 8)}
+        return [error for error in errors if error[1] in recent]

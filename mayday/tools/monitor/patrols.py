@@ -4,7 +4,8 @@ import time
 
 from mayday.rules.health import Health
 from mayday.tools.api.messages import Patrol, Survey
-from mayday.tools.probes import finders
+from mayday.tools.monitor.settling import observe
+from mayday.tools.probes import finders, lifecycle
 from mayday.tools.secrecy.unwatched import learn_unwatched_secrets
 from mayday.tools.site import Site
 from mayday.tools.snapshots.entry import differing
@@ -54,6 +55,8 @@ def survey(site: Site) -> Survey:
     still = tracker.wait_until_still(site.service.quiet, STILL_PATIENCE)
     began = time.monotonic()
     health = monitor.recent_failure(FRESH_SECONDS + site.service.quiet) or monitor.health()
+    if lifecycle.is_starting(site, health):  # such as after the reload of a revert
+        health = observe(site, "passing").health
     seconds = time.monotonic() - began
     return Survey(
         health=health,

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 
-from mayday.rules.diagnosis.symptoms import Symptoms
+from mayday.rules.diagnosis.symptoms import crash_among
 from mayday.rules.health import Health
 from mayday.tools.api.messages import Observed, Until
 from mayday.tools.monitor.logs import Marks
@@ -11,7 +11,7 @@ from mayday.tools.probes import lifecycle
 from mayday.tools.site import Site
 
 POLL_SECONDS = 0.05
-LOG_POLL_SECONDS = 0.25
+SLOW_POLL_SECONDS = 0.25
 
 
 def observe(site: Site, until: Until) -> Observed:
@@ -22,21 +22,26 @@ def observe(site: Site, until: Until) -> Observed:
 def settle(
     site: Site, until: Until, look: Callable[[], Health], ends_early: Callable[[Health], bool] = lambda _: False
 ) -> Observed:
-    began, marks, slow_start = time.monotonic(), site.monitor.logs.marks(), False
+    began, marks = time.monotonic(), site.monitor.logs.marks()
+    deadline, slow_start = began + site.service.settle, False
     while True:
-        health = look()
-        left = began + site.service.settle - time.monotonic()
-        if left <= 0 and until != "once" and _log_has_yet_to_tell(site, health, until == "passing", -left):
-            left = LOG_POLL_SECONDS
-        elif left <= 0 and until != "once" and _is_still_starting(site, health, marks, time.monotonic() - began):
-            left, slow_start = LOG_POLL_SECONDS, True
-        elif slow_start and not health.is_unanswered:
-            lifecycle.note_start(site, time.monotonic() - began)
-        passes = health.healthy and not health.untested
-        refused = site.monitor.reloads.refusal(health.state) and until == "settled"
-        if until == "once" or left <= 0 or refused or ends_early(health) or (until == "passing" and passes):
+        health, now = look(), time.monotonic()
+        if slow_start and not health.is_unanswered:
+            lifecycle.note_start(site, now - began)
+            slow_start = False
+        left = deadline - now
+        if left <= 0 and until != "once":
+            if _log_has_yet_to_tell(site, health, until == "passing", -left):
+                left = SLOW_POLL_SECONDS
+            elif _is_still_starting(site, health, marks, now - began):
+                left, slow_start = SLOW_POLL_SECONDS, True
+            elif slow_start:  # it may have opened its port just after this look
+                left, slow_start = SLOW_POLL_SECONDS, False
+        passes = until == "passing" and health.healthy and not health.untested
+        refused = until == "settled" and site.monitor.reloads.refusal(health.state)
+        if until == "once" or left <= 0 or passes or refused or ends_early(health):
             return Observed(health=health, seconds=time.monotonic() - began)
-        time.sleep(min(left, POLL_SECONDS if until == "passing" else left))
+        time.sleep(min(left, POLL_SECONDS) if until == "passing" and now < deadline else left)
 
 
 def _is_still_starting(site: Site, health: Health, marks: Marks, waited: float) -> bool:
@@ -44,9 +49,9 @@ def _is_still_starting(site: Site, health: Health, marks: Marks, waited: float) 
     usual = lifecycle.usual_start(site)
     if not health.is_unanswered or waited >= max(site.service.grace, usual):
         return False
-    if Symptoms.of(health, site.monitor.errors_since(marks, health.state, 8)).crash and lifecycle.is_gone(site, health):
+    if lifecycle.is_gone(site, health) and crash_among(site.monitor.errors_since(marks, health.state, 8)):
         return False
-    return lifecycle.is_starting(site, health) or (waited < usual and lifecycle.is_gone(site, health))
+    return bool(lifecycle.starting_process(site, health)) or (waited < usual and lifecycle.is_gone(site, health))
 
 
 def _log_has_yet_to_tell(site: Site, health: Health, with_fix: bool, since_settled: float) -> bool:

@@ -6,7 +6,7 @@ from mayday.rules.diagnosis.categories import error_shape
 from mayday.rules.diagnosis.conclusion import conclude
 from mayday.rules.diagnosis.diagnosis import Finding
 from mayday.rules.diagnosis.runbooks import covers
-from mayday.rules.diagnosis.symptoms import LoggedError, Symptoms, gist
+from mayday.rules.diagnosis.symptoms import LoggedError, Symptoms, crash_among, gist
 from mayday.rules.fixes.difference import MOST_DIFFERENCES
 from mayday.rules.fixes.sampling import Tally
 from mayday.rules.value import clip
@@ -35,6 +35,7 @@ def diagnose(site: Site) -> Diagnosed:
         errors=tuple(LoggedError(source, text, times, error_shape(text) in provoked) for source, text, times in errors),
         differences=tuple(differences[:MOST_DIFFERENCES]),
         more_differences=len(differences) > MOST_DIFFERENCES,
+        crash=crash_among(monitor.last_words(health.state)),
         seen_healthy=bool(healthy),
     )
     with ThreadPoolExecutor(1) as pool:

@@ -9,7 +9,7 @@ import psutil
 
 from mayday.rules.diagnosis.diagnosis import Finding
 from mayday.rules.diagnosis.endpoints import product_named
-from mayday.rules.diagnosis.symptoms import Symptoms
+from mayday.rules.diagnosis.symptoms import Symptoms, crash_among
 from mayday.rules.health import Health
 from mayday.rules.value import Value
 from mayday.tools.api.messages import GraceLeft
@@ -43,10 +43,11 @@ def _start_left(site: Site) -> float:
 
 
 def is_starting(site: Site, health: Health) -> bool:
-    return _starting_process(site, health) is not None
+    """It has not crashed, and is visibly on its way up."""
+    return starting_process(site, health) is not None and not crash_among(site.monitor.last_words(health.state))
 
 
-def _starting_process(site: Site, health: Health) -> psutil.Process | None:
+def starting_process(site: Site, health: Health) -> psutil.Process | None:
     """A young process of the service's that has yet to open its port, or to accept a request on it."""
     since = max(site.monitor.healthy_at, time.time() - max(site.service.grace, usual_start(site)))
     if not health.is_unanswered or _start_left(site) <= 0:
@@ -95,7 +96,7 @@ def _own_names(site: Site) -> list[str]:
 def grace_left(site: Site) -> GraceLeft:
     """For how much longer the service is left alone, because it is stopped or starting and has not crashed."""
     health = site.health()
-    symptoms = Symptoms.of(health, site.monitor.errors_since_healthy(health.state, 8))
+    symptoms = Symptoms(health, crash=crash_among(site.monitor.last_words(health.state)))
     finding = next((finding for finding in _find(site, symptoms) if finding.gets_grace), None)
     if finding is None:
         return GraceLeft()
@@ -108,7 +109,7 @@ def _stop_left(site: Site) -> float:
 
 def _find(site: Site, symptoms: Symptoms) -> Iterator[Finding]:
     health = symptoms.health
-    if not symptoms.crash and (process := _starting_process(site, health)):
+    if not symptoms.crash and (process := starting_process(site, health)):
         age = max(0, time.time() - process.create_time())
         yield Finding(
             layer="process",
@@ -122,7 +123,8 @@ def _find(site: Site, symptoms: Symptoms) -> Iterator[Finding]:
             cure_words=(),
         )
     elif is_gone(site, health):
-        yield _gone(site, symptoms)
+        if _closed_ports(site) or site.health().is_down:  # it may have opened its port since the checks ran
+            yield _gone(site, symptoms)
     elif health.failing and all(check.symptom == "timeout" for check in health.failing):
         yield from _hung(site, health)
 

@@ -16,7 +16,7 @@ def _taken_out(diff: str, path: str) -> set[str]:
 
 
 def proved_bad_by(site: Site, path: str, lines: Sequence[str], healthy_at: float = 0) -> str | None:
-    """The incident whose fix took out all these lines. A fix from before `healthy_at` is outdated, and does not count."""
+    """The incident whose fix took out all these lines. A fix from before `healthy_at` is outdated."""
     wanted = _plain(lines)
     for operation in reversed(site.history.all()) if wanted else ():
         stands = operation.stage == "kept" and operation.began > healthy_at
