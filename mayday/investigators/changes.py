@@ -3,6 +3,7 @@
 import itertools
 
 from mayday.investigators.desk import Desk
+from mayday.rules.diagnosis.diagnosis import BLAMES_AN_EDIT
 from mayday.rules.diagnosis.suspicion import NAMED, Suspicion, is_inert
 from mayday.rules.fixes.difference import MOST_DIFFERENCES
 from mayday.rules.fixes.fix import Fix
@@ -23,8 +24,8 @@ def bid(brief: Brief) -> tuple[float, str]:
 
 
 async def investigate(brief: Brief, desk: Desk) -> list[Hypothesis]:
-    findings = brief.diagnosis.findings if brief.diagnosis else ()
-    blamed = {finding.subject for finding in findings if finding.kind == "wrong_address"}
+    findings = [each for each in (brief.diagnosis.findings if brief.diagnosis else ()) if each.kind != "named_edit"]
+    blamed = {finding.subject for finding in findings if finding.kind in BLAMES_AN_EDIT}
     suspicion = Suspicion(brief.health, brief.errors, blamed)
     newest = await desk.call(table.snapshot_diff, back=0)
     if newest is None:

@@ -1,16 +1,13 @@
 """What healed this before, and what do the runbooks say?"""
 
-import re
-
 from mayday.investigators.desk import Desk
 from mayday.rules.diagnosis.clues import Clues
-from mayday.rules.diagnosis.runbooks import covers
+from mayday.rules.diagnosis.runbooks import advised, covers
 from mayday.rules.fixes.fix import Fix, RunAction
 from mayday.rules.investigation.hypothesis import Brief, Grounds, Hypothesis
 from mayday.tools.api import table
 
 TOOLS = frozenset({"runbook_search", "service_info"})
-_WARNS = re.compile(r"\b(never|not|cannot|don't|avoid)\b", re.IGNORECASE)
 
 
 def bid(brief: Brief) -> tuple[float, str]:
@@ -37,18 +34,16 @@ async def _from_runbooks(brief: Brief, desk: Desk) -> list[Hypothesis]:
     info = await desk.call(table.service_info) if hits and hits.passages else None
     if not hits or not info:
         return []
-    best = hits.passages[0]
-    if not any(covers(f"{best.heading}\n{best.text}", cause) for cause in causes):
+    best, failing = hits.passages[0], " ".join(check.name for check in brief.health.failing)
+    if not any(covers(f"{best.heading}\n{best.text}", f"{cause} {failing}") for cause in causes):
         return []
-    advice = [sentence for sentence in re.split(r"(?<=[.;])\s", best.text) if not _WARNS.search(sentence)]
     return [
         Hypothesis(
             investigator="recall",
-            cause=f"The runbook {best.path} ({best.heading or 'untitled'}) names the action {action.name}.",
+            cause=f"The runbook {best.path} ({best.heading or 'untitled'}) names the action {name}.",
             confidence=0.3,
             evidence=tuple(desk.calls),
-            fix=Fix(parts=(RunAction(name=action.name),)),
+            fix=Fix(parts=(RunAction(name=name),)),
         )
-        for action in info.actions
-        if any(f"`{action.name}`" in sentence or action.command in sentence for sentence in advice)
+        for name in advised(best.text, info.actions)
     ]

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from mayday.rules.diagnosis.actions import ActionInfo, pointed_at
+from mayday.rules.diagnosis.actions import ActionInfo, destroys, pointed_at
 from mayday.rules.diagnosis.diagnosis import Diagnosis, Finding
+from mayday.rules.diagnosis.runbooks import Advice
 from mayday.rules.diagnosis.symptoms import Symptoms, gist
 from mayday.rules.fixes.sampling import Tally
 
@@ -11,14 +12,16 @@ MOST_FINDINGS, MOST_CHANGES, MOST_STEPS = 6, 10, 6
 
 
 def conclude(
-    symptoms: Symptoms, findings: Sequence[Finding], actions: Sequence[ActionInfo], tally: Tally, runbook: str | None
+    symptoms: Symptoms, findings: Sequence[Finding], actions: Sequence[ActionInfo], tally: Tally, advice: Advice | None
 ) -> Diagnosis:
-    """`runbook` is a next step that quotes the matching passage, if there is one."""
     ranked = sorted(findings, key=lambda finding: -finding.certainty)
     leading = ranked[0] if ranked and ranked[0].certainty >= 0.5 else None
     telling = symptoms.telling
     changed = list(dict.fromkeys(change for finding in ranked for change in finding.changed))
     meant = pointed_at(actions, leading, symptoms.health, symptoms.clues)
+    if advice and (leading is None or leading.cure_words is None):
+        harmless = {each.name for each in actions if not destroys(each)}
+        meant = tuple(dict.fromkeys([*(name for name in advice.actions if name in harmless), *meant]))
     steps = [*(leading.next if leading else _steps_without_a_cause(symptoms))]
     steps += [f"Run the action {each.name}: `{each.command}`" for each in actions if each.name in meant[:1]]
     if leading is None and not meant and actions and not symptoms.health.healthy:
@@ -32,7 +35,7 @@ def conclude(
         error=gist(telling.text) if telling else None,
         error_count=telling.times if telling else 0,
         changed=tuple(changed[:MOST_CHANGES]),
-        next=tuple(dict.fromkeys(filter(None, [*steps[: MOST_STEPS - 1], runbook]))),
+        next=tuple(dict.fromkeys(filter(None, [*steps[: MOST_STEPS - 1], advice and advice.step]))),
         findings=tuple(ranked[:MOST_FINDINGS]),
         actions=meant,
         intermittent=tally.is_intermittent,

@@ -6,6 +6,7 @@ from mayday.rules.fixes.fix import Fix
 from mayday.rules.value import Value
 
 Layer = Literal["config", "code", "deploy", "process", "host", "dependency", "unknown"]
+BLAMES_AN_EDIT = ("named_edit", "wrong_address", "wrong_request")  # the subject of such a finding is the edit's place
 
 
 class Finding(Value):

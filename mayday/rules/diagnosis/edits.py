@@ -35,6 +35,17 @@ def edit_findings(symptoms: Symptoms, area_of: Callable[[str], Area | None]) -> 
     changed = [described(difference) for _, difference in scored[:LISTED]]
     if len(scored) > LISTED:
         changed.append(f"{len(scored) - LISTED}{' or more' if symptoms.more_differences else ''} other edits were made")
+    latent = max(symptoms.earlier_differences, key=suspicion.of, default=None)
+    if latent and suspicion.of(latent) >= NAMED:
+        yield Finding(
+            layer=layer(latent.path),
+            kind="named_edit",
+            certainty=0.78,
+            summary=f"The errors point at an older edit, which may have taken effect only now: {described(latent)}.",
+            subject=latent.place,
+            next=(f"Undo the edit at {latent.place}, or correct it.",),
+            changed=(f"{described(latent)}, before the last healthy patrol",),
+        )
     if not edits:
         if changed:
             summary = "Only comments and blank lines have changed."

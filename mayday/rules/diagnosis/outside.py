@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
+from mayday.rules.diagnosis.clues import Clues
 from mayday.rules.diagnosis.diagnosis import Finding
 from mayday.rules.diagnosis.endpoints import PRODUCTS, Endpoint, Product, product_named
 from mayday.rules.diagnosis.suspicion import changed_words
@@ -29,6 +30,7 @@ _STATUS = re.compile(
 _FULL = re.compile(
     r"too many (?:clients|connections)|remaining connection slots|max number of clients reached", re.IGNORECASE
 )
+_LOGIN_KEY = re.compile(r"""(?i)[^=:]{0,80}(?:key|token|auth|secret|pass|user)\w*["']?\s*[=:]""")
 _ADVICE = {
     401: "Check with its operator whether the key or login is still valid, and put a new one into the settings.",
     402: "Settle the account or raise the quota with the provider. Nothing on this host can do that.",
@@ -156,20 +158,15 @@ def _remedy(dependency: Dependency, reach: Reach) -> str | None:
     )
 
 
-def _could_cause(edit: Difference, dependency: Dependency | None, status: int, symptoms: Symptoms) -> bool:
-    """Whether an edit could be why a dependency refuses a request. Any edit to code can make a request wrong."""
-    on_its_address = dependency is not None and _mentions((*edit.now, *edit.healthy), dependency.endpoint)
-    credentials = set(HANDLE.findall(" ".join(edit.now))) != set(HANDLE.findall(" ".join(edit.healthy)))
-    about_login = credentials or bool(
-        re.search(r"(?i)key|token|auth|secret|pass|user", " ".join((*edit.now, *edit.healthy)))
-    )
-    is_named = any(word in symptoms.clues.said for word in changed_words(edit) if not word.isdecimal())
-    return (
-        on_its_address
-        or is_named
-        or (status in (401, 403) and (about_login or not edit.line))
-        or status in (400, 404, 405, 422)
-    )
+def _explains(edit: Difference, dependency: Dependency | None, status: int, answer: str) -> bool:
+    """Whether an edit changed the address, the login, or a word that the dependency's answer quotes."""
+    lines = (*edit.now, *edit.healthy)
+    on_its_address = dependency is not None and _mentions(lines, dependency.endpoint)
+    new_secret = set(HANDLE.findall(" ".join(edit.now))) != set(HANDLE.findall(" ".join(edit.healthy)))
+    on_its_login = new_secret or any(_LOGIN_KEY.match(line) for line in lines)
+    words = {word for word in changed_words(edit) if not word.isdecimal()}
+    quoted = {*Clues((answer,)).quoted, *(word for word in answer.split() if not word.isalpha())}
+    return on_its_address or (status in (401, 403) and on_its_login) or bool(words & quoted)
 
 
 def _answers_with_an_error(symptoms: Symptoms, every: Sequence[Dependency]) -> Iterator[Finding]:
@@ -179,9 +176,25 @@ def _answers_with_an_error(symptoms: Symptoms, every: Sequence[Dependency]) -> I
         if not found or not (dependency or re.search(r"HTTPError|HTTPStatusError|ClientResponseError", line)):
             continue
         status = int(found[1] or found[2])
-        blamed = any(_could_cause(edit, dependency, status, symptoms) for edit in symptoms.differences)
+        culprit = next((edit for edit in symptoms.differences if _explains(edit, dependency, status, line)), None)
+        # Any edit can make a request wrong, and so can the loss of a whole file.
+        vague = (
+            edit
+            for edit in symptoms.differences
+            if status in (400, 404, 405, 422) or (status < 500 and edit.whole_file)
+        )
+        blamed = culprit is not None or any(vague)
         name = f"The server at {dependency.endpoint.address}" if dependency else "A server that the service calls"
         words = clip(line[found.end() :].strip(" :"), 200).rstrip(".")
+        if culprit:
+            yield Finding(
+                layer="config",
+                kind="wrong_request",
+                certainty=0.86,
+                summary=f"{name} has answered with {status} since an edit to {culprit.place}.",
+                subject=culprit.place,
+                next=(f"Undo the edit at {culprit.place}, or correct it.",),
+            )
         advice = _ADVICE.get(status, "Ask its operator, or look at its status page. The fault is on its side.")
         yield Finding(
             layer="dependency",

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from mayday.rules.approval.gate import Gate, Level
-from mayday.rules.diagnosis.diagnosis import Diagnosis
+from mayday.rules.diagnosis.diagnosis import BLAMES_AN_EDIT, Diagnosis
 from mayday.rules.fixes.fix import Fix
 from mayday.rules.fixes.verdict import Attempt
 from mayday.rules.investigation.hypothesis import Hypothesis
@@ -15,7 +15,7 @@ WORTH_ASKING = 0.25  # nobody is woken for an action with a smaller stake; it is
 def reload_goes_first(diagnosis: Diagnosis) -> bool:
     """Where one edit is the likely cause, the control of its trial rules the reload out at no extra restart."""
     leading = diagnosis.leading
-    return _reload_may_help(diagnosis) and not (leading and leading.kind in ("named_edit", "one_edit", "wrong_address"))
+    return _reload_may_help(diagnosis) and not (leading and leading.kind in (*BLAMES_AN_EDIT, "one_edit"))
 
 
 def _reload_may_help(diagnosis: Diagnosis) -> bool:

@@ -1,11 +1,11 @@
 """Later evidence revises a diagnosis. A proven fix is the cause, and a refuted guess never is."""
 
-from mayday.rules.diagnosis.diagnosis import Diagnosis, Layer
+from mayday.rules.diagnosis.diagnosis import BLAMES_AN_EDIT, Diagnosis, Layer
 from mayday.rules.fixes.fix import Fix
 from mayday.rules.investigation.hypothesis import Hypothesis
 
 CONVINCING = 0.6  # a model that is this sure of a cause, and has no fix for it, gives the diagnosis
-EDIT_KINDS = ("named_edit", "one_edit", "edits")
+EDIT_KINDS = (*BLAMES_AN_EDIT, "one_edit", "edits")
 
 
 def _places(fix: Fix) -> list[str]:

@@ -10,7 +10,9 @@ from mayday.rules.investigation.hypothesis import Lead
 
 NAMED = 2.0  # from this score on, the errors point at an edit
 _COMMENT = re.compile(r"\s*($|#(?!!|include|define)|//|;|--\s|/\*.*\*/\s*$|<!--.*-->\s*$)")
+_PROSE = re.compile(r"\b[A-Z][a-z]+(?: [a-z]+){2}")
 _COMPOUND = re.compile(r"\w[_.-]\w|[a-z][A-Z]")
+_PAGE = re.compile(r"(?<![\w./-])/[a-z-]+(?![\w./-])")
 _VALUE = re.compile(r"[\w.:/-]*\w")
 
 
@@ -36,7 +38,8 @@ class Suspicion:
         # A page that a check fetched holds its title and footer whatever is wrong, and a frame quotes sound lines.
         own_words = [check.detail if check.status is None else check.detail.partition("\n")[0] for check in checks]
         self._words = Clues((*errors, *own_words)).spoken
-        self._said = _tokens(self._words.text)
+        # The page that was asked for is in every error about it, so a word of its address counts only as an address.
+        self._said = _tokens(_PAGE.sub(" ", self._words.text)) | set(_PAGE.findall(self._words.text))
         self._anywhere = _tokens(self._clues.text)
         self._failing = {word for check in checks for word in re.findall(r"[a-z]{3,}", check.name.lower())}
 
@@ -56,13 +59,22 @@ class Suspicion:
             "at the blamed line": (5, 2.5, 1.5, 1)[min(gaps)] if gaps and min(gaps) <= 3 else 0,
             "at a line blamed with no file": 1.5 * (line in clues.bare_lines and not gaps),
             "in a file that is named": (3 if whole else 1) * clues.mentions_file(path),
-            "a changed name is in the error": 3 if changed & self._said else 0.8 * bool(changed & self._anywhere),
+            "a changed name is in the error": self._named(changed, difference),
             "its key is in the error": 2 if any(_COMPOUND.search(key) for key in keys) else 1.0 * bool(keys),
             "access is denied": 3 * (difference.what == "mode" and clues.says(DENIED)),
             "a whole file is gone": 1.5 * (difference.what == "lost" and (whole or line == 1)),
             "near what a failing check is about": 0.3 * len(around & self._failing),
         }
         return sum(signs.values())
+
+    def _named(self, changed: set[str], difference: Difference) -> float:
+        """A plain word of a changed sentence is in many an error by chance, unless the error quotes it."""
+        shared = changed & self._said
+        if not shared:
+            return 0.8 * bool(changed & self._anywhere)
+        is_prose = any(_PROSE.search(line) for line in (*difference.now, *difference.healthy))
+        by_chance = is_prose and all(word.isalpha() and word not in self._words.quoted for word in shared)
+        return 1.5 if by_chance else 3
 
     def lead(self, difference: Difference, score: float) -> Lead:
         return Lead(

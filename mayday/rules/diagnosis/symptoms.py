@@ -14,6 +14,7 @@ from mayday.rules.value import clip
 LONGEST_QUOTE = 500
 _REQUEST = re.compile(r'"[A-Z]+ /\S* HTTP/[\d.]+" \d{3}|\b(?:GET|POST|HEAD|PUT) /\S* (?:-> )?\d{3}\b')
 _GRAVE = re.compile(r"traceback|exception|fatal|panic|\bemerg|\bcrit|\w+Error\b", re.IGNORECASE)
+_TROUBLE = re.compile(r"error|exception|fail|\bdown\b|refused|denied|cannot|unable|invalid|unavailable", re.IGNORECASE)
 # What a process logs as it is stopped on purpose, and what a proxy logs about a process that is not there.
 _NO_CRASH = re.compile(
     r"SIGTERM|SIGINT|SIGQUIT|KeyboardInterrupt|shut(?:ting )?down|graceful|connecting to upstream|no live upstreams"
@@ -34,6 +35,7 @@ class Symptoms:
     health: Health
     errors: tuple[LoggedError, ...] = ()  # since the service was healthy, without those that a trial caused
     differences: tuple[Difference, ...] = ()  # from the newest healthy generation
+    earlier_differences: tuple[Difference, ...] = ()  # from the one before, if there are none from the newest
     more_differences: bool = False  # there are more than can be listed
     seen_healthy: bool = True
     crash: LoggedError | None = None  # a sign of one, among the errors since the service last answered
@@ -50,7 +52,7 @@ class Symptoms:
             is_request = bool(_REQUEST.search(error.text)) and "\n" not in error.text
             return error.source == "reload", not is_request, error.provoked, bool(_GRAVE.search(error.text))
 
-        said = (LoggedError(check.name, check.detail, 0) for check in self.health.failing if check.detail)
+        said = (LoggedError(check.name, _page_gist(check.detail), 0) for check in self.health.failing if check.detail)
         return max(self.errors, key=rank, default=None) or next(said, None)
 
 
@@ -60,6 +62,12 @@ def crash_among(errors: Iterable[tuple[str, str, int]]) -> LoggedError | None:
         if source == "reload" or not (_NO_CRASH.search(text) or _REQUEST.search(text)):
             return LoggedError(source, text, times)
     return None
+
+
+def _page_gist(detail: str) -> str:
+    """A check's own words, and the lines of the page that tell of trouble. The rest is menus and footers."""
+    first, *page = detail.split("\n")
+    return "\n".join([first, *([line for line in page if _TROUBLE.search(line) and " " in line] or page)[:3]])
 
 
 def gist(error: str) -> str:

@@ -7,7 +7,8 @@ from mayday.rules.fixes.sampling import MOST_PASSES, SOLID, Tally
 from mayday.rules.health import CheckResult, Health
 from mayday.tools.monitor.checks import Checks
 
-MEASURING_SECONDS = 2.5  # no further sample is begun after this long
+SLOW_SECONDS = 0.25
+MEASURING_SECONDS = 2  # no further sample is begun after this long
 FORGET_SECONDS = 600  # checks that have passed for this long are no longer in doubt after a change
 BY_CHANCE = ("down", "timeout", "status", "content", "exit", "slow")  # the other symptoms give the same answer again
 
@@ -50,8 +51,8 @@ class Sampler:
         names = {check.name for check in health.failing}
         if not names or any(check.symptom not in BY_CHANCE for check in health.failing):
             return Tally()
-        # Checks that time out are sampled side by side, or a hung service would hold the diagnosis up.
-        at_once = SOLID if any(check.symptom in ("timeout", "slow") for check in health.failing) else 1
+        # Slow checks are sampled side by side, or a hung service would hold the diagnosis up.
+        at_once = SOLID if any(check.seconds > SLOW_SECONDS for check in health.failing) else 1
         tally, deadline = Tally(0, 0), time.monotonic() + MEASURING_SECONDS
         with ThreadPoolExecutor(at_once) as pool:
             while not tally.is_enough and (time.monotonic() < deadline or not tally.samples):

@@ -1,11 +1,13 @@
 """The `diagnose` tool. It looks at a service once, and changes nothing."""
 
+import contextlib
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 from mayday.rules.diagnosis.categories import error_shape
 from mayday.rules.diagnosis.conclusion import conclude
 from mayday.rules.diagnosis.diagnosis import Finding
-from mayday.rules.diagnosis.runbooks import covers
+from mayday.rules.diagnosis.runbooks import Advice, advised, covers
 from mayday.rules.diagnosis.symptoms import LoggedError, Symptoms, crash_among, gist
 from mayday.rules.fixes.difference import MOST_DIFFERENCES
 from mayday.rules.fixes.sampling import Tally
@@ -30,23 +32,27 @@ def diagnose(site: Site) -> Diagnosed:
     errors = monitor.errors_since_healthy(health.state, MOST_ERRORS)
     healthy = site.generations.newest_first
     differences = differences_from(site, healthy[0]) if healthy else []
+    earlier = differences_from(site, healthy[1]) if healthy[1:] and not differences else []
     symptoms = Symptoms(
         health=health,
         errors=tuple(LoggedError(source, text, times, error_shape(text) in provoked) for source, text, times in errors),
         differences=tuple(differences[:MOST_DIFFERENCES]),
+        earlier_differences=tuple(earlier[:MOST_DIFFERENCES]),
         more_differences=len(differences) > MOST_DIFFERENCES,
         crash=crash_among(monitor.last_words(health.state)),
         seen_healthy=bool(healthy),
     )
-    with ThreadPoolExecutor(1) as pool:
-        measured = pool.submit(monitor.measure, health)
-        findings = finders.find(site, symptoms)
-        tally = measured.result()
+    pool, deadline, tally = ThreadPoolExecutor(1), time.monotonic() + finders.PATIENCE, Tally()
+    measured = pool.submit(monitor.measure, health)
+    pool.shutdown(wait=False)
+    findings = finders.find(site, symptoms)
+    with contextlib.suppress(TimeoutError):  # slow samples still count for the trials, but nobody waits for them here
+        tally = measured.result(max(0, deadline - time.monotonic()))
     if health.healthy:  # an alert brought Mayday here, so what it finds explains no failing check
         findings = [each.model_copy(update={"certainty": min(each.certainty, 0.4)}) for each in findings]
     elif tally.is_intermittent and tally.is_too_rare:
         findings.append(_too_rare(tally))
-    diagnosis = conclude(symptoms, findings, declared_actions(site), tally, _runbook_step(site, symptoms))
+    diagnosis = conclude(symptoms, findings, declared_actions(site), tally, _runbook_advice(site, symptoms))
     return Diagnosed(health=health, diagnosis=diagnosis)
 
 
@@ -55,10 +61,13 @@ def _too_rare(tally: Tally) -> Finding:
     return Finding(layer="unknown", kind="too_rare", certainty=0.49, summary=summary)
 
 
-def _runbook_step(site: Site, symptoms: Symptoms) -> str | None:
-    error = gist(symptoms.telling.text) if symptoms.telling else ""
-    for passage in runbook_search(site, error).passages:
-        if covers(f"{passage.heading}\n{passage.text}", error):
+def _runbook_advice(site: Site, symptoms: Symptoms) -> Advice | None:
+    if symptoms.telling is None:
+        return None
+    about = " ".join([gist(symptoms.telling.text), *(check.name for check in symptoms.health.failing)])
+    for passage in runbook_search(site, about).passages:
+        if covers(f"{passage.heading}\n{passage.text}", about):
             heading = f", under “{passage.heading}”," if passage.heading else ""
-            return f"The runbook {passage.path}{heading} says: {clip(' '.join(passage.text.split()), 500)}"
+            step = f"The runbook {passage.path}{heading} says: {clip(' '.join(passage.text.split()), 500)}"
+            return Advice(step, advised(passage.text, declared_actions(site)))
     return None

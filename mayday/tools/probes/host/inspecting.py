@@ -1,6 +1,6 @@
 """The `host_inspect` tool."""
 
-from mayday.rules.diagnosis.symptoms import Symptoms
+from mayday.rules.diagnosis.symptoms import LoggedError, Symptoms
 from mayday.tools.api.messages import Probed
 from mayday.tools.probes import finders
 from mayday.tools.resources.errors import Refused
@@ -18,7 +18,7 @@ def host_inspect(site: Site, probe: str = "") -> Probed:
         raise Refused(f"there is no probe named {probe!r}; the probes are {', '.join(names)}")
     monitor = site.monitor
     health = monitor.recent_failure(RECENT_SECONDS) or monitor.health()
-    errors = Symptoms.of(health, monitor.errors_since_healthy(health.state, MOST_ERRORS)).errors
+    errors = tuple(LoggedError(*error) for error in monitor.errors_since_healthy(health.state, MOST_ERRORS))
     symptoms = Symptoms(health, errors, seen_healthy=bool(site.generations.newest_first))
     asked = [probe] if probe else names
     found = sorted(finders.find(site, symptoms, asked), key=lambda finding: -finding.certainty)
