@@ -46,6 +46,15 @@ def _url(value: str) -> str:
     return value.strip()
 
 
+def _datastore_url(value: str) -> str:
+    parts = urlsplit(value)
+    if parts.scheme not in ("postgresql", "postgres", "mysql", "mariadb", "redis", "rediss") or not parts.hostname:
+        raise ValueError("a datastore's URL starts with postgresql://, mysql://, redis:// or rediss://, and has a host")
+    if parts.query or parts.port == 0:
+        raise ValueError("a datastore's URL holds a login, a host, a port and a database, and nothing else")
+    return value
+
+
 def _name(value: str) -> str:
     if not re.fullmatch(r"\w[\w.-]{0,63}", value):
         raise ValueError("a name has up to 64 letters, digits, dots, dashes and underscores")
@@ -82,6 +91,7 @@ Duration = Annotated[float, BeforeValidator(seconds), _duration_schema]
 Period = Annotated[float, Field(gt=0), BeforeValidator(seconds), _duration_schema]
 Command = Annotated[tuple[str, ...], Field(min_length=1), BeforeValidator(_command)]
 Url = Annotated[str, AfterValidator(_url)]
+DatastoreUrl = Annotated[str, AfterValidator(_datastore_url)]
 Name = Annotated[str, AfterValidator(_name)]
 Glob = Annotated[str, AfterValidator(_glob), AfterValidator(_inside_root)]
 ReadGlob = Annotated[str, AfterValidator(_glob), AfterValidator(os.path.expanduser)]  # may lie outside root

@@ -6,7 +6,19 @@ from typing import Annotated, Literal, Self
 from pydantic import Discriminator, Field, Tag, model_validator
 
 from mayday.config.check import Check, Label
-from mayday.config.fields import Command, Count, Duration, Glob, Name, Period, ReadGlob, Table, Url, unique
+from mayday.config.fields import (
+    Command,
+    Count,
+    DatastoreUrl,
+    Duration,
+    Glob,
+    Name,
+    Period,
+    ReadGlob,
+    Table,
+    Url,
+    unique,
+)
 from mayday.rules.approval.gate import Area, Level
 
 
@@ -136,6 +148,8 @@ class Service(Table):
     check: Annotated[tuple[Check, ...], Field(max_length=50)]
     action: tuple[Action, ...] = ()
     database: Database | None = None
+    datastores: tuple[DatastoreUrl, ...] = ()
+    """URLs with an administrator's login, for looking into PostgreSQL, MySQL or Redis and for ending sessions."""
     policy: Policy = Policy()
     contract: Contract = Contract()
     shadow: Shadow | None = None

@@ -44,7 +44,7 @@ SPECIALISTS = {
     ),
     "data": Specialist(
         "the database and the logs",
-        frozenset({"database_inspect", "log_search", "recent_errors", "config_read"}),
+        frozenset({"database_inspect", "datastore_inspect", "log_search", "recent_errors", "config_read"}),
         {"data": 0.9, "slow": 0.6, "capacity": 0.5, "response": 0.5, "code": 0.3, "down": 0.25},
     ),
     SOLO: Specialist("code, config, checks, metrics, runbooks, the database and the logs", READ_TOOLS, {}, shares=3),

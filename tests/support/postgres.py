@@ -23,7 +23,8 @@ def _programs():
 
 
 class Postgres:
-    def __init__(self):
+    def __init__(self, *options):
+        self._options = options
         self._programs, self.port = _programs(), free_port()
         self._folder = Path(tempfile.mkdtemp(prefix="mayday-postgres-"))  # pytest's own is closed to other users
         self._as = {"cwd": self._folder}
@@ -37,6 +38,7 @@ class Postgres:
     def start(self):
         command = [self._programs / "postgres", "-D", "data", "-h", "127.0.0.1", "-p", str(self.port), "-k", "", "-F"]
         command += ["-c", "timezone=Asia/Kolkata", "-c", "shared_buffers=16MB"]  # a zone that shows a naive time up
+        command += self._options
         self.process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, **self._as)
         until(self._answers, "PostgreSQL")
 

@@ -12,6 +12,7 @@ READ_TOOLS = frozenset(
         "file_search",
         "health_check",
         "host_inspect",
+        "datastore_inspect",
         "log_search",
         "metrics_query",
         "recent_errors",

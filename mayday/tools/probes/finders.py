@@ -9,6 +9,8 @@ from mayday.rules.diagnosis.diagnosis import Finding
 from mayday.rules.diagnosis.edits import edit_findings, place_findings
 from mayday.rules.diagnosis.symptoms import Symptoms
 from mayday.tools.probes import dependencies, lifecycle, processes
+from mayday.tools.probes.datastores import finding as datastores
+from mayday.tools.probes.datastores import stores
 from mayday.tools.site import Site
 
 Finder = Callable[[Site, Symptoms], Iterable[Finding]]
@@ -19,11 +21,13 @@ FINDERS: dict[str, Finder] = {
     "errors": lambda site, symptoms: place_findings(symptoms, site.resources.files.tree.areas),
     "process": lifecycle.find,
     "dependencies": dependencies.find,
+    "datastores": datastores.find,
 }
 # They run in this order after a healthy patrol, and keep what they learn in `site.baselines`. Each must be cheap.
 LEARNERS: dict[str, Callable[[Site], None]] = {
     "processes": processes.learn,
     "dependencies": dependencies.learn,
+    "datastores": stores.learn,
 }
 PATIENCE = 3  # seconds for all finders, so that people hear within five
 RELEARN_SECONDS = 60

@@ -28,6 +28,7 @@ def learn_unwatched_secrets(vault: Vault, service: Service, config_path: Path) -
             for name, value in [*request.form.items(), *parse_qsl(request.body or "")]:
                 for spelling in {value, quote_plus(value)}:
                     vault.learn_value("", name.rstrip("]"), spelling)
+    vault.learn_line("", "\n".join(service.datastores))
     for command in service.commands:
         vault.learn_line("", " ".join(command), "output")
     vault.learn_line("", service.database.url if service.database else "")

@@ -9,6 +9,7 @@ from mayday.tools.changes.changer import Changer
 from mayday.tools.monitor import patrols, settling
 from mayday.tools.planning import drafts, preview
 from mayday.tools.probes import diagnosing, lifecycle
+from mayday.tools.probes.datastores.finding import datastore_inspect
 from mayday.tools.probes.host.inspecting import host_inspect
 from mayday.tools.reading import differences, early_signs, inspecting, searching
 from mayday.tools.secrecy import redacting
@@ -43,6 +44,7 @@ READING = (
     _of_site(table.runbook_search)(searching.runbook_search),
     _of_site(table.snapshot_diff)(differences.snapshot_diff),
     _of_site(table.host_inspect)(host_inspect),
+    _of_site(table.datastore_inspect)(datastore_inspect),
 )
 OPERATING = (
     _of_site(table.patrol)(patrols.patrol),

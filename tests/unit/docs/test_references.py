@@ -78,7 +78,7 @@ def test_the_reference_gives_the_real_defaults():
 
 
 @pytest.mark.parametrize(
-    "name", ["configuration", "checks", "models", "mcp", "alerts", "your-service", "compose-example"]
+    "name", ["configuration", "checks", "datastores", "models", "mcp", "alerts", "your-service", "compose-example"]
 )
 def test_every_example_is_taken_by_mayday_and_by_the_schema(name):
     least = tomllib.loads(re.search(r"(?s)```toml\n(.*?)```", page("configuration.md"))[1])["service"][0]

@@ -1,8 +1,9 @@
 """Every remedy that Mayday knows."""
 
 from mayday.tools.resources.host.remedy import Remedy
+from mayday.tools.resources.host.sessions import EndSessions
 
-REMEDIES: list[type[Remedy]] = []
+REMEDIES: list[type[Remedy]] = [EndSessions]
 
 
 def parsed(name: str, plan: str) -> Remedy:

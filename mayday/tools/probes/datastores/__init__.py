@@ -1,0 +1,1 @@
+"""Looks into the PostgreSQL, MySQL and Redis servers that a service uses."""

@@ -1,0 +1,59 @@
+import contextlib
+
+import pytest
+import redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+from tests.support.datastores import Redis
+from tests.support.ports import free_port
+from tests.support.waiting import until
+
+PASSWORD = "s3cret-of-redis"
+
+
+@pytest.fixture
+def server(tmp_path, closing):
+    return closing(Redis(tmp_path, PASSWORD))
+
+
+def connect(server, **more):
+    return redis.Redis("127.0.0.1", server.port, password=PASSWORD, retry=Retry(NoBackoff(), 0), **more)
+
+
+@pytest.fixture
+def site(server, using):
+    def work():
+        with connect(server) as client:
+            client.set("visits", "x" * 1000)
+
+    return using(f"REDIS_HOST=127.0.0.1\nREDIS_PORT={server.port}\nREDIS_PASSWORD={PASSWORD}\n", work)
+
+
+def test_redis_out_of_memory(server, site, leading):
+    server.admin.config_set("maxmemory", "100kb")
+    assert "its policy is noeviction" in leading(site, "out_of_memory").summary
+
+
+def test_redis_turned_into_a_replica(server, site, leading):
+    server.admin.replicaof("127.0.0.1", port := free_port())
+    assert f"replica of 127.0.0.1:{port}" in leading(site, "read_only").summary
+
+
+def test_redis_with_another_password(server, site, leading):
+    server.admin.config_set("requirepass", "another")
+    assert leading(site, "refused_login").rules_out_edits
+
+
+def test_a_full_redis_is_freed_through_the_kept_connection_and_its_subscribers_stay(server, site, leading, approved):
+    server.admin.config_set("maxclients", 12)
+    subscriber, leaked = connect(server, client_name="leak").pubsub(), []
+    subscriber.subscribe("news")
+    with contextlib.suppress(redis.ConnectionError):
+        while True:
+            leaked.append(connect(server, client_name="leak", single_connection_client=True))
+    finding = leading(site, "out_of_connections", with_fix=True)
+    assert "(leak)" in finding.summary
+    assert approved(site, finding.fix)().outcome == "applied"
+    until(lambda: site.health().healthy, "health")
+    assert server.admin.publish("news", "hello") == 1
