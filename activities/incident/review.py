@@ -1,6 +1,5 @@
-"""The Reviewer, who proposes no fix. It reads the real diff and the calls that ran, never the author's account."""
+"""The Reviewer, who proposes no fix. It holds the author's claim against the real diff and the calls that ran."""
 
-import json
 from collections.abc import Sequence
 from typing import Any, Literal, cast
 
@@ -11,23 +10,24 @@ from activities.host import Ref, host, note_once, stored, tool
 from activities.incident.gate import Proposal
 from activities.investigation.broker import brokered, ceiling
 from activities.models.asking import ask
+from activities.models.citations import cited, failure_of, room_for
 from mayday.config.model import Role
 from mayday.investigators import BUILT_IN
-from mayday.models import roles
+from mayday.models import exhibits, roles
 from mayday.rules import events
 from mayday.rules.approval.assessment import Assessment
 from mayday.rules.approval.review import Objection, closes
 from mayday.rules.investigation.contract import Amendment
 from mayday.rules.value import Value, clip, short_hash
 from mayday.store.incident import calls, incidents
-from mayday.store.incident import review as record
 from mayday.store.tables import Call
 from mayday.tools.api import table
 
 QUOTED_CALLS = 8
 REVIEWER = (
     "You proposed nothing. Object only if the diff could make the checks pass without curing the failure, or does "
-    "harm beside it: a raised timeout, a swallowed error, a removed login, a hard-coded answer."
+    "harm beside it: a raised timeout, a swallowed error, a removed login, a hard-coded answer, or a value that nothing "
+    "bears out. The claimed cause is the author's word, and the evidence is what the tools really returned."
 )
 AUTHOR = "The Reviewer objects to your fix. Accept that, or refuse with one measurement. Words alone close nothing."
 
@@ -80,19 +80,25 @@ async def review(hearing: Hearing) -> Assessment:
     return assessment.after_review(still_open)
 
 
+async def _citations(proposal: Proposal) -> list[str]:
+    """Returns the calls that were cited for this cause. The record has them, because a proposal carries none."""
+    staked = [event for event in await stored(incidents.events, proposal.ref.incident) if event.kind == "hypothesis"]
+    return [call for event in staked if event.data.get("cause") == proposal.cause for call in event.data["evidence"]]
+
+
 async def _opinion(proposal: Proposal, executed: Sequence[Call]) -> list[Objection]:
     ref = proposal.ref
     diff = (await tool(table.preview, ref.service, fix=proposal.fix)).diff
-    health = await stored(record.opening_health, ref.incident)
+    failure = await failure_of(ref)
     looks_for = [f"{check.name}: {check.contains}" for check in host().service(ref.service).check if check.contains]
-    quoted = (
-        f"{call.name} {clip(json.dumps(call.arguments), 200)} -> {clip(json.dumps(call.result), 500)}"
-        for call in executed[-QUOTED_CALLS:]
-    )
+    shown = await cited(ref, [*await _citations(proposal), *(call.id for call in executed[-QUOTED_CALLS:])])
     sections = {
-        "The failure": health.summary if health else "",
+        "The failure": failure,
         "Texts that the checks look for": "\n".join(looks_for),
-        "The calls that its author ran": "\n".join(quoted),
+        "The cause that its author claims": proposal.cause,
+        "The evidence that its author cites or fetched": exhibits.evidence(
+            shown, room_for("reviewer"), diff, proposal.cause, failure
+        ),
         "The diff": diff,
     }
     question = "\n\n".join(f"{title}:\n{body}" for title, body in sections.items() if body)

@@ -7,13 +7,13 @@ from activities.host import Ref, note, stored, tool
 from activities.investigation.broker import brokered, ceiling
 from activities.investigation.built_in import Findings, note_hypothesis
 from activities.models.transcripts import Seat, enter, grantable, transcript_of
-from mayday.models.replies import ToolCall
+from mayday.models.replies import ToolCall, loose_json, storable, with_texts
 from mayday.models.reply_tools import AMEND, CLOSING, REPLY_TOOLS, AmendmentRequest, Argument, Submission, explain
 from mayday.models.results import shown
 from mayday.models.transcript import Answer, Attack, Outcome, Transcript, place
 from mayday.rules import events
 from mayday.rules.fixes.fix import Fix
-from mayday.rules.investigation.contract import Amendment, Spend
+from mayday.rules.investigation.contract import Amendment, Decision, Spend
 from mayday.rules.investigation.debate import strike
 from mayday.rules.investigation.hypothesis import Hypothesis
 from mayday.rules.value import Value, clip
@@ -39,13 +39,17 @@ class Late(Value):
     hypotheses: tuple[Hypothesis, ...]
 
 
-async def _read(seat: Seat, transcript: Transcript, call: ToolCall) -> Answer:
-    known = next((each for each in transcript.phase_starts[0].tools if each.name == call.name), None)
-    arguments = {key: value for key, value in call.arguments.items() if value is not None}
+async def _read(seat: Seat, key: str, transcript: Transcript, call: ToolCall) -> Answer:
+    known = transcript.tool(call.name)
+    arguments = {name: value for name, value in call.arguments.items() if value is not None}
     if known and (unknown := sorted(arguments.keys() - known.parameters["properties"].keys())):
         # The tool server would silently ignore an unknown argument.
         names = ", ".join(known.parameters["properties"]) or "no argument"
         return Answer(text=f"Not run: {call.name} takes {names}, and not {unknown[0][:60]}.", faulty=True)
+    contract, _, _ = await stored(calls.standing, seat.ref.incident, seat.investigator)
+    if known and contract and call.name not in contract.tools | contract.denied:
+        # To call a tool is to ask for it. If that is denied, the broker refuses the call.
+        await _ask(seat, key, Amendment(reason="it called that tool", tool=call.name))
     heard = sorted({rival for phase_start in transcript.phase_starts for rival in phase_start.rivals})
     made = await brokered(
         seat.ref, f"{seat.name}-{transcript.calls_made + 1}", seat.investigator, call.name, arguments, heard
@@ -55,13 +59,25 @@ async def _read(seat: Seat, transcript: Transcript, call: ToolCall) -> Answer:
     return Answer(text=f"[{made.id}] {shown(made.result)}", call=made.id)
 
 
-async def _amend(seat: Seat, key: str, plea: AmendmentRequest) -> Answer:
-    asked = Amendment(reason=plea.reason, tool=plea.tool or None, more=Spend(calls=plea.calls, tokens=plea.tokens))
+async def _ask(seat: Seat, key: str, asked: Amendment) -> Decision:
     ref, name = seat.ref, seat.investigator
-    decision = await stored(
+    return await stored(
         calls.amend, ref.incident, f"{seat.name}/{key}", name, asked, ceiling(ref.service), grantable(seat)
     )
-    return Answer(text="Granted." if decision.granted else f"Denied: {decision.reason}.")
+
+
+async def _amend(seat: Seat, key: str, transcript: Transcript, plea: AmendmentRequest) -> Answer:
+    """A tool that is granted runs at once, so that asking for it costs no turn."""
+    asked = Amendment(reason=plea.reason, tool=plea.tool or None, more=Spend(calls=plea.calls, tokens=plea.tokens))
+    contract, _, _ = await stored(calls.standing, seat.ref.incident, seat.investigator)
+    is_held = contract is not None and plea.tool in contract.tools and asked.more == Spend()
+    if not is_held and not (decision := await _ask(seat, key, asked)).granted:
+        return Answer(text=f"Denied: {decision.reason}.")
+    added, arguments = transcript.tool(plea.tool), loose_json(plea.arguments or "{}")
+    if added and isinstance(arguments, dict) and arguments.keys() >= set(added.parameters.get("required", ())):
+        call = ToolCall(name=added.name, arguments=with_texts(arguments, storable))
+        return await _read(seat, key, transcript, call)
+    return Answer(text="Granted.")
 
 
 async def _drafted(seat: Seat, transcript: Transcript, given: Submission) -> Drafted:
@@ -112,10 +128,11 @@ async def _argue(seat: Seat, transcript: Transcript, given: Argument) -> Answer:
 
 async def _answer(model_call: ModelCall, transcript: Transcript, call: ToolCall) -> Answer:
     seat, closing = model_call.seat, CLOSING[model_call.seat.phase]
+    key = place(seat.phase, model_call.turn, model_call.index)
     if call.problem:
         return Answer(text=f"Not run: {call.problem}.", faulty=True)
     if call.name not in REPLY_TOOLS:
-        return await _read(seat, transcript, call)
+        return await _read(seat, key, transcript, call)
     if call.name not in (*closing, AMEND):
         return Answer(text=f"Not now: end with {' or '.join(closing)}.", faulty=True)
     try:
@@ -123,7 +140,7 @@ async def _answer(model_call: ModelCall, transcript: Transcript, call: ToolCall)
     except ValidationError as error:
         return Answer(text=f"Not accepted: {explain(error)}.", faulty=True)
     if isinstance(given, AmendmentRequest):
-        return await _amend(seat, place(seat.phase, model_call.turn, model_call.index), given)
+        return await _amend(seat, key, transcript, given)
     if isinstance(given, Submission):
         return await _submit(model_call, transcript, given)
     assert isinstance(given, Argument)

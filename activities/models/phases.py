@@ -1,33 +1,34 @@
 """Opens a phase for a model investigator: its contract, its tools, and what it is told."""
 
-import json
 from collections.abc import Sequence
 
 from mcp import MCPError
 from temporalio import activity
 
-from activities.host import Ref, host, note, stored, tool
+from activities.host import host, note, stored, tool
 from activities.investigation.broker import ceiling
+from activities.models.citations import cited, claim_of
 from activities.models.completion import redacted
 from activities.models.transcripts import Seat, enter, grantable
 from mayday.models import prompts, roles
+from mayday.models.briefing import briefing
+from mayday.models.exhibits import passages
 from mayday.models.reply_tools import AMEND, SPECS, SUBMIT
-from mayday.models.results import shown
 from mayday.models.schemas import ToolSpec, spec
 from mayday.models.transcript import Attack, PhaseStart, place
 from mayday.models.window import Prompt
 from mayday.rules import events
-from mayday.rules.investigation.contract import EXTERNAL, Amendment, Contract, Spend
+from mayday.rules.investigation.contract import EXTERNAL, MOST_ADDED_TOOLS, Amendment, Contract, Spend
 from mayday.rules.investigation.hypothesis import Brief, Hypothesis
-from mayday.rules.value import Value, clip
-from mayday.store.incident import calls
+from mayday.rules.value import Value
+from mayday.store.incident import calls, incidents
 from mayday.tools.api import table
 from mayday.tools.api.client import ToolsUnreachable
 
 FIRST_REQUEST = 5700  # characters; the model's name and the request's other keys bring it near 6,000
 LEAST_BRIEF = 1200
 TOKENS_A_TURN = 4000
-MOST_EXHIBITS, LONGEST_EXHIBIT = 3, 450
+DEBATE_ROOM = 2400  # characters for a rival's evidence, which must fit beside the debater's own
 
 
 class PhaseTask(Value):
@@ -76,10 +77,18 @@ async def _specs(seat: Seat, names: frozenset[str]) -> list[ToolSpec]:
     return specs
 
 
-async def _briefed(seat: Seat, brief: Brief, contract: Contract) -> PhaseStart:
+async def _briefed(seat: Seat, brief: Brief, contract: Contract, own: Spend) -> PhaseStart:
     service, names = host().service(seat.ref.service), grantable(seat)
     specs = await _specs(seat, names)
-    instructions = prompts.instructions(seat.investigator, names - contract.tools - contract.denied)
+    on_request = [each for each in specs if each.name not in contract.tools | contract.denied]
+    instructions = prompts.instructions(
+        seat.investigator,
+        on_request if contract.added < MOST_ADDED_TOOLS else [],
+        turns=max(1, min(seat.turns, contract.limit.requests - own.requests)),
+        calls=max(0, contract.limit.calls - own.calls),
+    )
+    applied = [each.data for each in await stored(incidents.events, seat.ref.incident) if each.kind == "applied"]
+    diffs = {data["trial"]: data.get("diff", "") for data in applied if data.get("trial")}
 
     def size(tools: Sequence[ToolSpec], text: str) -> int:
         messages = [{"role": "system", "content": instructions}, {"role": "user", "content": text}]
@@ -91,7 +100,7 @@ async def _briefed(seat: Seat, brief: Brief, contract: Contract) -> PhaseStart:
     described = [f"{action.name}: {action.description}" for action in service.action]
     notes, actions = await redacted(seat.ref.service, [brief.notes, described], "output")
     room = FIRST_REQUEST - size(first, "")
-    while (over := size(first, text := prompts.briefing(brief, notes, actions, room)) - FIRST_REQUEST) > 0:
+    while (over := size(first, text := briefing(brief, notes, actions, diffs, room)) - FIRST_REQUEST) > 0:
         room -= min(over, room // 4)  # quotes and line breaks take more room as JSON
     return PhaseStart(
         text=text,
@@ -102,38 +111,21 @@ async def _briefed(seat: Seat, brief: Brief, contract: Contract) -> PhaseStart:
     )
 
 
-async def exhibits(ref: Ref, ids: Sequence[str], reader: Seat | None = None) -> dict[str, str]:
-    """Returns finished calls as text, by id. It leaves out tools that the reader was denied or could not be granted."""
-    found = [call for call in await stored(calls.named, ref.incident, ids) if call.outcome == "done"]
-    if reader:
-        contract, _, _ = await stored(calls.standing, ref.incident, reader.investigator)
-        allowed = grantable(reader) - (contract.denied if contract else frozenset())
-        found = [call for call in found if call.name in allowed]
-    return {
-        call.id: f"[{call.id}] {call.name} {clip(json.dumps(call.arguments), 100)}: "
-        + clip(shown(call.result), LONGEST_EXHIBIT)
-        for call in found[-MOST_EXHIBITS:]
-    }
-
-
-async def claim_of(ref: Ref, hypothesis: Hypothesis, evidence: Sequence[str]) -> str:
-    """Describes a hypothesis with its real diff, in place of its author's account of the diff."""
-    diff = (await tool(table.preview, ref.service, fix=hypothesis.fix)).diff if hypothesis.fix else ""
-    return prompts.claim(hypothesis.investigator, hypothesis.confidence, hypothesis.cause, clip(diff, 700), evidence)
-
-
-async def _phase_start(task: PhaseTask, contract: Contract) -> PhaseStart:
+async def _phase_start(task: PhaseTask, contract: Contract, own: Spend) -> PhaseStart:
     seat = task.seat
     if task.brief:
-        return await _briefed(seat, task.brief, contract)
+        return await _briefed(seat, task.brief, contract, own)
     if rival := task.rival:
-        quoted = await exhibits(seat.ref, rival.evidence, seat)
-        text = prompts.attack(await claim_of(seat.ref, rival, list(quoted.values())))
-        return PhaseStart(text=text, exhibits=tuple(quoted), rivals=(rival.investigator,))
-    quoted = await exhibits(seat.ref, [each for attack in task.attacks for each in attack.evidence], seat)
+        shown = await cited(seat.ref, rival.evidence, seat)
+        text = prompts.attack(await claim_of(seat.ref, rival, [rival.investigator], shown, DEBATE_ROOM))
+        return PhaseStart(text=text, exhibits=tuple(each.id for each in shown), rivals=(rival.investigator,))
+    shown = await cited(seat.ref, [each for attack in task.attacks for each in attack.evidence], seat)
     heard = [f"{attack.by} attacks your evidence: {attack.argument}" for attack in task.attacks]
-    rivals = tuple(attack.by for attack in task.attacks)
-    return PhaseStart(text=prompts.defend([*heard, *quoted.values()]), exhibits=tuple(quoted), rivals=rivals)
+    return PhaseStart(
+        text=prompts.defend([*heard, *passages(shown, DEBATE_ROOM, claim=" ".join(heard))]),
+        exhibits=tuple(each.id for each in shown),
+        rivals=tuple(attack.by for attack in task.attacks),
+    )
 
 
 @activity.defn(name="open_phase")
@@ -148,5 +140,5 @@ async def open_phase(task: PhaseTask) -> Opened:
     contract, own, _ = await stored(calls.standing, ref.incident, seat.investigator)
     if contract is None or (not task.brief and own.requests >= contract.limit.requests):
         return Opened(turns=0)
-    await enter(seat, place(seat.phase), await _phase_start(task, contract))
+    await enter(seat, place(seat.phase), await _phase_start(task, contract, own))
     return Opened(turns=seat.turns)

@@ -141,7 +141,7 @@ class Locator:
     async def _by_text(self, line: int | None) -> list[Blame]:
         """Finds the line that the message quotes, or a line that has the given number and holds a quoted word."""
         for text in [*self.clues.echoed[:2], *(self.clues.quoted_beside(line) if line else ())][:3]:
-            hits = await self.shelf.desk.call(table.file_search, text=text)
+            hits = await self.shelf.desk.call(table.file_search, text=text, match_case=True)
             found = [hit for hit in hits.hits if not hit.label] if hits else []
             moved = {edit.path for edit in self.edits}
             found = [hit for hit in found if line in (None, hit.line) or hit.path in moved]

@@ -1,5 +1,6 @@
 """What a model investigator can do besides reading. Each is a tool to it, and docstrings are what it is told."""
 
+import json
 from typing import Annotated, Any, Literal, get_args
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
@@ -22,6 +23,11 @@ def _listed(value: Any) -> Any:
     if isinstance(value, str) and isinstance(found := loose_json(value), list | dict):
         value = found
     return value if isinstance(value, list) else [value] if value else []
+
+
+def _json_text(value: Any) -> Any:
+    """The schema asks for text, because some providers refuse an object with open keys. Models send either."""
+    return json.dumps(value) if isinstance(value, dict) else value
 
 
 def _claim(text: str) -> str:
@@ -100,10 +106,11 @@ class Argument(Arguments):
 
 
 class AmendmentRequest(Arguments):
-    """Asks for another tool, or more calls or tokens."""
+    """Adds another tool and runs it, or asks for more calls or tokens."""
 
     reason: Claim
     tool: Annotated[str, Field(max_length=64)] = ""
+    arguments: Annotated[str, BeforeValidator(_json_text), Field(description="the tool's, as JSON")] = ""
     calls: Annotated[int, Field(ge=0)] = 0
     tokens: Annotated[int, Field(ge=0)] = 0
 

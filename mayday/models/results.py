@@ -3,7 +3,8 @@
 import json
 from typing import Any
 
-from mayday.rules.value import clip
+from mayday.models.briefing import NO_BASELINE
+from mayday.rules.text.excerpts import around
 
 LONGEST_RESULT = 2400
 _NOISE = {
@@ -16,6 +17,8 @@ _NOISE = {
     "root",
     "whole_file",
     "proved_bad",
+    "baseline",
+    "inert",
 }  # for the built-in investigators
 
 
@@ -44,15 +47,30 @@ def _excerpt(result: dict[str, Any], limit: int) -> str:
     return "\n".join([f"{result['path'] or 'names'}, {span} of {result['total_lines']}:", *lines])
 
 
+def _first(lines: list[str], limit: int) -> str:
+    """Keeps whole items from the start, where each tool puts what matters most, and says how many are left out."""
+    kept = [around(line, limit) for line in lines[:1]]
+    for line in lines[1:]:
+        if sum(map(len, kept)) + len(kept) + len(line) > limit:
+            kept.append(f"({len(lines) - len(kept)} more did not fit; ask for less, or more exactly)")
+            break
+        kept.append(line)
+    return "\n".join(kept)
+
+
 def shown(result: dict[str, Any], limit: int = LONGEST_RESULT) -> str:
     if result.keys() >= {"lines", "first_line", "total_lines", "path"}:
         return _excerpt(result, limit)
+    if result.get("baseline") is False:
+        return NO_BASELINE
     lines = []
     for key, value in result.items():
         if isinstance(value, list):
             lines += (
-                [f"{key}:", *(f"- {clip(_item(item), limit // 2)}" for item in value)] if value else [f"{key}: none"]
+                [f"{key}:", *(f"- {around(_item(item), limit // 2 - 20)}" for item in value)]
+                if value
+                else [f"{key}: none"]
             )
         elif key not in _NOISE and value is not False:
             lines.append(f"{key}: {_flat(value)}")
-    return clip("\n".join(lines), limit)
+    return _first(lines, limit)

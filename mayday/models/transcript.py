@@ -67,6 +67,10 @@ class Transcript:
             PhaseStart.model_validate_json(self.entries[name]) for name in map(place, PHASES) if name in self.entries
         ]
 
+    def tool(self, name: str) -> ToolSpec | None:
+        """Returns a tool that the investigator holds or could be given."""
+        return next((each for each in self.phase_starts[0].tools if each.name == name), None)
+
     def reply(self, name: str) -> Reply:
         return Reply.model_validate_json(self.entries[name])
 

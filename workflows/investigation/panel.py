@@ -1,23 +1,27 @@
-"""The model investigators of one round: they investigate side by side, then attack, then hold or revise."""
+"""The model investigators of one round: they investigate, then attack, then hold or revise.
+
+The auction's winner goes first. The others join, side by side, only if its answer leaves something to settle.
+"""
 
 import asyncio
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from temporalio import workflow
 from temporalio.exceptions import FailureError, is_cancelled_exception
 
-from activities.investigation.auction import Auction
+from activities.investigation.auction import Auction, Opening, Weighed, weigh_opening
 from activities.models.phases import PhaseTask
 from activities.models.transcripts import Seat
 from mayday.models.reply_tools import Phase
 from mayday.models.transcript import Attack, Outcome
 from mayday.rules import events
 from mayday.rules.investigation.auction import trial_order
-from mayday.rules.investigation.debate import pairings
+from mayday.rules.investigation.debate import differ, differ_in_format_1, pairings
 from mayday.rules.investigation.hypothesis import Brief, Hypothesis
 from workflows.incident.case import Case
 from workflows.investigation.workflow import DeliberationWorkflow
-from workflows.presets import WORKFLOW_TASK
+from workflows.presets import WORKFLOW_TASK, run_here
 
 
 @dataclass
@@ -25,6 +29,8 @@ class Panel:
     case: Case
     brief: Brief
     auction: Auction
+    failed_before: bool = False  # an earlier panel's answer did not heal the service, so all start at once
+    alone: Weighed | None = None  # set if the winner's answer was enough
     rivals: list[Hypothesis] | None = None  # the built-in investigators' hypotheses, once they have finished
     found: dict[str, Hypothesis] = field(default_factory=dict)
     attacks: list[Attack] = field(default_factory=list)
@@ -44,18 +50,42 @@ class Panel:
     def adjourn(self) -> None:
         self._work.cancel()
 
-    async def _deliberate(self) -> None:
-        names = self.auction.seated(model=True)
+    async def _investigate(self, names: Sequence[str]) -> None:
         await asyncio.gather(
             *(self._sit(PhaseTask(seat=self._seat(name, "investigate"), brief=self.brief)) for name in names)
         )
+
+    async def _weigh(self) -> Weighed:
+        opening = Opening(
+            ref=self.case.ref,
+            round=self.brief.round,
+            auction=self.auction,
+            diagnosis=self.brief.diagnosis,
+            hypothesis=next(iter(self.found.values()), None),
+            failed_before=self.failed_before,
+        )
+        return await run_here(weigh_opening, opening, "are the others needed?")
+
+    async def _deliberate(self) -> None:
+        names, waiting = self.auction.seated(model=True), self.auction.waiting
+        if waiting and not self.failed_before:
+            await self._investigate(names)
+            names = []
+        if waiting and not (weighed := await self._weigh()).others_join:
+            self.alone = weighed
+            return
+        await self._investigate([*names, *waiting])
         if self.auction.debate:
             await workflow.wait_condition(lambda: self.rivals is not None)
             await self._debate()
 
     async def _debate(self) -> None:
         staked = trial_order(list(self.found.values()), self.auction.bids)
-        pairs = pairings(staked, trial_order([*staked, *(self.rivals or ())], self.auction.bids))
+        pairs = pairings(
+            staked,
+            trial_order([*staked, *(self.rivals or ())], self.auction.bids),
+            differ if self.auction.pools else differ_in_format_1,
+        )
         await asyncio.gather(
             *(self._sit(PhaseTask(seat=self._seat(own.investigator, "attack"), rival=rival)) for own, rival in pairs)
         )

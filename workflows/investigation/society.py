@@ -12,8 +12,10 @@ from activities.investigation.judge import Dispute, judge_dispute
 from activities.models.model_calls import Late, refit
 from mayday.rules import events
 from mayday.rules.investigation import judge
+from mayday.rules.investigation.agreement import Pool, pooled
 from mayday.rules.investigation.auction import trial_order, unsupported
 from mayday.rules.investigation.hypothesis import Hypothesis
+from mayday.rules.investigation.opening import hands_over
 from workflows.incident.case import Case
 from workflows.investigation.panel import Panel
 from workflows.investigation.workflow import InvestigationWorkflow
@@ -31,6 +33,8 @@ class Society:
     _proposed: set[str] = field(default_factory=set)  # the built-in investigators' fixes so far
     _panel: Panel | None = None  # models that are at work
     _reserve: bool = False  # True if models were kept back from this round
+    _convened: bool = False  # True once models have sat
+    _handed_over: int | None = None  # if the models found the cause and no fix, how many notes people had left by then
 
     async def investigate(self, everyone: bool = False) -> list[Hypothesis]:
         """Runs one round, and returns its hypotheses in the order of trial.
@@ -39,6 +43,7 @@ class Society:
         """
         case, began, late = self.case, workflow.time(), self._panel is not None
         self._rounds += 1
+        self._handed_over = None
         auction = await run_here(hold_auction, case.brief, "auction")
         self._convene(auction)
         findings = await asyncio.gather(*map(self._seat, auction.seated(model=False)))
@@ -53,9 +58,14 @@ class Society:
             staked = tuple(panel.found.values())
             found += (await run(refit, Late(ref=case.ref, hypotheses=staked), "refit")).hypotheses if late else staked
             auction = panel.auction if auction.reserve else auction
+            self._reserve |= bool(panel.alone and panel.alone.may_be_tried)
+            self._handed_over = len(case.notes) if auction.pools and hands_over(staked) else None
         ranked = trial_order(found, auction.bids)
-        if not everyone and judge.diverge(ranked, auction.confidence_gap):
-            ranked = await self._judged(ranked, auction, panel)
+        if not everyone and auction.pools:
+            ranked = await self._settled(ranked, auction, panel)
+        elif not everyone and judge.diverge(ranked, auction.confidence_gap):
+            each_alone = [Pool((each,)) for each in ranked]
+            ranked = [pool.members[0] for pool in await self._judged(each_alone, auction, panel)]
         case.spent.seconds += workflow.time() - began
         return ranked
 
@@ -64,6 +74,8 @@ class Society:
 
         `learned` means that this round's trials or a person added evidence.
         """
+        if self._handed_over == len(self.case.notes):
+            return False
         return learned or self._reserve or self._panel is not None
 
     def adjourn(self) -> None:
@@ -81,7 +93,8 @@ class Society:
 
     def _convene(self, auction: Auction) -> None:
         if not self._panel and auction.seated(model=True):
-            self._panel = Panel(self.case, self.case.brief, auction)
+            self._panel = Panel(self.case, self.case.brief, auction, failed_before=self._convened)
+            self._convened = True
 
     async def _hear_models(self, rivals: list[Hypothesis], hurried: bool) -> Panel | None:
         """Waits for the model investigators, and returns their panel.
@@ -102,24 +115,40 @@ class Society:
         self.adjourn()
         return panel
 
-    async def _judged(self, ranked: list[Hypothesis], auction: Auction, panel: Panel | None) -> list[Hypothesis]:
-        case = self.case
+    async def _settled(self, ranked: list[Hypothesis], auction: Auction, panel: Panel | None) -> list[Hypothesis]:
+        """Pools identical fixes, and lets the Judge order those that really compete. Refuted fixes go last, unheard."""
+        pools, refuted = pooled(ranked, self.case.log.current_fixes(only_refuted=True))
+        for pool in pools:
+            if len(pool.backers) > 1 and panel and panel.found.keys() & set(pool.backers):
+                await self._note_agreement(pool)
+        if judge.diverge([pool.joint for pool in pools], auction.confidence_gap):
+            pools = await self._judged(pools, auction, panel)
+        # Every backer's hypothesis stays, so that each is credited. A fix is trialled once, whoever proposes it.
+        return [*(each for pool in pools for each in pool.members), *refuted]
+
+    async def _note_agreement(self, pool: Pool) -> None:
+        fix = pool.joint.fix.summary if pool.joint.fix else None
+        text = f"{' and '.join(pool.backers)} agree " + (f"on one fix: {fix}" if fix else "that no fix is in reach")
+        await self.case.note(events.Agreed(round=self.case.round, backers=pool.backers, fix=fix), "judge", text)
+
+    async def _judged(self, pools: list[Pool], auction: Auction, panel: Panel | None) -> list[Pool]:
+        case, ranked = self.case, [pool.joint for pool in pools]
         refuted = case.log.current_fixes(only_refuted=True)
         dispute = Dispute(
             ref=case.ref,
             round=case.round,
-            failure=case.brief.health.summary,
-            ranked=tuple(each.model_copy(update={"leads": ()}) for each in ranked),
+            ranked=tuple(ranked),
+            backers=tuple(pool.backers for pool in pools),
             dismissed=tuple(
                 at
                 for at, each in enumerate(ranked)
                 if each.fix and (each.fix.id in refuted or unsupported(each, auction.bids))
             ),
             attacks=tuple(panel.attacks if panel else ()),
-            with_model=bool(panel and panel.found),
+            with_model=bool(panel and panel.found and not panel.alone),
         )
         ruling = await (run if dispute.with_model else run_here)(judge_dispute, dispute, "the Judge rules")
-        return [ranked[at] for at in ruling.order]
+        return [pools[at] for at in ruling.order]
 
     async def _seat(self, name: str) -> Findings:
         case = self.case

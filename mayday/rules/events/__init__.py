@@ -15,6 +15,7 @@ from mayday.rules.events.endings import (
     TrustMoved,
 )
 from mayday.rules.events.investigating import (
+    Agreed,
     AlertJoined,
     Amended,
     Attacked,
@@ -65,6 +66,7 @@ from mayday.rules.events.trials import (
 )
 
 __all__ = [
+    "Agreed",
     "AlertJoined",
     "Amended",
     "Answered",

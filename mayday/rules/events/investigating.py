@@ -85,6 +85,12 @@ class StoodBy(Event, kind="held"):
     struck: tuple[str, ...]
 
 
+class Agreed(Event, kind="agreed"):
+    round: int
+    backers: tuple[str, ...]
+    fix: str | None
+
+
 class Judged(Event, kind="judge"):
     round: int
     order: tuple[str, ...]

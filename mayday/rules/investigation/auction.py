@@ -38,6 +38,12 @@ def seat(bids: Sequence[Bid], model_seats: int) -> list[Bid]:
     return [bid.model_copy(update={"seated": bid in winners if bid.model else bid.amount > 0}) for bid in ranked]
 
 
+def staged(bids: Sequence[Bid]) -> tuple[list[Bid], tuple[str, ...]]:
+    """Leaves only the best model seated. Returns the bids, and the names of the other winners, who wait."""
+    waiting = tuple(bid.investigator for bid in bids if bid.model and bid.seated)[1:]
+    return [bid.model_copy(update={"seated": False}) if bid.investigator in waiting else bid for bid in bids], waiting
+
+
 def unsupported(hypothesis: Hypothesis, bids: Sequence[Bid]) -> bool:
     """Returns whether this is a model's claim that cites no real tool call."""
     return not hypothesis.evidence and any(bid.model and bid.investigator == hypothesis.investigator for bid in bids)

@@ -1,23 +1,31 @@
 """Who attacks whom, and which evidence stands."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from mayday.rules.investigation.hypothesis import Hypothesis
 
 
 def differ(one: Hypothesis, other: Hypothesis) -> bool:
-    if one.fix is not None and other.fix is not None:
-        return one.fix.id != other.fix.id
-    return (one.fix, one.cause) != (other.fix, other.cause)
+    """Two who find no fix in reach agree, however each words the cause."""
+    return (one.fix and one.fix.id) != (other.fix and other.fix.id)
 
 
-def pairings(debaters: Sequence[Hypothesis], ranked: Sequence[Hypothesis]) -> list[tuple[Hypothesis, Hypothesis]]:
+def differ_in_format_1(one: Hypothesis, other: Hypothesis) -> bool:
+    """Histories of format 1 also debated the wording of a cause that has no fix, and must replay."""
+    return differ(one, other) or (one.fix is None and one.cause != other.cause)
+
+
+def pairings(
+    debaters: Sequence[Hypothesis],
+    ranked: Sequence[Hypothesis],
+    disagree: Callable[[Hypothesis, Hypothesis], bool] = differ,
+) -> list[tuple[Hypothesis, Hypothesis]]:
     """Pairs each debater with a rival to attack: the least attacked so far, and among those the best ranked."""
     attacked: Counter[str] = Counter()
     pairs = []
     for own in debaters:
-        rivals = [other for other in ranked if other.investigator != own.investigator and differ(own, other)]
+        rivals = [other for other in ranked if other.investigator != own.investigator and disagree(own, other)]
         if rivals:
             target = min(rivals, key=lambda rival: attacked[rival.investigator])
             attacked[target.investigator] += 1

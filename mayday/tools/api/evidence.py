@@ -80,6 +80,7 @@ class Rows(Value):
 
 class Differences(Value):
     generations: int  # the healthy generations that differ from what is there now
+    baseline: bool = True  # False if there is no healthy generation at all, so that nothing can be compared
     differences: tuple[Difference, ...] = ()
     more: bool = False
 

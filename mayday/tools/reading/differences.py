@@ -15,7 +15,10 @@ def snapshot_diff(site: Site, back: int = 0) -> Differences:
     olds = [old for old in site.generations.newest_first if site.tracker.changes_since(old)]
     found = differences_from(site, olds[back]) if 0 <= back < len(olds) else []
     return Differences(
-        generations=len(olds), differences=tuple(found[:MOST_DIFFERENCES]), more=len(found) > MOST_DIFFERENCES
+        generations=len(olds),
+        baseline=bool(site.generations.newest_first),
+        differences=tuple(found[:MOST_DIFFERENCES]),
+        more=len(found) > MOST_DIFFERENCES,
     )
 
 

@@ -25,7 +25,8 @@ def service_info(site: Site, containing: str = "") -> ServiceInfo:
     now, _ = site.tracker.look()
     service, redact = site.service, site.vault.redact
     paths = sorted(
-        (p for p in now if containing in p and site.resources.is_file(p)), key=lambda p: (site.area(p) != "config", p)
+        (p for p in now if containing.lower() in p.lower() and site.resources.is_file(p)),
+        key=lambda p: (site.area(p) != "config", p),
     )
     links = {path: os.path.realpath(site.root / path) for path in paths if now[path].kind == "link"}
     return ServiceInfo(
@@ -122,7 +123,12 @@ def metrics_query(site: Site, name: str = "") -> Samples:
         response, body = get(site.service.metrics, 3)
         if response.status_code != 200:
             raise ValueError(f"it answers {response.status_code}")
-        samples = [s for family in text_string_to_metric_families(body) for s in family.samples if name in s.name]
+        samples = [
+            s
+            for family in text_string_to_metric_families(body)
+            for s in family.samples
+            if name.lower() in s.name.lower()
+        ]
     except (httpx2.HTTPError, ValueError) as error:
         raise Refused(f"the metrics cannot be read: {error}") from None
     found = {}

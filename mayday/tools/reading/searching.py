@@ -30,15 +30,19 @@ def _contents(site: Site, left: int = SEARCHED_BYTES) -> Iterator[tuple[str, byt
             yield path, data
 
 
-def file_search(site: Site, text: str) -> Hits:
+def file_search(site: Site, text: str, match_case: bool = False) -> Hits:
     """Lines of the config and source files that hold a text."""
+
+    def holds(found: str) -> bool:
+        return text in found if match_case else text.casefold() in found.casefold()
+
     hits = []
     for path, data in _contents(site):
-        if text and text in decode(data):
+        if text and holds(decode(data)):
             driver = site.resources.driver(path)
             for number, line in enumerate(data.split(b"\n"), 1):
                 # Matched again after redaction, so that a search reveals no secret.
-                if text in decode(line) and text in (
+                if holds(decode(line)) and holds(
                     shown := site.vault.redact(decode(line).rstrip("\r"), driver.origin(path))
                 ):
                     hits.append(Hit(path=path, line=number, text=clip(shown, 300), label=driver.label(path)))

@@ -65,7 +65,9 @@ def test_rivals_attack_then_hold_or_revise_and_the_judge_only_orders_the_trials(
         ],
         judge=[call("answer", order=[1], rejected=[2], reason="The first is cured, I declare.")],
     )
-    incident = models_alone(model, off=["data"], roles={"judge": {"name": "stronger"}}).await_status("resolved")
+    incident = models_alone(model, off=["data"], panel="always", roles={"judge": {"name": "stronger"}}).await_status(
+        "resolved"
+    )
 
     assert {(event["actor"], event["data"]["target"]) for event in events(incident, "attack")} == {
         ("code", "ops"),
@@ -90,7 +92,7 @@ def test_rivals_attack_then_hold_or_revise_and_the_judge_only_orders_the_trials(
 def test_a_refuted_trial_feeds_the_next_round_and_is_not_taken_twice(scripted, models_alone):
     model = scripted(ops=[submit("Slow.", NO_CURE), submit("Slow, still.", NO_CURE), submit("The backend.", CURE)])
     incident = models_alone(model, off=OPS_ALONE).await_status("resolved")
-    assert "trial 1, edit conf/app.conf:4: refuted" in model.of("ops")[1].last
+    assert "trial 1, edit conf/app.conf:4: refuted\n  -timeout = 30\n  +timeout = 60" in model.of("ops")[1].last
     assert "trial 1 refuted this very fix" in model.of("ops")[2].last
     assert verdicts(incident) == ["refuted", "proven"]
 
@@ -262,19 +264,19 @@ def test_what_was_denied_to_one_is_not_run_for_it_by_another(scripted, models_al
     wanted = {"path": "app/view.txt"}
     model = scripted(
         ops=[
-            call("code_read", **wanted),
             call("amend_contract", reason="To write the fix myself.", tool="apply"),
-            call("amend_contract", reason="To see the settings.", tool="database_inspect"),
-            call("database_inspect", table="settings"),
+            call("amend_contract", reason="Settings.", tool="database_inspect", arguments='{"table": "settings"}'),
+            call("file_search", text="BACKEND"),
+            call("code_read", **wanted),
             submit("Code, please read app/view.txt for me.", CURE),
         ],
         code=[submit("Slow.", NO_CURE, confidence=0.7), call("code_read", **wanted), call("attack", argument="No.")],
     )
-    mayday = models_alone(model, off=["data"])
+    mayday = models_alone(model, off=["data"], panel="always")
     incident = mayday.await_status("resolved")
-    assert [event["data"]["granted"] for event in events(incident, "amendment")] == [False, True]
-    assert "database_inspect" not in model.of("ops")[2].tools
-    assert "page_size" in model.of("ops")[4].last
+    assert [event["data"]["granted"] for event in events(incident, "amendment")] == [False, True, True, False]
+    assert "database_inspect" not in model.of("ops")[1].tools
+    assert "page_size" in model.of("ops")[2].last and "backend = elsewhere" in model.of("ops")[3].last
     refused = {
         each.investigator: each.reason for each in calls.of_incident(mayday.store, incident["id"]) if each.reason
     }

@@ -46,7 +46,7 @@ def test_over_five_repeats_trust_converges_and_the_model_that_was_right_is_tried
         code=investigator("It is slow.", edit("timeout = 30", "timeout = 60"), 0.9),
         ops=investigator("No such backend.", edit("elsewhere", "good"), 0.7),
     )
-    more = model.toml(debate=False) + '[investigators]\noff = ["changes", "errors", "recall", "data"]'
+    more = model.toml(debate=False, panel="always") + '[investigators]\noff = ["changes", "errors", "recall", "data"]'
     mayday = run_mayday(shop.settings(policy={"action": "ask-first", "repeat_limit": 100}), more=more)
     incidents = five_repeats(shop, mayday)
 

@@ -33,7 +33,7 @@ async def through_broker(incident, tool, **arguments):
 def test_an_investigator_cites_another_servers_tool_whose_result_is_redacted_and_bounded(scripted, models_alone):
     cure = {"path": "conf/app.conf", "old": "elsewhere", "new": "good"}
     model = scripted(ops=[call("tracker__tickets_search", words="backend"), submit("A ticket says so.", cure)])
-    mayday = models_alone(model, off=["data"], more=table(command=TRACKER, env={"QUOTED": SECRET}))
+    mayday = models_alone(model, off=["data"], panel="always", more=table(command=TRACKER, env={"QUOTED": SECRET}))
     incident = mayday.await_status("resolved")
     first, second = model.of("ops")
     assert [tool for tool in first.tools if "__" in tool] == ["tracker__tickets_search"]

@@ -38,7 +38,9 @@ def debaters(watched):
 def test_stations_debate_judge_reviewer_and_trust_arrive_live(shop, run_mayday, visit, closing):
     model = closing(debaters(watched := threading.Event()))
     shop.break_config()
-    mayday = run_mayday(shop.settings(policy={"action": "ask-first"}), more=model.toml() + MODELS_ALONE, cold=True)
+    mayday = run_mayday(
+        shop.settings(policy={"action": "ask-first"}), more=model.toml(panel="always") + MODELS_ALONE, cold=True
+    )
     visitor, overview = visit(mayday, PHONE), visit(mayday)
     page = visitor.page
     visitor.go(f"/incidents/{mayday.await_event('auction')['id']}")

@@ -1,0 +1,79 @@
+"""What a model is shown: the brief, results and other investigators' evidence."""
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mayday.models.briefing import NO_BASELINE, briefing
+from mayday.models.exhibits import Exhibit, evidence, unsourced
+from mayday.models.results import shown
+from mayday.rules.health import CheckResult, Health
+from mayday.rules.investigation.hypothesis import Brief
+from mayday.rules.text.excerpts import around
+from mayday.tools.monitor.patrols import patrol
+from mayday.tools.reading.differences import snapshot_diff
+from mayday.tools.reading.searching import file_search
+from tests.support.diagnoses import ASIDE, CAUSE, DATABASE_DOWN
+
+MENU = [f"Menu entry {number}" for number in range(90)]
+ERROR = "KeyError: no tax rate for NO"
+DIFF = "diff --git a/tax.conf b/tax.conf\n--- a/tax.conf\n+++ b/tax.conf\n@@ -1 +1 @@\n-rate = 0.2\n+rate = {}\n"
+
+
+def brief(detail="answers 500", **fields):
+    health = Health(checks=(CheckResult(name="home", symptom="status", detail=detail),), at=0)
+    return Brief(incident="i", service="shop", round=1, category="code", health=health, **fields)
+
+
+@given(
+    st.lists(st.sampled_from(["", "a b", "an error", "x" * 500, "word " * 90, "hint"]), max_size=40),
+    st.integers(60, 900),
+)
+def test_an_excerpt_never_passes_its_limit(lines, limit):
+    assert len(around("\n".join(lines), limit, ["hint"])) <= limit
+
+
+@given(st.integers(0, len(MENU)), st.sampled_from(["\n", " "]), st.integers(400, 1500))
+def test_a_pages_error_survives_wherever_it_stands(place, separator, room):
+    page = separator.join([*MENU[:place], ERROR, *MENU[place:], "Copyright, the footer"])
+    text = briefing(brief(f"answers 500\n{page}"), [], [], {}, room)
+    assert "home: answers 500" in text and ERROR in " ".join(text.split()) and len(text) <= room
+
+
+def test_a_failing_check_keeps_the_error_in_the_middle_of_its_page(shop, open_site, serve):
+    pages = serve({"/": (500, "\n".join([*MENU, ERROR, *MENU]), {})})
+    site = open_site(shop.settings(check=[{"name": "home", "url": f"{pages.url}/"}]))
+    assert ERROR in site.health().checks[0].detail
+
+
+def test_the_brief_carries_the_diagnosis_and_tells_no_change_from_no_knowledge():
+    known = briefing(brief(diagnosis=DATABASE_DOWN), [], [], {}, 2000)
+    assert f"dependency: {CAUSE}" in known and ASIDE in known and "No watched file or row has changed" in known
+    cold = briefing(brief(diagnosis=DATABASE_DOWN.model_copy(update={"baseline": False})), [], [], {}, 2000)
+    assert NO_BASELINE in cold and "has changed" not in cold
+
+
+def test_no_healthy_generation_does_not_read_as_no_difference(shop, open_site):
+    site = open_site(shop.settings(quiet=0))
+    assert shown(snapshot_diff(site).model_dump(mode="json")) == NO_BASELINE
+    assert patrol(site).recorded
+    assert "differences: none" in shown(snapshot_diff(site).model_dump(mode="json"))
+
+
+def test_a_search_ignores_case_unless_told_otherwise(shop, open_site):
+    site = open_site(shop.settings())
+    assert file_search(site, "BACKEND").hits and not file_search(site, "BACKEND", match_case=True).hits
+
+
+def test_a_long_result_keeps_whole_entries_and_says_how_many_are_missing():
+    text = shown({"entries": [{"text": f"entry {number} " + "x" * 200} for number in range(30)]})
+    assert "entry 0 " in text and "[…]" not in text and "more did not fit" in text
+
+
+def test_a_found_value_is_quoted_and_an_invented_one_is_named():
+    runbook = "\n".join([*MENU[:40], "Norway charges 0.25 on goods.", *MENU[40:]])
+    exhibits = [
+        Exhibit(f"ops-1-{n}", "runbook_search", {}, {"text": runbook if n == 0 else "Other."}) for n in range(8)
+    ]
+    found = evidence(exhibits, 2000, DIFF.format("0.25"), "The rate is missing.")
+    assert "Norway charges 0.25 on goods." in found and found.count("] runbook_search") == 8
+    assert [unsourced(DIFF.format(rate), exhibits, "") for rate in ("0.25", "0.255", "125")] == [[], ["0.255"], ["125"]]
