@@ -26,8 +26,8 @@ from mayday.tools.api import table
 QUOTED_CALLS = 8
 REVIEWER = (
     "You proposed nothing. Object only if the diff could make the checks pass without curing the failure, or does "
-    "harm beside it: a raised timeout, a swallowed error, a removed login, a hard-coded answer, or a value that nothing "
-    "bears out. The claimed cause is the author's word, and the evidence is what the tools really returned."
+    "harm beside it: a raised timeout, a swallowed error, a removed login, a hard-coded answer, or a value that "
+    "nothing bears out. The claimed cause is its author's word. The evidence is what the tools returned."
 )
 AUTHOR = "The Reviewer objects to your fix. Accept that, or refuse with one measurement. Words alone close nothing."
 

@@ -14,7 +14,8 @@ from mayday.rules.value import Value, clip
 
 INSTRUCTIONS = (
     "Investigators disagree on why a service fails. Order their hypotheses for trial, the best supported first, and"
-    " reject those that their evidence does not bear out. Doubt a value that no evidence holds. Only a trial can prove a fix."
+    " reject those that their evidence does not bear out. Doubt a value that no evidence holds."
+    " Only a trial can prove a fix."
 )
 
 

@@ -7,6 +7,7 @@ from activities.host import Ref, note, stored, tool
 from activities.investigation.broker import brokered, ceiling
 from activities.investigation.built_in import Findings, note_hypothesis
 from activities.models.transcripts import Seat, enter, grantable, transcript_of
+from mayday.models import prompts
 from mayday.models.replies import ToolCall, loose_json, storable, with_texts
 from mayday.models.reply_tools import AMEND, CLOSING, REPLY_TOOLS, AmendmentRequest, Argument, Submission, explain
 from mayday.models.results import shown
@@ -98,6 +99,8 @@ async def _submit(model_call: ModelCall, transcript: Transcript, given: Submissi
         if not model_call.final or seat.phase == "defend":  # a revision that fails leaves the first hypothesis standing
             return Answer(text=f"Not accepted: {problem}. Mend the fix, and submit again.")
     evidence, struck = strike(given.evidence, transcript.citable)
+    if transcript.citable and not evidence and not (model_call.final or transcript.was_asked_to_cite):
+        return Answer(text=prompts.cite(sorted(set(transcript.citable.values()))[:12]), uncited=True)
     hypothesis = Hypothesis(
         investigator=seat.investigator,
         cause=given.cause,

@@ -43,7 +43,7 @@ def new_values(diff: str) -> list[str]:
 
 
 def unsourced(diff: str, exhibits: Sequence[Exhibit], failure: str) -> list[str]:
-    """Returns the diff's new values that neither a passage nor the failure holds. Their author may have made them up."""
+    """Returns the diff's new values that neither a passage nor the failure holds. They may be made up."""
     sources = "\n".join([failure, *(shown(each.result) for each in exhibits)])
     return [v for v in new_values(diff) if not re.search(rf"(?<!\w)(?<!\d\.){re.escape(v)}(?!\w|\.\d)", sources)]
 

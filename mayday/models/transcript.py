@@ -45,6 +45,7 @@ class Answer(Value):
     text: str
     call: str | None = None  # the id of the tool call on record, if it gave a result
     faulty: bool = False  # the call could not be understood
+    uncited: bool = False  # a submission was sent back because it cited nothing
     outcome: Outcome | None = None
 
 
@@ -89,6 +90,12 @@ class Transcript:
     @property
     def calls_made(self) -> int:
         return sum(name.count("/") == 2 for name in self.entries)
+
+    @property
+    def was_asked_to_cite(self) -> bool:
+        return any(
+            Answer.model_validate_json(body).uncited for name, body in self.entries.items() if name.count("/") == 2
+        )
 
     @property
     def citable(self) -> dict[str, str]:

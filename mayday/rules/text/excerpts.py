@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from itertools import pairwise
 
 from mayday.rules.value import clip
 
@@ -15,12 +16,18 @@ _TROUBLE = re.compile(
 )
 
 
-def _pieces(text: str, longest: int) -> list[tuple[str, str]]:
-    """Returns each line with the break before it. A long line, such as a minified page, is split between words."""
+def _split(line: str, longest: int) -> list[str]:
+    """Splits a long line, such as a minified page, between words. A word that reports trouble begins a piece."""
+    if len(line) <= longest:
+        return [line]
+    starts = sorted({0, *(line.rfind(" ", 0, found.start()) + 1 for found in _TROUBLE.finditer(line)), len(line)})
     words = re.compile(rf".{{1,{longest}}}(?: |$)|.{{1,{longest}}}")
-    return [
-        ("" if at else "\n", part) for line in text.split("\n") for at, part in enumerate(words.findall(line) or [""])
-    ]
+    return [piece for start, end in pairwise(starts) for piece in words.findall(line[start:end])]
+
+
+def _pieces(text: str, longest: int) -> list[tuple[str, str]]:
+    """Returns each piece with the break before it."""
+    return [("" if at else "\n", piece) for line in text.split("\n") for at, piece in enumerate(_split(line, longest))]
 
 
 def around(text: str, limit: int, hints: Collection[str] = ()) -> str:

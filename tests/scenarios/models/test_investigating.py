@@ -90,16 +90,23 @@ def test_rivals_attack_then_hold_or_revise_and_the_judge_only_orders_the_trials(
 
 @pytest.mark.slow
 def test_a_refuted_trial_feeds_the_next_round_and_is_not_taken_twice(scripted, models_alone):
-    model = scripted(ops=[submit("Slow.", NO_CURE), submit("Slow, still.", NO_CURE), submit("The backend.", CURE)])
+    model = scripted(
+        ops=[READ, submit("Slow.", NO_CURE), READ, submit("Slow, still.", NO_CURE), submit("The backend.", CURE)]
+    )
     incident = models_alone(model, off=OPS_ALONE).await_status("resolved")
-    assert "trial 1, edit conf/app.conf:4: refuted\n  -timeout = 30\n  +timeout = 60" in model.of("ops")[1].last
-    assert "trial 1 refuted this very fix" in model.of("ops")[2].last
+    assert "trial 1, edit conf/app.conf:4: refuted\n  -timeout = 30\n  +timeout = 60" in model.of("ops")[2].last
+    assert "trial 1 refuted this very fix" in model.of("ops")[4].last
     assert verdicts(incident) == ["refuted", "proven"]
 
 
 @pytest.mark.slow
 def test_a_persons_hint_reaches_the_model_without_its_secret(scripted, models_alone):
-    model = scripted(ops=lambda request: submit("As told.", CURE) if "old backend" in request.last else say("No idea."))
+    def as_told(request):
+        if "old backend" not in request.text:
+            return say("No idea.")
+        return submit("As told.", CURE) if request.results else READ
+
+    model = scripted(ops=as_told)
     mayday = models_alone(model, off=OPS_ALONE)
     incident = mayday.await_status("inconclusive")
     assert len(model.of("ops")) == 2
@@ -153,7 +160,7 @@ def test_a_slow_model_is_heard_after_the_built_in_fixes_have_failed(shop, script
         refuted.wait(90)
         return submit("Too few.", {"path": "conf/app.conf", "old": "workers = 3", "new": "workers = 8"})
 
-    model = scripted(ops=slowly)
+    model = scripted(ops=[call("log_search"), slowly])
     more = model.toml(when="always", patience=0, debate=False) + '[investigators]\noff = ["code", "data"]'
     mayday = run_mayday(shop.settings(policy={"action": "ask-first"}), more=more)
     shop.edit("conf/app.conf", "workers = 2", "workers = 3")
@@ -162,7 +169,7 @@ def test_a_slow_model_is_heard_after_the_built_in_fixes_have_failed(shop, script
     refuted.set()
     mayday.await_status("resolved")
     assert "workers = 8" in shop.read("conf/app.conf")
-    assert len(model.of("ops")) == 1
+    assert len(model.of("ops")) == 2
 
 
 def test_quota_failover_walks_the_chain_and_the_incident_goes_on(scripted, models_alone):

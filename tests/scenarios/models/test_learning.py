@@ -61,11 +61,16 @@ def test_over_five_repeats_trust_converges_and_the_model_that_was_right_is_tried
 @pytest.mark.slow
 def test_once_a_model_has_healed_a_fault_recall_heals_its_repeats_without_one(shop, scripted, run_mayday):
     model = scripted(
-        ops=[submit("Slow.", edit("timeout = 30", "timeout = 60")), submit("The backend.", edit("elsewhere", "good"))]
+        ops=[
+            call("log_search"),
+            submit("Slow.", edit("timeout = 30", "timeout = 60")),
+            call("log_search"),
+            submit("The backend.", edit("elsewhere", "good")),
+        ]
     )
     more = model.toml() + '[investigators]\noff = ["changes", "errors", "code", "data"]'
     incidents = five_repeats(shop, run_mayday(shop.settings(policy={"repeat_limit": 100}), more=more))
 
     assert [len(verdicts(incident)) for incident in incidents] == [3, 1, 1, 1, 1]
     assert converges(trust_of("recall", incidents))
-    assert len(model.of("ops")) == 2
+    assert len(model.of("ops")) == 4

@@ -29,14 +29,16 @@ def asked(model):
 
 
 def test_a_confident_right_fix_is_healed_by_the_winner_alone_within_six_requests(shop, scripted, models_alone):
+    forgetful = submit("No such backend.", CURE, confidence=0.9, evidence=[])
     many = message("tool_calls", tool_calls=[tool_call("log_search", words=f"word{n}") for n in range(6)])
-    model = by_seat(scripted, [many, READ, submit("No such backend.", CURE, confidence=0.9)], [])
+    model = by_seat(scripted, [many, READ, forgetful, submit("No such backend.", CURE, confidence=0.9)], [])
     incident = models_alone(model).await_status("resolved")
 
     assert shop.read("conf/app.conf") == CONF
     winner = model.requests[0].role
-    assert asked(model) == [winner] * 3 + ["reviewer"]
+    assert asked(model) == [winner] * 4 + ["reviewer"]
     assert not events(incident, "attack") and not events(incident, "judge")
+    assert "it cites no result" in model.requests[3].last
     first, second = model.requests[:2]
     assert len(first.text) < 6000 and "6 turns and 30 tool calls, at most 4 a turn" in first.messages[0]["content"]
     assert "your last 2 did not run" in second.last and "5 turns left" in second.last
@@ -44,7 +46,7 @@ def test_a_confident_right_fix_is_healed_by_the_winner_alone_within_six_requests
 
 @pytest.mark.slow
 def test_a_wrong_first_answer_is_corrected_through_the_debate(shop, scripted, models_alone):
-    first = [READ, submit("It is slow.", NO_CURE, confidence=0.9)]
+    first = [READ, submit("Too many workers.", WORKERS | {"new": "workers = 1"}, confidence=0.9)]
     first += [READ, submit("Too few workers.", WORKERS), call("attack", argument="Names do not matter.")]
     first += [submit("My rival is right about the backend.", CURE)]
     rival = [READ, submit("No such backend.", CURE), call("attack", argument="No error names the workers.")]
