@@ -24,6 +24,7 @@ settings.load_profile("seeded")  # for the other, pass --hypothesis-profile thor
 # Tests talk only to servers that they started.
 for name in [name for name in os.environ if name.startswith(("TEMPORAL_", "OPENAI_", "MAYDAY_"))]:
     del os.environ[name]
+os.environ["DOCKER_HOST"] = "unix:///dev/null/no-engine"
 os.environ["MAYDAY_TOKEN"] = TOKEN
 
 

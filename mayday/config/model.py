@@ -94,7 +94,7 @@ class Model(Table):
 
 
 class Investigators(Table):
-    off: tuple[Literal["changes", "errors", "recall", "host", "code", "ops", "data"], ...] = ()
+    off: tuple[Literal["changes", "errors", "recall", "deploys", "host", "code", "ops", "data"], ...] = ()
     """Investigators that are never seated."""
 
 

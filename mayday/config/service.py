@@ -51,6 +51,8 @@ class Policy(Table):
     action: Level = "ask-first"
     host: Level | None = None
     """For Mayday's own host remedies. By default it is ask-first, or never where `action` is never."""
+    rollback: Level = "ask-first"
+    """For a rollback that changes an image, or files that `config` and `code` do not cover. `code` applies too."""
     soak: Duration = 30
     """How long a committed fix must hold before the incident is resolved."""
     control: bool = True
@@ -128,6 +130,8 @@ class Service(Table):
     """Files that a fix may change, under policy.config."""
     code: tuple[Glob, ...] = ()
     """Files that a fix may change, under policy.code. A file in both lists is code."""
+    outside: tuple[ReadGlob, ...] = ()
+    """Files outside root that a fix may change, under policy.config."""
     ignore: tuple[Glob, ...] = ()
     """Files that are neither watched nor changed, though `config` or `code` matches them; `row:GLOB` names rows."""
     reload: Command | None = None

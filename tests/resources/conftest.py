@@ -1,7 +1,16 @@
+import contextlib
+
 import pytest
 
 from mayday.tools.resources import kinds
 from tests.resources.dials import Dials
+from tests.support.engine import Engine
+
+
+@pytest.fixture(scope="module")
+def engine():
+    with contextlib.closing(Engine()) as started:
+        yield started
 
 
 @pytest.fixture(autouse=True)

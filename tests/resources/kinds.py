@@ -2,15 +2,32 @@
 
 import contextlib
 import json
+import os
 import sqlite3
+from hashlib import sha256
+
+import docker
 
 from mayday.config import load
+from mayday.rules.fixes.fix import Draft
 from mayday.state import State
+from mayday.tools.planning.drafts import draft_fix
 from mayday.tools.site import Site
+from tests.support.deploys import Origin, git, point, write
+from tests.support.engine import load_image
 from tests.support.shop import write_toml
+from tests.support.tools import undoing_everything
 
 
 class Kind:
+    keys = "ab"  # the resources that a test changes
+    area = "config"
+    shows_values = True  # its diff holds the lines `bad` and `good`
+    seen_without_holder = []  # noqa: RUF012
+
+    def undoing(self, site):
+        return undoing_everything(site)
+
     def __init__(self, folder, root="service"):
         self.folder, self.root = folder, folder / root
         self.root.mkdir(exist_ok=True)
@@ -65,4 +82,83 @@ class DialKind(Kind):
         return self._panel()[key]
 
 
-KINDS = {"files": FileKind, "rows": RowKind, "dials": DialKind}
+class DeployKind(Kind):
+    def undoing(self, site):
+        now, healthy = site.tracker.look()[0], site.generations.newest_first[0].entries
+        moved = [path for path in sorted(healthy) if not site.resources.is_file(path) and healthy[path] != now[path]]
+        return draft_fix(site, [Draft(path=path, new=healthy[path].digest[:12]) for path in moved]).fix
+
+
+class ReleaseKind(DeployKind):
+    settings = {"config": ["links/a/*", "links/b/*"]}  # noqa: RUF012
+    holder = "links"
+
+    def set(self, key, value):
+        name = f"{key}/releases/{sha256(value.encode()).hexdigest()[:8]}"
+        release = write(self.folder / f"{self.root.name}-store" / name, {"value": f"{value}\n"})
+        (self.root / "links").mkdir(exist_ok=True)
+        point(self.root / "links" / key, release)
+
+    def get(self, key):
+        return (self.root / "links" / key / "value").read_text().removesuffix("\n")
+
+
+class GitKind(DeployKind):
+    settings = {"config": ["conf/*"]}  # noqa: RUF012
+    holder, keys = ".git", "a"
+    seen_without_holder = ["conf/a"]  # noqa: RUF012 (without the repository, the pull is a plain edit)
+
+    def set(self, key, value):
+        origin = Origin(self.folder / f"{self.root.name}-origin")
+        origin.commit("Change the value", {f"conf/{key}": f"{value}\n"})
+        if (self.root / ".git").exists():
+            git(self.root, "pull", "-q", "--ff-only")
+        else:
+            origin.clone(self.root)
+
+    def get(self, key):
+        assert git(self.root, "--no-optional-locks", "status", "--porcelain", "--untracked-files=no") == ""
+        return (self.root / "conf" / key).read_text().removesuffix("\n")
+
+
+class ImageKind(DeployKind):
+    settings = {"policy": {"code": "auto", "rollback": "auto"}}  # noqa: RUF012
+    area, shows_values = "code", False
+
+    def __init__(self, folder, root="service"):
+        super().__init__(folder, root)
+        self.client = docker.APIClient(os.environ["DOCKER_HOST"], version="auto")
+        self.project = sha256(bytes(self.root)).hexdigest()[:8]
+        self.holder = os.environ["DOCKER_HOST"].removeprefix("unix://")
+
+    def open(self):
+        (self.root / "compose.yaml").touch()
+        return super().open()
+
+    def set(self, key, value):
+        name = f"{self.project}-{key}"
+        load_image(self.client, f"localhost/{name}:latest", VALUE=value, NAME=name)
+        with contextlib.suppress(docker.errors.NotFound):
+            self.client.remove_container(name, force=True)
+        labels = {"project": self.project, "service": key, "project.working_dir": str(self.root)}
+        self.client.create_container(
+            f"localhost/{name}:latest",
+            name=name,
+            labels={f"com.docker.compose.{label}": text for label, text in labels.items()},
+            host_config=self.client.create_host_config(network_mode="host"),
+        )
+
+    def get(self, key):
+        [container] = self.client.containers(all=True, filters={"name": f"{self.project}-{key}"})
+        variables = self.client.inspect_container(container["Id"])["Config"]["Env"]
+        return dict(each.split("=", 1) for each in variables)["VALUE"]
+
+
+KINDS = {
+    "releases": ReleaseKind,
+    "git": GitKind,
+    "images": ImageKind,
+    "files": FileKind,
+    "rows": RowKind,
+    "dials": DialKind,
+}

@@ -21,8 +21,10 @@ from tests.support.tools import applied, changer, order
 WITHOUT_ROOTS_RIGHTS = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"] if os.geteuid() == 0 else []
 
 
-@pytest.fixture(params=KINDS)
-def name(request):
+@pytest.fixture(params=[pytest.param(name, marks=[pytest.mark.slow] * (name == "images")) for name in KINDS])
+def name(request, monkeypatch):
+    if request.param == "images":
+        monkeypatch.setenv("DOCKER_HOST", request.getfixturevalue("engine").address)
     return request.param
 
 
@@ -31,8 +33,12 @@ def kind(name, tmp_path):
     return KINDS[name](tmp_path)
 
 
+def expected(kind, *values):
+    return list(values[: len(kind.keys)])
+
+
 def values(kind):
-    return [kind.get(key) for key in "ab"]
+    return [kind.get(key) for key in kind.keys]
 
 
 def in_a_process(trouble, name, folder, *wrapper):
@@ -50,12 +56,12 @@ def test_a_fix_is_shown_applied_and_reverted(kind):
     assert [line[0] + line[-3:] for line in previewed.diff.splitlines() if line.endswith(("bad", "good"))] == [
         "-bad",
         "+ood",
-    ] * 2
-    assert [(part.area, part.restores) for part in previewed.parts] == [("config", True)] * 2
+    ] * len(kind.keys) * kind.shows_values
+    assert [(part.area, part.restores) for part in previewed.parts] == [(kind.area, True)] * len(kind.keys)
     op = applied(site, fix)
-    assert values(kind) == ["good", "good"]
+    assert values(kind) == expected(kind, "good", "good")
     assert revert(changer(site), op).edited == ()
-    assert values(kind) == ["bad", "bad"]
+    assert values(kind) == expected(kind, "bad", "bad")
 
 
 def test_a_write_is_refused_if_somebody_was_first(kind):
@@ -65,7 +71,7 @@ def test_a_write_is_refused_if_somebody_was_first(kind):
     with pytest.raises(WriteConflict):
         site.resources.driver_of(write).put(write)
     assert apply(changer(site), order(fix)).outcome == "moved"
-    assert values(kind) == ["theirs", "bad"]
+    assert values(kind) == expected(kind, "theirs", "bad")
 
 
 def test_a_revert_keeps_what_somebody_wrote_meanwhile(kind):
@@ -73,32 +79,34 @@ def test_a_revert_keeps_what_somebody_wrote_meanwhile(kind):
     op = applied(site, fix)
     kind.set("a", "theirs")
     assert revert(changer(site), op).edited == (fix.parts[0].path,)
-    assert values(kind) == ["theirs", "bad"]
+    assert values(kind) == expected(kind, "theirs", "bad")
 
 
 def test_taking_a_write_back_twice_does_no_more_than_once(kind):
     site, fix = break_after_a_healthy_patrol(kind)
     writes = site.history.get(applied(site, fix)).writes
     for interrupted in (False, False, True):
-        assert [site.resources.driver_of(write).take_back(write, interrupted) for write in writes] == [False, False]
-        assert values(kind) == ["bad", "bad"]
+        assert [site.resources.driver_of(write).take_back(write, interrupted) for write in writes] == [False] * len(
+            writes
+        )
+        assert values(kind) == expected(kind, "bad", "bad")
 
 
 def test_a_revert_goes_where_the_write_went_although_the_settings_have_changed(kind, name, tmp_path):
     site, fix = break_after_a_healthy_patrol(kind)
     op = applied(site, fix)
     elsewhere = KINDS[name](tmp_path, "elsewhere")
-    for key in "ab":
+    for key in kind.keys:
         elsewhere.set(key, "good")
     assert revert(changer(elsewhere.open()), op).stuck is None
-    assert (values(kind), values(elsewhere)) == (["bad", "bad"], ["good", "good"])
+    assert (values(kind), values(elsewhere)) == (expected(kind, "bad", "bad"), expected(kind, "good", "good"))
 
 
 def test_a_kill_between_two_writes_leaves_nothing_behind(kind, name, tmp_path):
     done = in_a_process("killed", name, tmp_path)
-    assert (done.returncode, values(kind)) == (-signal.SIGKILL, ["good", "bad"]), done.stderr
+    assert (done.returncode, values(kind)) == (-signal.SIGKILL, expected(kind, "good", "bad")), done.stderr
     assert enforce_leases(changer(kind.open())).stuck is None
-    assert values(kind) == ["bad", "bad"]
+    assert values(kind) == expected(kind, "bad", "bad")
 
 
 def test_what_cannot_be_read_is_reported_and_not_taken_for_deleted(name, tmp_path):
@@ -106,6 +114,8 @@ def test_what_cannot_be_read_is_reported_and_not_taken_for_deleted(name, tmp_pat
     assert done.returncode == 0, done.stderr
 
 
+# An image lies in the engine's own store. tests/scenarios/deploys/test_images.py has a write that fails halfway.
+@pytest.mark.parametrize("name", [name for name in KINDS if name != "images"])
 def test_a_full_disk_tears_nothing(name, tmp_path):
     if subprocess.run(["unshare", "-m", "mount", "-t", "tmpfs", "none", tmp_path], capture_output=True).returncode:
         pytest.skip("this user may not mount a small disk")
@@ -131,4 +141,4 @@ def test_a_write_by_an_unknown_driver_is_not_reverted_by_another(kind):
     op = applied(site, fix)
     site.history.get(op).writes[0].driver = "cluster"
     assert "knows no resource of the kind `cluster`" in revert(changer(site), op).stuck
-    assert values(kind) == ["good", "bad"]
+    assert values(kind) == expected(kind, "good", "bad")

@@ -14,20 +14,20 @@ from mayday.tools.reading.differences import snapshot_diff
 from mayday.tools.resources import kinds
 from tests.resources.dials import Dials
 from tests.resources.kinds import KINDS
-from tests.support.tools import changer, order, undoing_everything
+from tests.support.tools import changer, order
 
 
 def break_after_a_healthy_patrol(kind, good="good"):
-    """Returns the site, and the fix that would put both resources back."""
-    for key in "ab":
+    """Returns the site, and the fix that would put its resources back."""
+    for key in kind.keys:
         kind.set(key, good)
     site = kind.open()
     assert patrol(site).recorded
-    for key in "ab":
+    for key in kind.keys:
         kind.set(key, "bad")
     (kind.folder / "broken").touch()
-    fix = undoing_everything(site)
-    assert len(fix.parts) == 2
+    fix = kind.undoing(site)
+    assert len(fix.parts) == len(kind.keys)
     return site, fix
 
 
@@ -43,11 +43,11 @@ def unreadable(kind):
     site, fix = break_after_a_healthy_patrol(kind)
     (kind.root / kind.holder).chmod(0)
     for each in (site, kind.open()):  # a tool server that starts now must not take them for deleted either
-        assert snapshot_diff(each).differences == ()
+        assert [found.path for found in snapshot_diff(each).differences] == kind.seen_without_holder
         assert each.tracker.problem
         assert apply(changer(each), order(fix)).outcome == "refused"
     (kind.root / kind.holder).chmod(0o700)
-    assert (undoing_everything(site), site.tracker.problem) == (fix, None)
+    assert (kind.undoing(site), site.tracker.problem) == (fix, None)
 
 
 def full(kind):
@@ -55,14 +55,17 @@ def full(kind):
     site, fix = break_after_a_healthy_patrol(kind, good="good " * 8000)
     if isinstance(kind, KINDS["rows"]):
         kind._sql("vacuum")  # or the long values would fit into the pages that they had before
+    if isinstance(kind, KINDS["releases"]):  # a link needs no block, only an inode
+        inodes = os.statvfs(kind.root)
+        subprocess.run(["mount", "-o", f"remount,nr_inodes={inodes.f_files - inodes.f_ffree}", kind.root], check=True)
     with contextlib.suppress(OSError):
         (kind.root / "filler").write_bytes(bytes(1 << 20))
     given = order(fix)
     applied = apply(changer(site), given)
     assert (applied.outcome, applied.failure) == ("failed", "write"), applied
-    assert [kind.get(key) for key in "ab"] == ["bad", "bad"]
+    assert [kind.get(key) for key in kind.keys] == ["bad"] * len(kind.keys)
     assert revert(changer(site), given.op).stuck is None
-    assert [kind.get(key) for key in "ab"] == ["bad", "bad"]
+    assert [kind.get(key) for key in kind.keys] == ["bad"] * len(kind.keys)
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from activities.incident.gate import Proposal, assess
 from mayday.rules.approval.assessment import Assessment
 from mayday.rules.approval.gate import Gate
+from mayday.rules.deploys.ties import with_tied_parts
 from mayday.rules.diagnosis.revision import cause_of
 from mayday.rules.fixes.fix import Fix
 from mayday.rules.investigation.hypothesis import Hypothesis
@@ -37,6 +38,7 @@ class Assessor:
     _assessments: dict[str, Assessment] = field(default_factory=dict)
 
     async def candidate(self, hypothesis: Hypothesis, fix: Fix) -> Candidate:
+        fix = with_tied_parts(fix, hypothesis)
         proposal = Proposal(
             ref=self.case.ref, fix=fix, investigator=hypothesis.investigator, cause=cause_of(hypothesis, fix)
         )

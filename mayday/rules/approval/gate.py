@@ -9,6 +9,15 @@ Level = Literal["auto", "approve", "ask-first", "never"]
 Area = Literal["config", "code", "action", "host"]
 
 
+class Gate(Value):
+    level: Level
+    reasons: tuple[str, ...] = ()
+
+    @property
+    def may_trial(self) -> bool:
+        return self.level in ("auto", "approve")
+
+
 class PartFacts(Value):
     """What one part really does, as the tool server works it out."""
 
@@ -22,20 +31,12 @@ class PartFacts(Value):
     irreversible: bool = False
     protected: str | None = None  # the `protect` entry that it touches
     novelties: tuple[str, ...] = ()  # what it brings in that no healthy generation had
+    gate: Gate | None = None  # what its driver demands, besides the level of its area
 
     @property
     def is_new(self) -> bool:
         """Returns whether the part's content was newly written. Only such a part is reviewed."""
         return self.area in ("config", "code") and not self.restores and not self.repairs
-
-
-class Gate(Value):
-    level: Level
-    reasons: tuple[str, ...] = ()
-
-    @property
-    def may_trial(self) -> bool:
-        return self.level in ("auto", "approve")
 
 
 def strictest(gates: Iterable[Gate]) -> Gate:
@@ -48,6 +49,7 @@ def strictest(gates: Iterable[Gate]) -> Gate:
 def gate_for_part(facts: PartFacts, policy: Mapping[Area, Level]) -> Gate:
     level = policy[facts.area]
     gates = [Gate(level=level, reasons=(f"policy.{facts.area} is {level}",))]
+    gates += [facts.gate] if facts.gate else []
     asks = [f"it brings in {novelty}, which no healthy generation had" for novelty in facts.novelties]
     if facts.protected:
         asks.append(f"it touches the protected {facts.protected}")

@@ -83,4 +83,5 @@ class Suspicion:
             inert=is_inert(difference),
             cost=difference.cost,
             finer=difference.finer,
+            needs=difference.needs,
         )

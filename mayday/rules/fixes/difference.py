@@ -21,6 +21,7 @@ class Difference(Value):
     proved_bad: bool = False  # undoing it would bring back what an earlier incident had to take out
     undo: Part
     finer: tuple[Part, ...] = ()
+    needs: tuple[str, ...] = ()  # the ids of the parts that must be undone with it
 
     @property
     def place(self) -> str:

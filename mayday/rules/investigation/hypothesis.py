@@ -54,6 +54,7 @@ class Lead(Value):
     inert: bool = False  # comments or blank lines only
     cost: int = 1  # lines of somebody's work that it discards
     finer: tuple[Part, ...] = ()  # smaller parts that may do in its place
+    needs: tuple[str, ...] = ()  # the ids of the parts that every cut with this part must include
 
 
 class Hypothesis(Value):

@@ -29,7 +29,7 @@ def shadowing(site: Site, fix: Fix) -> Shadowing:
     return Shadowing(
         parts=tuple(
             facts.area in areas
-            and site.resources.driver(facts.path).copyable
+            and site.resources.driver(facts.path).can_copy(facts.path)
             and not facts.novelties
             and gate.level != "never"
             for facts, gate in zip(previewed.parts, previewed.part_gates, strict=True)

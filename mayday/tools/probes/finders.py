@@ -11,6 +11,7 @@ from mayday.rules.diagnosis.symptoms import Symptoms
 from mayday.tools.probes import dependencies, lifecycle, processes
 from mayday.tools.probes.datastores import finding as datastores
 from mayday.tools.probes.datastores import stores
+from mayday.tools.probes.deploys import probe as deploys
 from mayday.tools.site import Site
 
 Finder = Callable[[Site, Symptoms], Iterable[Finding]]
@@ -19,6 +20,7 @@ Finder = Callable[[Site, Symptoms], Iterable[Finding]]
 FINDERS: dict[str, Finder] = {
     "edits": lambda site, symptoms: edit_findings(symptoms, site.area),
     "errors": lambda site, symptoms: place_findings(symptoms, site.resources.files.tree.areas),
+    "deploys": deploys.find,
     "process": lifecycle.find,
     "dependencies": dependencies.find,
     "datastores": datastores.find,
@@ -26,6 +28,7 @@ FINDERS: dict[str, Finder] = {
 # They run in this order after a healthy patrol, and keep what they learn in `site.baselines`. Each must be cheap.
 LEARNERS: dict[str, Callable[[Site], None]] = {
     "processes": processes.learn,
+    "deploys": deploys.learn,
     "dependencies": dependencies.learn,
     "datastores": stores.learn,
 }

@@ -74,6 +74,9 @@ class Driver(ABC):
         """What people call the resource. It is empty where the path itself will do."""
         return f"{cls.noun} {cls.key(path)}" if cls.noun else ""
 
+    def can_copy(self, path: str) -> bool:
+        return self.copyable
+
     # Watching
 
     @abstractmethod

@@ -1,15 +1,19 @@
 """The kinds of resource that Mayday knows, and one service's driver for each."""
 
 from mayday.rules.fixes.fix import Draft, Fix
+from mayday.tools.resources.containers.driver import ComposeImages
+from mayday.tools.resources.deploy_driver import DeployDriver
 from mayday.tools.resources.driver import Context, Driver
 from mayday.tools.resources.errors import Refused
 from mayday.tools.resources.files.driver import Files
+from mayday.tools.resources.git.driver import GitWorkTree
+from mayday.tools.resources.releases.driver import ReleaseLinks
 from mayday.tools.resources.rows.driver import SettingsRows
 from mayday.tools.snapshots.history import Write
 from mayday.tools.snapshots.tracker import Scan
 
 # A path that has none of these drivers' prefixes names a file.
-PREFIXED: list[type[Driver]] = [SettingsRows]
+PREFIXED: list[type[Driver]] = [SettingsRows, ReleaseLinks, GitWorkTree, ComposeImages]
 
 
 def label(path: str) -> str:
@@ -23,6 +27,7 @@ class Resources:
         self._prefixed = [kind(context) for kind in PREFIXED]
         self._prefixes = tuple(driver.prefix for driver in self._prefixed)
         self.rows = next(driver for driver in self._prefixed if isinstance(driver, SettingsRows))
+        self.deploys = [driver for driver in self._prefixed if isinstance(driver, DeployDriver)]
         self.drivers = [*self._prefixed, self.files]
 
     def driver(self, path: str) -> Driver:

@@ -1,12 +1,13 @@
-"""A file's path is relative to the service's root, and has no prefix."""
+"""A file's path is relative to the service's root, and has no prefix. A file outside the root has its absolute path."""
 
 import os
 from collections.abc import Iterator, Sequence
 
-from mayday.rules.approval.gate import Area, PartFacts
+from mayday.rules.approval.gate import Area, Gate, PartFacts
 from mayday.rules.approval.review import Revision
+from mayday.rules.deploys import migrations
 from mayday.rules.fixes.difference import Difference
-from mayday.rules.fixes.fix import Change, Draft, Restore
+from mayday.rules.fixes.fix import Change, Draft, Restore, RestoreLines, SetMode
 from mayday.rules.text.encoding import Text
 from mayday.tools.resources.driver import Context, Driver
 from mayday.tools.resources.errors import Refused
@@ -28,6 +29,13 @@ class Files(Driver):
     def place(self) -> str:
         return str(self.tree.root)
 
+    def can_copy(self, path: str) -> bool:
+        return not os.path.isabs(path)
+
+    def _is_undeclared(self, path: str) -> bool:
+        """It lies outside the root, and only a link brings it under the globs."""
+        return os.path.isabs(path) and path not in self.tree.declared and not self.tree.scope.area_by_name(path)
+
     def scan(self) -> Scan:
         return self.tree.scan()
 
@@ -45,6 +53,8 @@ class Files(Driver):
         return b"".join(text.lines) if text else None
 
     def differences(self, path: str, now: Entry | None, healthy: Entry | None) -> Iterator[Difference]:
+        if healthy is None and os.path.isabs(path):
+            return  # a new link or a new setting may have brought it into view, so the file itself need not be new
         if now or not os.path.lexists(self.tree.root / path):  # one that is there but no longer watched is not lost
             yield from differences.of_file(self.tree, path, now, healthy, self.whole_difference)
 
@@ -69,12 +79,25 @@ class Files(Driver):
     def planned(self, path: str, before: Entry | None, parts: Sequence[Change]) -> Entry | None:
         if not before and os.path.lexists(self.tree.root / path):
             raise Refused(f"{path} exists, but is not a watched file")
+        if self._is_undeclared(path) and not all(self._only_restores(part) for part in parts):
+            raise Refused(f"{path} is outside the service's root, so it can only be put back; list it in `outside`")
         wholes = [part for part in parts if isinstance(part, Restore)]
         restored = super().planned(path, before, wholes) if wholes else before
         return editing.edited(self.tree, path, before, restored, parts)
 
+    def _only_restores(self, part: Change) -> bool:
+        if isinstance(part, SetMode):
+            return any(part.mode == old.mode for old in self.context.generations.versions(part.path))
+        return isinstance(part, RestoreLines) or (isinstance(part, Restore) and part.source is not None)
+
     def facts(self, part: Change, before: Entry | None, after: Entry | None) -> PartFacts:
-        return facts.of_part(self.tree, part, before, after, self.line_facts) or super().facts(part, before, after)
+        found = facts.of_part(self.tree, part, before, after, self.line_facts) or super().facts(part, before, after)
+        asks = []
+        if self._is_undeclared(part.path):
+            asks.append(f"{part.path} is outside the service's root, and `outside` does not list it")
+        if after is None and (migration := migrations.migration_at(part.path)):
+            asks.append(migrations.caution([migration]))
+        return found.model_copy(update={"gate": Gate(level="ask-first", reasons=tuple(asks))}) if asks else found
 
     def revision(self, path: str, before: Entry | None, parts: Sequence[tuple[Change, PartFacts]]) -> Revision:
         return facts.revision(self.tree, path, before, parts)
@@ -83,7 +106,7 @@ class Files(Driver):
         return rendering.diff(self.tree, write)
 
     def patch(self, write: Write) -> bytes | None:
-        return rendering.patch(self.tree, write)
+        return b"" if os.path.isabs(write.path) else rendering.patch(self.tree, write)
 
     def put(self, write: Write) -> None:
         writer.put(self.context, write)

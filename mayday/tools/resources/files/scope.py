@@ -18,6 +18,10 @@ _INTERPRETER = re.compile(r"(ba|da|z|k)?sh|python[\d.]*|php[\d.]*|node|deno|bun|
 _SCRIPT = re.compile(r"[^\s=]+\.(sh|bash|py|php|[cm]?js|ts|pl|rb|lua|awk)")
 
 
+def is_litter(path: str) -> bool:
+    return bool(_LITTER.search(path))
+
+
 def _scripts(folder: Path, command: Sequence[str]) -> Iterator[Path]:
     """The files that a command runs, as opposed to those that it reads, such as the one after `server -c`."""
     interpreter = ""  # an interpreter that has not been given its script yet
@@ -80,6 +84,9 @@ class Scope:
         guarded = [*ours, *scripts, *([self.root / database] if database else [])]
         forms = {form for path in guarded for form in (os.path.abspath(path), os.path.realpath(path))}
         self.guarded = {name for form in forms if (name := self.inside(form))}
+        # A file outside the root goes by its absolute path.
+        self._guarded_outside = {form for form in forms if not self.inside(form)}
+        self.outside = tuple(os.path.abspath(service.root / pattern) for pattern in service.outside)
         self._inodes = {(info.st_dev, info.st_ino) for path in guarded if (info := _stat(path))}
         self._ignored = (*service.ignore, *(log for log in service.logs if isinstance(log, str)))
 
@@ -87,16 +94,21 @@ class Scope:
         prefix = f"{self.root}/".replace("//", "/")
         return absolute[len(prefix) :] if absolute.startswith(prefix) else None
 
+    def name(self, absolute: str) -> str:
+        """A file's path: relative if it lies inside the root, and otherwise absolute."""
+        return self.inside(absolute) or absolute
+
     def is_guarded(self, path: str) -> bool:
         """Returns whether the path is one of Mayday's own files, or the script of a check, reload or action."""
-        return any(path == name or path.startswith(f"{name}/") for name in self.guarded)
+        guarded = self._guarded_outside if path.startswith("/") else self.guarded
+        return any(path == name or path.startswith(f"{name}/") for name in guarded)
 
     def shares_guarded_inode(self, path: str) -> bool:
         info = _stat(self.root / path)
         return info is not None and (info.st_dev, info.st_ino) in self._inodes
 
     def is_watchable(self, path: str) -> bool:
-        if _LITTER.search(path) or not path.isprintable():
+        if is_litter(path) or not path.isprintable():
             return False
         if SKIPPED_FOLDERS.intersection(path.split("/")):
             return False
@@ -104,16 +116,20 @@ class Scope:
 
     def skips_folder(self, path: str) -> bool:
         whole = (pattern.removesuffix("/**") for pattern in self.service.ignore if pattern.endswith("/**"))
-        return path in self.guarded or bool(path and first_match(path, whole))
+        return path in self.guarded or path in self._guarded_outside or bool(path and first_match(path, whole))
 
     def area_by_name(self, path: str) -> FileArea | None:
+        if path.startswith("/"):
+            return "config" if first_match(path.lstrip("/"), self.outside) else None
         if first_match(path, self.service.code):
             return "code"
         return "config" if first_match(path, self.service.config) else None
 
     def is_plain(self, path: str) -> bool:
-        """Returns whether the path is inside the root, has no `..`, and passes through no link."""
-        if "\0" in path or os.path.normpath(path) != path or path.startswith(("/", "../")) or path in (".", ".."):
+        """Returns whether the path is spelled as a scan spells it, has no `..`, and passes through no link."""
+        if "\0" in path or os.path.normpath(path) != path or path.startswith(("//", "../")) or path in (".", ".."):
+            return False
+        if self.inside(path):
             return False
         if len(path) > LONGEST_PATH or any(len(name.encode(errors="replace")) > 255 for name in path.split("/")):
             return False

@@ -1,11 +1,14 @@
 """Finds the current state of the watched files, without reading any file that has not changed."""
 
+import errno
 import fnmatch
+import glob
+import itertools
 import os
 import stat
 import time
 from collections.abc import Iterator
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 from mayday.rules.text.encoding import Text, decode
 from mayday.rules.text.globs import segments
@@ -13,6 +16,7 @@ from mayday.rules.text.secrets import Origin
 from mayday.tools.resources.driver import Context
 from mayday.tools.resources.errors import Refused
 from mayday.tools.resources.files.scope import SKIPPED_FOLDERS, FileArea, Scope
+from mayday.tools.resources.releases.links import shelf_of
 from mayday.tools.snapshots.blobs import Blobs
 from mayday.tools.snapshots.entry import Entry
 from mayday.tools.snapshots.tracker import Scan
@@ -36,17 +40,32 @@ def read_entry(path: str, blobs: Blobs) -> Entry | None:
     return Entry(blobs.digest(f"{info.st_size} {info.st_mtime_ns}".encode()), mode, owner, "opaque")
 
 
+def _links_on(path: str, hops: int = 8) -> Iterator[str]:
+    """Every link that the way to a path passes through."""
+    for each in (path, *map(str, PurePath(path).parents)):
+        if os.path.islink(each):
+            if not hops:
+                raise OSError(errno.ELOOP, os.strerror(errno.ELOOP))
+            yield each
+            yield from _links_on(os.path.join(os.path.realpath(os.path.dirname(each)), os.readlink(each)), hops - 1)
+
+
 class Tree:
     def __init__(self, context: Context) -> None:
         self.context, self.blobs, self.vault = context, context.blobs, context.vault
         self.scope = Scope(context.service, context.ours)
-        self.root = self.scope.root
+        self.declared: set[str] = set()  # the files outside the root that `outside` names
+        self._live: set[str] = set()  # the releases that the links in the root lead to
         self._unread: list[str] = []
         self.areas: dict[str, FileArea] = {}
         self.changed_at: dict[str, float] = {}
         self.reads = 0
         self._known: dict[str, tuple[tuple[int, ...] | None, Entry]] = {}
         self._watchable: dict[str, bool] = {}
+
+    @property
+    def root(self) -> Path:
+        return self.scope.root
 
     def area(self, path: str) -> FileArea | None:
         areas = {self.areas.get(path), self.scope.area_by_name(path)}
@@ -69,14 +88,18 @@ class Tree:
 
     def real_path(self, path: str) -> str:
         """The watched file that a name stands for, through links and from an absolute path too."""
-        if "\0" in path or not (inside := self.scope.inside(os.path.realpath(self.root / path))):
+        name = "/" if "\0" in path else self.scope.name(os.path.realpath(self.root / path))
+        if name.startswith("/") and name not in self.areas:
             raise Refused(f"{path!r} is outside the service's root")
-        return inside
+        return name
 
     def scan(self) -> Scan:
         """Lists files by real path, so a file that several links reach appears once. Each link is an entry too."""
         areas: dict[str, FileArea] = {}
         self._unread = []
+        self._follow_releases()
+        self.declared = set(self._declared())
+        areas |= dict.fromkeys(self.declared, "config")
         lists: dict[FileArea, tuple[str, ...]] = {"config": self.scope.service.config, "code": self.scope.service.code}
         for area, patterns in lists.items():
             for pattern in patterns:
@@ -96,6 +119,41 @@ class Tree:
         names = ", ".join(name or str(self.root) for name in unread[:3]) + (" and more" if unread[3:] else "")
         return Scan(found, unread, f"Mayday cannot read {names}" if unread else None, self.changed_at)
 
+    def _follow_releases(self) -> None:
+        """The root may be a link that a deploy has moved, or hold such links."""
+        if os.path.realpath(self.scope.service.root) != str(self.root):
+            self.scope, self._watchable = Scope(self.context.service, self.context.ours), {}
+        try:
+            targets = [os.path.realpath(item) for item in os.scandir(self.root) if item.is_symlink()]
+        except OSError:
+            targets = []
+        self._live = {name for target in targets if shelf_of(target) and (name := self.scope.inside(target))}
+
+    def _is_idle_release(self, path: str) -> bool:
+        """A release that is not live cannot break the service, and Mayday must leave it whole for a rollback."""
+        return path not in self._live and any(os.path.dirname(live) == os.path.dirname(path) for live in self._live)
+
+    def _declared(self) -> Iterator[str]:
+        for pattern in self.scope.outside:
+            for found in itertools.islice(glob.iglob(pattern, recursive=True, include_hidden=True), MOST_FILES + 1):
+                if os.path.isfile(found) and (path := self._behind(found)):
+                    yield path
+
+    def _behind(self, link: str) -> str | None:
+        """The path that a name leads to. A link leads out of the root only if its owner could change what is there.
+
+        Otherwise whoever can write to the service's folder could have Mayday read any file on the host.
+        """
+        real = os.path.realpath(link)
+        if inside := self.scope.inside(real):
+            return inside
+        try:
+            trusted = {os.lstat(each).st_uid for each in _links_on(link)} <= {0, os.geteuid(), os.stat(real).st_uid}
+        except OSError:
+            return None
+        is_above = f"{self.root}/".startswith(f"{real.rstrip('/')}/")
+        return real if trusted and not is_above and not real.startswith(("/proc/", "/sys/", "/dev/")) else None
+
     def folders(self) -> dict[str, list[int]]:
         """The mode, user and group of each folder that the last scan found a file below."""
         names = {
@@ -111,7 +169,7 @@ class Tree:
             return
         visited.add((folder, len(pattern)))
         try:
-            items = list(os.scandir(f"{self.scope.root}/{folder}"))
+            items = list(os.scandir(os.path.join(self.root, folder)))
         except OSError as error:
             self._note_unread(folder, error)
             return
@@ -125,9 +183,13 @@ class Tree:
             path: str | None = folder + item.name
             is_folder = os.path.isdir(item) if item.is_symlink() else item.is_dir()
             if item.is_symlink():
-                if is_folder or not rest:
+                if is_folder or not rest or (not deep and not os.path.exists(item)):
                     yield folder + item.name
-                path = self.scope.inside(os.path.realpath(item))
+                path = self._behind(item.path)
+                if path and path.startswith("/") and deep:  # `**` would sweep up uploads and whole disks
+                    continue
+            elif is_folder and item.name != pattern[0] and self._is_idle_release(folder + item.name):
+                continue
             if path and rest and is_folder:
                 yield from self._walk(f"{path}/", rest, visited)
             elif path and not rest and not is_folder:
@@ -138,7 +200,7 @@ class Tree:
             self._unread.append(path)
 
     def _entry(self, path: str) -> Entry | None:
-        absolute = f"{self.scope.root}/{path}"
+        absolute = os.path.join(self.root, path)
         try:
             info = os.lstat(absolute)
             stamp = (info.st_ino, info.st_size, info.st_mtime_ns, info.st_ctime_ns)

@@ -1,0 +1,90 @@
+"""What an upgrade of installed packages says about a failure."""
+
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+from typing import Literal, NamedTuple
+
+from mayday.rules.deploys.findings import Standing
+from mayday.rules.diagnosis.diagnosis import Finding
+from mayday.rules.diagnosis.suspicion import is_inert
+from mayday.rules.diagnosis.symptoms import Symptoms
+
+Manager = Literal["pip", "npm", "composer", "apt"]
+LISTED = 5
+_PINS = {
+    "pip": "pip install {name}=={version}",
+    "npm": "npm install {name}@{version}",
+    "composer": "composer require {name}:{version}",
+    "apt": "apt-get install {name}={version}",
+}
+
+
+class Upgrade(NamedTuple):
+    manager: Manager
+    folder: str
+    name: str
+    old: str | None
+    new: str | None
+    standing: Standing
+    modules: tuple[str, ...] = ()  # the names by which code loads it, where they differ from its own
+
+    @property
+    def told(self) -> str:
+        if self.old is None or self.new is None:
+            return f"{self.name} {self.old or self.new} was {'removed' if self.old else 'installed'}"
+        numbers = [[int(part[:18]) for part in re.findall(r"\d+", version)] for version in (self.old, self.new)]
+        return f"{self.name} was {'down' if numbers[1] < numbers[0] else 'up'}graded from {self.old} to {self.new}"
+
+
+def changed(old: Mapping[str, str], new: Mapping[str, str]) -> list[tuple[str, str | None, str | None]]:
+    return [(name, old.get(name), new.get(name)) for name in sorted({*old, *new}) if old.get(name) != new.get(name)]
+
+
+def _weight(upgrade: Upgrade, symptoms: Symptoms) -> int:
+    """2 if the error's own words name the package, and 1 if the error was raised inside it.
+
+    The frames further out pass through the web framework whatever is wrong.
+    """
+    names = {re.sub(r"\\?[-_.]", "[-_.]", re.escape(name)) for name in (upgrade.name, *upgrade.modules)}
+    either, clues = "|".join(sorted(names)), symptoms.clues
+    # A server signs every line and page with its name, so the name counts only in quotes, in a path or as a library.
+    if clues.says(rf"""(?:['"`]|(?:-packages|node_modules|vendor)/)(?:{either})['"`./\\]|\b(?:{either})\.so\b"""):
+        return 2
+    inside = rf"(?i)(?:-packages|node_modules|vendor)/(?:{either})[/.]"
+    return int(any(re.search(inside, place.path) for place in clues.places[:1]))
+
+
+def package_finding(upgrades: Sequence[Upgrade], symptoms: Symptoms) -> Finding | None:
+    scored = sorted(
+        ((_weight(each, symptoms), each) for each in upgrades if each.standing != "settled"),
+        key=lambda pair: (-pair[0], pair[1].standing == "recent", pair[1].old is None),
+    )
+    if not scored:
+        return None
+    weight, first = scored[0]
+    is_unproven = first.standing != "recent" and first.old is not None
+    certainty = (0.62, 0.8, 0.86)[weight] if is_unproven else (0.3, 0.45, 0.7)[weight]
+    others = f" {len(scored) - 1} other packages have changed too." if len(scored) > 2 else ""
+    if len(scored) == 2:
+        others = f" Also, {scored[1][1].told}."
+    evidence = ("and no error names it", "and the error is raised inside it", "and the error names it")[weight]
+    pin = _PINS[first.manager].format(name=shlex.quote(first.name), version=shlex.quote(first.old or ""))
+    where = "on this host" if first.manager == "apt" else f"in {first.folder}"
+    step = (
+        f"Put the old version back {where}, and restart the service: `{pin}`" if first.old else f"Remove {first.name}."
+    )
+    is_alone = all(map(is_inert, symptoms.differences))
+    return Finding(
+        layer="deploy",
+        kind="package",
+        certainty=certainty,
+        summary=f"The package {first.told}, {evidence}.{others}",
+        subject=first.name,
+        next=(step, "Or change the code that uses it. Mayday does not install packages."),
+        changed=tuple(f"The package {each.told}" for _, each in scored[:LISTED]),
+        rules_out_edits=is_unproven and (weight == 2 or (weight == 1 and is_alone)),
+        # The old process may be the trouble, if it loads parts of the new version.
+        reload_may_help=weight == 0 or not symptoms.health.is_unanswered,
+        details={"packages": [{"name": e.name, "from": e.old, "to": e.new} for _, e in scored[: 4 * LISTED]]},
+    )

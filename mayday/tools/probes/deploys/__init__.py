@@ -1,0 +1,1 @@
+"""Probes for what a deploy or an upgrade has moved."""

@@ -1,0 +1,32 @@
+"""The finder and the learner for deploys, migrations and packages."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from mayday.rules.deploys.findings import deploy_finding
+from mayday.rules.deploys.packages import package_finding
+from mayday.rules.diagnosis.diagnosis import Finding
+from mayday.rules.diagnosis.symptoms import Symptoms
+from mayday.tools.probes import processes
+from mayday.tools.probes.deploys import migrations, moves, packages, running
+from mayday.tools.site import Site
+
+
+def learn(site: Site) -> None:
+    own = processes.own_processes(site, processes.SHARED_SECONDS)
+    if not own and processes.own_ports(site) & processes.healthy_listeners(site).keys():
+        own = processes.own_processes(site)  # the shared table of sockets is from before a restart
+    running.learn(site, own)
+    packages.learn(site, own)
+
+
+def find(site: Site, symptoms: Symptoms) -> Iterator[Finding]:
+    moved = moves.find(site, symptoms.clues)
+    if pending := migrations.pending(site, symptoms, moved):
+        yield pending
+    for each in moved:
+        yield deploy_finding(replace(each, migrations=migrations.told(site, each, pending)), symptoms)
+    if upgraded := package_finding(list(packages.upgrades(site)), symptoms):
+        # A release that holds its own packages takes them back with it.
+        is_released = any(each.deploy.kind == "release" and not each.deploy.complete for each in moved)
+        yield upgraded.model_copy(update={"certainty": min(upgraded.certainty, 0.6)}) if is_released else upgraded

@@ -1,0 +1,51 @@
+"""Which processes served while the service was healthy. A process that began before a deploy may never have read it."""
+
+import contextlib
+import time
+
+import psutil
+
+from mayday.rules.value import Value
+from mayday.tools import commands
+from mayday.tools.site import Site
+
+MOST_PROCESSES = 20
+
+
+class Process(Value):
+    pid: int
+    born: str  # tells it from a later process with the same id
+    began: float
+
+
+class Running(Value):
+    processes: tuple[Process, ...] = ()
+
+
+def _began(process: psutil.Process) -> float:
+    """Linux gives the time of the boot in whole seconds, so `create_time` can be up to a second early."""
+    return process.create_time() - psutil.boot_time() + time.time() - time.clock_gettime(time.CLOCK_BOOTTIME)
+
+
+def learn(site: Site, own: list[psutil.Process]) -> None:
+    known, found = {(each.pid, each.born): each for each in _healthy(site)}, []
+    for process in own[:MOST_PROCESSES]:
+        with contextlib.suppress(psutil.Error):
+            if born := commands.birth(process.pid):
+                found.append(
+                    known.get((process.pid, born)) or Process(pid=process.pid, born=born, began=_began(process))
+                )
+    site.baselines.put("running", Running(processes=tuple(found)))
+
+
+def _healthy(site: Site) -> tuple[Process, ...]:
+    return (site.baselines.get("running", Running) or Running()).processes
+
+
+def outlived(site: Site) -> float | None:
+    """When the oldest process began that served while healthy, and has ended since."""
+    return min((each.began for each in _healthy(site) if commands.birth(each.pid) != each.born), default=None)
+
+
+def restarted(site: Site) -> bool:
+    return outlived(site) is not None or not _healthy(site)

@@ -1,0 +1,1 @@
+"""The commit that a git work tree has checked out."""

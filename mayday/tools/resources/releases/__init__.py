@@ -1,0 +1,1 @@
+"""The link that points at the live release."""
