@@ -47,7 +47,7 @@ class ActionInfo(Value):
 
 
 def stems(text: str) -> set[str]:
-    words = re.findall(r"[a-z]{3,}", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower())
+    words = re.findall(r"[a-z]{3,}", re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", text).lower())
     return {re.sub(r"(ing|ed|es|e|s)$", "", word)[:6] for word in words if not _COMMON.fullmatch(word)}
 
 
@@ -86,5 +86,5 @@ def pointed_at(actions: Sequence[ActionInfo], leading: Finding | None, health: H
     texts = {
         each.name: f"{each.name} {each.description} {each.command}".lower() for each in ranked if not destroys(each)
     }
-    meant = [name for name, text in texts.items() if any(word.lower() in text for word in leading.cure_words)]
+    meant = list(dict.fromkeys(name for word in leading.cure_words for name in texts if word.lower() in texts[name]))
     return tuple(meant[:1] if leading.layer == "dependency" else meant)

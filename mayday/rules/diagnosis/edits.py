@@ -46,6 +46,11 @@ def edit_findings(symptoms: Symptoms, area_of: Callable[[str], Area | None]) -> 
             next=(f"Undo the edit at {latent.place}, or correct it.",),
             changed=(f"{described(latent)}, before the last healthy patrol",),
         )
+    elif latent:
+        summary = (
+            f"The latest edit, which the service was healthy with, may have taken effect only now: {described(latent)}."
+        )
+        yield Finding(layer=layer(latent.path), kind="older_edit", certainty=0.3, summary=summary, subject=latent.place)
     if not edits:
         if changed:
             summary = "Only comments and blank lines have changed."

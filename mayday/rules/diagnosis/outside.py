@@ -6,6 +6,7 @@ from typing import Literal
 
 from mayday.rules.diagnosis.clues import Clues
 from mayday.rules.diagnosis.diagnosis import Finding
+from mayday.rules.diagnosis.edits import described
 from mayday.rules.diagnosis.endpoints import PRODUCTS, Endpoint, Product, product_named
 from mayday.rules.diagnosis.suspicion import changed_words
 from mayday.rules.diagnosis.symptoms import Symptoms
@@ -115,6 +116,7 @@ def _wrong_address(symptoms: Symptoms, dependency: Dependency, reach: Reach) -> 
         certainty=0.92,
         summary=f"An edit to {edit.place} points the service at {endpoint.address}, which {_TROUBLE[reach]}.",
         subject=edit.place,
+        changed=(described(edit),),
         next=(f"Put the earlier address back into {edit.place}, or start the server at {endpoint.address}.",),
     )
 
@@ -194,6 +196,7 @@ def _answers_with_an_error(symptoms: Symptoms, every: Sequence[Dependency]) -> I
                 summary=f"{name} has answered with {status} since an edit to {culprit.place}.",
                 subject=culprit.place,
                 next=(f"Undo the edit at {culprit.place}, or correct it.",),
+                changed=(described(culprit),),
             )
         advice = _ADVICE.get(status, "Ask its operator, or look at its status page. The fault is on its side.")
         yield Finding(
@@ -231,5 +234,5 @@ def _out_of_connections(symptoms: Symptoms, every: Sequence[Dependency]) -> Iter
         next=("Find the clients that hold its connections and end the idle ones, or raise its limit of connections.",),
         rules_out_edits=not sized,
         product=product.name if product else "",
-        cure_words=("connection", "idle", "session", *(product.words if product else ())),
+        cure_words=("idle", "session", "pool", *(product.words if product else ())),
     )

@@ -74,7 +74,7 @@ class Suspicion:
             return 0.8 * bool(changed & self._anywhere)
         is_prose = any(_PROSE.search(line) for line in (*difference.now, *difference.healthy))
         by_chance = is_prose and all(word.isalpha() and word not in self._words.quoted for word in shared)
-        return 1.5 if by_chance else 3
+        return 0.8 if by_chance else 3
 
     def lead(self, difference: Difference, score: float) -> Lead:
         return Lead(
