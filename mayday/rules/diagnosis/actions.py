@@ -67,7 +67,7 @@ def fit(action: ActionInfo, others: list[ActionInfo], health: Health, clues: Clu
     shown = stems(" ".join(_SYMPTOM_WORDS.get(check.symptom, "") for check in health.failing))
     troubles = sum(clues.says(sign) and bool(re.search(cure, text, re.IGNORECASE)) for sign, cure in _TROUBLES.items())
     # That it is down says less than why it is down.
-    score = 0.2 * len(telling & said) + 0.1 * len(telling & asked) + 0.25 * min(3, len(own & shown)) + 0.5 * troubles
+    score = 0.2 * len(telling & said) + 0.2 * len(telling & asked) + 0.25 * min(3, len(own & shown)) + 0.5 * troubles
     if destroys(action):
         return min(1, score) / 2 if troubles or len(telling & said) > 1 else 0
     return min(1, score)

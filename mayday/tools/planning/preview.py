@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from mayday.rules.approval.gate import Gate, PartFacts, gate_for_history, gate_for_part, strictest
 from mayday.rules.fixes import digests
 from mayday.rules.fixes.difference import MOST_DIFFERENCES, MOST_DISCARDED
-from mayday.rules.fixes.fix import Fix, Part, Restore, RestoreLines, RunAction, RunRemedy
+from mayday.rules.fixes.fix import Edit, Fix, Part, Restore, RestoreLines, RunAction, RunRemedy, SetRow
 from mayday.tools.api.messages import Preview
 from mayday.tools.planning import render, review_facts
 from mayday.tools.planning.plan import plan
@@ -72,7 +72,7 @@ def examine(site: Site, fix: Fix, now: Snapshot, writes: list[Write]) -> Preview
 
 
 def _cautions(site: Site, part: Part, facts: PartFacts) -> Iterator[Gate]:
-    if facts.is_new or facts.repairs:
+    if isinstance(part, Edit | SetRow):
         if incident := proved_bad_by(site, facts.path, facts.added):
             yield Gate(level="never", reasons=(f"it brings back what the fix of {incident} had to take out",))
     elif isinstance(part, Restore | RestoreLines) and part.source and site.resources.is_file(part.path):

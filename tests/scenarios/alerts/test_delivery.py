@@ -19,7 +19,7 @@ def test_an_approval_is_told_with_its_diff_and_a_link(shop, run_mayday, closing)
     until(lambda: len(hook.taken) == 2, "two notices")
     mayday.decide(incident)
     until(lambda: len(hook.taken) == 3 and slack.taken, "every notice")
-    assert hook.events() == ["opened", "needs_approval", "resolved"]
+    assert hook.events() == ["opened", "first_write", "needs_approval", "resolved"]
     assert hook.taken[1]["incident"]["approval"] == incident["approval"]
     assert hook.taken[1]["link"] == f"{mayday.url}/incidents/{incident['id']}"
     assert len(slack.taken) == 1
@@ -72,5 +72,5 @@ def test_a_notice_outlives_a_kill(shop, mayday_up, closing):
     mayday.kill()
     hook.status = 200
     mayday.start()
-    until(lambda: hook.events() == ["opened", "resolved"], hook.events)
+    until(lambda: hook.events() == ["opened", "first_write", "resolved"], hook.events)
     assert CANARY not in mayday.output()

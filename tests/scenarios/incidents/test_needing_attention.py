@@ -22,12 +22,15 @@ def recover(incident):
 @pytest.mark.parametrize("sabotage", ["exit 1", "sleep 600"], ids=["fails", "hangs"])
 @pytest.mark.slow
 def test_a_reload_that_breaks_after_a_revert(shop, run_mayday, sabotage):
-    mayday = run_mayday(shop.settings(reload_timeout="3s"))
+    mayday = run_mayday(shop.settings(reload_timeout="3s", logs=None))
+    mayday.post("/api/services/shop/pause")
+    shop.edit("conf/app.conf", "workers = 2", "workers = 4")  # among unnamed edits, the reload alone is tried first
     shop.write("run/armed", "")
     shop.before(
         "reload", f"if {IN_TRIAL}; then mv run/armed run/broken; elif [ -e run/broken ]; then {sabotage}; fi; true"
     )
     shop.break_config()
+    mayday.post("/api/services/shop/resume")
     broken = shop.files()
     incident = mayday.await_status("needs_attention")
     assert "./ctl reload" in incident["reason"]

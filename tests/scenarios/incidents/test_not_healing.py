@@ -12,7 +12,7 @@ def test_an_outage_outside_ends_inconclusive_with_nothing_changed_and_then_recov
     theirs = shop.files()
     shop.outage()
     assert set(verdicts(mayday.await_status("inconclusive"))) == {"refuted"}
-    assert (shop.files(), shop.runs("unjam")) == (theirs, 1)
+    assert (shop.files(), shop.runs("unjam")) == (theirs, 0)  # nothing points at the action
     shop.outage(False)
     mayday.await_status("recovered")
     assert len(mayday.incidents()) == 1

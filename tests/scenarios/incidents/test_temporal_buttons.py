@@ -58,7 +58,7 @@ def test_ending_the_workflow_in_the_soak_takes_the_unverified_fix_back(shop, run
 
 def test_a_trial_terminated_on_its_own_is_reverted_and_run_again(shop, run_mayday):
     mayday, workflow_id, _ = in_mid_trial(shop, run_mayday)
-    mayday.wait_for(mayday.temporal.get_workflow_handle(f"{workflow_id}.trial-2").terminate())
+    mayday.wait_for(mayday.temporal.get_workflow_handle(f"{workflow_id}.trial-1").terminate())
     shop.write("run/go", "")
     assert events(mayday.await_status("resolved"), "restarted")
     assert shop.read("conf/app.conf") == CONF
@@ -74,7 +74,8 @@ def test_a_reset_in_mid_trial_still_ends_resolved(shop, run_mayday):
 
 def test_a_reset_runs_no_irreversible_action_again(shop, run_mayday):
     mayday = run_mayday(shop.settings(action=[UNJAM]))
-    shop.outage()
+    shop.before("unjam", "false")
+    shop.jam()
     reset(mayday, incident_workflow(mayday.await_status("inconclusive")["id"]))
     mayday.await_incident(lambda incident: len(events(incident, "inconclusive")) == 2)
     assert shop.runs("unjam") == 1
