@@ -71,14 +71,14 @@ async def apply(step: Step) -> Applied:
         if not await stored(approvals.use, grant.approval, ref.incident, fix.id, grant.user):
             return Applied(outcome="refused", reason="the store holds no approval of this exact fix")
         order = order.model_copy(update={"approved": True, "result": grant.result})
-    applied = await tool(table.apply, ref.service, order=order)
-    if applied.diff:
+    if not confirmed.health.healthy:
         await _tell_of_first_write(ref)
+    applied = await tool(table.apply, ref.service, order=order)
     return await note_applied(step, applied.model_copy(update={"seconds": applied.seconds + confirmed.seconds}))
 
 
 async def _tell_of_first_write(ref: Ref) -> None:
-    """The notice must not hold up a trial that has begun, so one that Temporal does not take is dropped."""
+    """A notice must never hold up a fix, so one that Temporal does not take is dropped."""
     if host().config.current.notify:
         applied = [event for event in await stored(incidents.events, ref.incident) if event.kind == "applied"]
         if all(event.data.get("shadow") for event in applied):

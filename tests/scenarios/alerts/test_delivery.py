@@ -16,12 +16,12 @@ def test_an_approval_is_told_with_its_diff_and_a_link(shop, run_mayday, closing)
     mayday = run_mayday(shop.settings(policy={"config": "approve"}), more=more)
     shop.break_config()
     incident = mayday.await_approval()
-    until(lambda: len(hook.taken) == 2, "two notices")
+    until(lambda: len(hook.taken) == 3, "three notices")
     mayday.decide(incident)
-    until(lambda: len(hook.taken) == 3 and slack.taken, "every notice")
+    until(lambda: len(hook.taken) == 4 and slack.taken, "every notice")
     assert hook.events() == ["opened", "first_write", "needs_approval", "resolved"]
-    assert hook.taken[1]["incident"]["approval"] == incident["approval"]
-    assert hook.taken[1]["link"] == f"{mayday.url}/incidents/{incident['id']}"
+    assert hook.taken[2]["incident"]["approval"] == incident["approval"]
+    assert hook.taken[2]["link"] == f"{mayday.url}/incidents/{incident['id']}"
     assert len(slack.taken) == 1
     assert "+backend = good" in str(slack.taken)
     assert SECRET not in str(hook.taken + slack.taken)
@@ -35,13 +35,13 @@ def test_a_target_that_is_down_holds_nothing_up_and_later_hears_what_was_true_th
     shop.break_config()
     incident = mayday.await_status("resolved")["id"]
     mayday.wait_for(mayday.temporal.get_workflow_handle(incident_workflow(incident)).result())
-    until(lambda: len(up.taken) == 2 and down.attempts, "the target that is up")
+    until(lambda: len(up.taken) == 3 and down.attempts, "the target that is up")
     down.status = 200
-    record = mayday.await_incident(lambda found: len(events(found, "notice")) == 7)
+    record = mayday.await_incident(lambda found: len(events(found, "notice")) == 10)
     assert down.taken == up.taken == up.attempts == gone.attempts
-    assert [sent["incident"]["status"] for sent in down.taken] == ["investigating", "resolved"]
+    assert [sent["incident"]["status"] for sent in down.taken] == ["investigating", "investigating", "resolved"]
     assert up.taken[0]["link"] == f"https://mayday.example.org/incidents/{incident}"
-    assert sum(event["data"]["delivered"] for event in events(record, "notice")) == 4
+    assert sum(event["data"]["delivered"] for event in events(record, "notice")) == 6
     assert "did not reach notify[2] (webhook), and is given up: it answered 410" in str(record)
 
     names = [incident_workflow(incident), *(f"notice-{incident}-{t}" for t in by_id(mayday.host.config.current.notify))]
@@ -59,7 +59,7 @@ def test_a_person_is_told_of_an_inconclusive_incident_though_the_model_is_down(s
     shop.outage()
     until(lambda: "inconclusive" in hook.events(), "the notice")
     mayday.answer(mayday.incident(), "dismiss")
-    until(lambda: hook.events() == ["opened", "inconclusive", "dismissed"], hook.events)
+    until(lambda: hook.events() == ["opened", "first_write", "inconclusive", "dismissed"], hook.events)
 
 
 @pytest.mark.slow

@@ -26,21 +26,21 @@ def parliament(mayday):
 
 
 def test_a_lone_incident_waits_for_nothing_and_is_charged_what_it_ran(shop, run_mayday):
-    mayday = run_mayday(shop.settings(), more=ONE_SLOT + "restarts_per_hour = 5\n")
+    mayday = run_mayday(shop.settings(), more=ONE_SLOT + "restarts_per_hour = 4\n")
     before = shop.runs("reload")
     shop.break_config()
     assert rulings_of(mayday.await_status("resolved")) == []
-    assert [entry.outcome.contested for entry in rulings.latest(mayday.store, 9)] == [False] * 3
+    assert [entry.outcome.contested for entry in rulings.latest(mayday.store, 9)] == [False] * 2
     with pytest.raises(RPCError, match="not found"):
         mayday.wait_for(parliament(mayday).describe())
-    assert shop.runs("reload") - before == 1 + 4
+    assert shop.runs("reload") - before == 1 + 3
 
     mayday.await_patrol()
     shop.break_config()
     again = mayday.await_status("inconclusive", number=2)
     assert "Finance vetoed" in again["reason"]
-    assert "1 of this hour's 5 are free" in again["reason"]
-    assert shop.runs("reload") - before == 2 + 4
+    assert "1 of this hour's 4 are free" in again["reason"]
+    assert shop.runs("reload") - before == 2 + 3
     assert slots.bookings(mayday.store, mayday.state.task_queue).reservations == {}
 
 
