@@ -14,10 +14,11 @@ import psutil
 
 from bench import plot
 from bench.part import Figures, Plan
-from bench.parts import crashes, footprint, healing, hunks, learning, pages, scale, speed, storm
+from bench.parts import crashes, footprint, healing, hunks, learning, models, pages, scale, speed, storm
 
 PARTS = {
     "healing": healing.PART,
+    "models": models.PART,
     "learning": learning.PART,
     "hunks": hunks.PART,
     "speed": speed.PART,
@@ -54,21 +55,25 @@ def _write(results: dict[str, Figures], out: Path) -> None:
     "--out", type=click.Path(file_okay=False, path_type=Path), help="[default: bench-results, or bench-results/quick]"
 )
 @click.option("--seeds", type=click.IntRange(1), default=2, show_default=True, help="Variants of each fault.")
-@click.option("--jobs", type=click.IntRange(1), default=2, show_default=True, help="Runs at once, in `healing`.")
-@click.option("--models", is_flag=True, help="Also compare the society with the single agent, on MAYDAY_MODEL.")
+@click.option(
+    "--jobs", type=click.IntRange(1), default=2, show_default=True, help="Runs at once, in `healing` and `models`."
+)
+@click.option("--models", "with_models", is_flag=True, help="In `healing`, also run MAYDAY_MODEL on every fault.")
 @click.option("--quick", is_flag=True, help="A few small runs, to see that it works.")
-def main(parts: tuple[str, ...], out: Path | None, seeds: int, jobs: int, models: bool, quick: bool) -> None:
-    """Measures PARTS, or everything. The other parts keep the results that they have in --out."""
-    if models and not os.environ.get("MAYDAY_MODEL"):
-        raise click.UsageError("--models needs MAYDAY_MODEL, with OPENAI_BASE_URL and OPENAI_API_KEY as they apply")
+def main(parts: tuple[str, ...], out: Path | None, seeds: int, jobs: int, with_models: bool, quick: bool) -> None:
+    """Measures PARTS, or all but `models`. The other parts keep the results that they have in --out."""
+    if (with_models or "models" in parts) and not os.environ.get("MAYDAY_MODEL"):
+        raise click.UsageError(
+            "to measure a model, set MAYDAY_MODEL, with OPENAI_BASE_URL and OPENAI_API_KEY as they apply"
+        )
     out = out or Path("bench-results", "quick" if quick else "")
     out.mkdir(parents=True, exist_ok=True)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that what it started is stopped too
-    for name in parts or PARTS:
+    for name in parts or [name for name in PARTS if name != "models"]:  # that part spends the user's tokens
         click.echo(f"{name}:", err=True)
         began = time.monotonic()
         with tempfile.TemporaryDirectory(prefix="bench-") as folder:
-            figures = PARTS[name].measure(Plan(Path(folder), seeds, jobs, models, quick))
+            figures = PARTS[name].measure(Plan(Path(folder), seeds, jobs, with_models, quick))
         about = f"{datetime.now(UTC):%Y-%m-%d}, on {_machine()}; {(time.monotonic() - began) / 60:.1f} min"
         known = json.loads((out / "results.json").read_text()) if (out / "results.json").exists() else {}
         _write(known | {name: {"about": about + ("; a quick run." if quick else "."), "figures": figures}}, out)

@@ -115,8 +115,10 @@ class Mayday:
         samples = (sample for family in families for sample in family.samples if sample.name == name)
         return sum(sample.value for sample in samples if labels.items() <= sample.labels.items())
 
-    def until(self, condition: Callable[[], Found | None], what: str, every: float = 0.1) -> Found:
-        deadline = time.monotonic() + PATIENCE_SECONDS
+    def until(
+        self, condition: Callable[[], Found | None], what: str, every: float = 0.1, patience: float = PATIENCE_SECONDS
+    ) -> Found:
+        deadline = time.monotonic() + patience
         while time.monotonic() < deadline and self._process and self._process.poll() is None:
             with contextlib.suppress(httpx2.TransportError):
                 if found := condition():

@@ -1,6 +1,7 @@
 """What answers an outage of the patient, and Mayday as one such. All patrol at the same interval."""
 
 import time
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -12,6 +13,7 @@ from patient.instance import Patient
 INTERVAL = 1.0  # the shortest that Monit has
 UNNOTICED_SECONDS = 15
 LONGEST_RESPONSE = 200
+LONGEST_WITH_MODEL = 900  # the default of contract.time
 
 
 @dataclass
@@ -19,6 +21,8 @@ class Effort:
     trials: int = 0
     reloads: int = 0
     tool_calls: int = 0
+    requests: int = 0  # sent to models
+    failed_requests: int = 0
     tokens: int = 0
     approvals: int = 0
     opened_at: float | None = None
@@ -51,6 +55,8 @@ class WithMayday(Responder):
         text = patient.read(patient.config).replace('interval = "500ms"', f"interval = {INTERVAL}")
         patient.write(patient.config, f"{text}\n{more}")
         self.mayday, self._known = Mayday(patient.folder, with_model), set[str]()
+        self._spent = Counter[str]()  # as the last response ended; a cold fault's begins before `respond` is called
+        self._longest = LONGEST_WITH_MODEL if with_model else LONGEST_RESPONSE
 
     def start(self) -> None:
         self.mayday.start()
@@ -61,7 +67,7 @@ class WithMayday(Responder):
 
     def respond(self, outage: Outage, rest: float) -> Effort:
         mayday, began = self.mayday, time.monotonic()
-        stirred, calls, tokens = began, self._calls(), mayday.metric("mayday_tokens_last_hour")
+        stirred, calls = began, self._calls()
         found: list[Incident] = []
 
         def rests() -> bool:
@@ -71,16 +77,19 @@ class WithMayday(Responder):
                 return time.monotonic() > began + UNNOTICED_SECONDS
             if not has_ended(found[-1]) or (found[-1]["closed_at"] and outage.seen and not outage.healthy_since):
                 stirred = time.monotonic()
-            return time.monotonic() > min(stirred + rest, began + LONGEST_RESPONSE)
+            return time.monotonic() > min(stirred + rest, began + self._longest)
 
-        mayday.until(rests, "the incident to end")
+        mayday.until(rests, "the incident to end", patience=self._longest + 40)
         whole = [mayday.whole(each) for each in found]
         self._known |= {each["id"] for each in found}
+        before, self._spent = self._spent, self._model_spend()
         effort = Effort(
             trials=sum(map(timeline.trials, whole)),
             reloads=sum(map(timeline.reloads, whole)),
             tool_calls=int(self._calls() - calls),
-            tokens=int(mayday.metric("mayday_tokens_last_hour") - tokens),
+            requests=self._spent["requests"] - before["requests"],
+            failed_requests=self._spent["failed"] - before["failed"],
+            tokens=self._spent["tokens"] - before["tokens"],
             approvals=sum(len(timeline.events(each, "approved")) for each in whole),
             opened_at=timeline.moment(whole[0]["opened_at"]) if whole else None,
             statuses=[each["status"] if has_ended(each) else "timed out" for each in whole],
@@ -89,6 +98,13 @@ class WithMayday(Responder):
         if "timed out" in effort.statuses:
             mayday.stop()  # which reverts a trial that is under way, so that none is graded
         return effort
+
+    def _model_spend(self) -> Counter[str]:
+        metric = self.mayday.metric
+        done, failed = (
+            int(metric("mayday_calls_last_hour", kind="model", outcome=each)) for each in ("done", "failed")
+        )
+        return Counter(requests=done + failed, failed=failed, tokens=int(metric("mayday_tokens_last_hour")))
 
     def _calls(self) -> float:
         return self.mayday.metric("mayday_calls_last_hour", kind="tool")

@@ -51,4 +51,4 @@ def seconds(incident: Incident) -> dict[str, float]:
 
 
 def _investigating(kind: str) -> bool:
-    return kind in ("auction", "contract", "hypothesis", "judge")
+    return kind in ("auction", "contract", "hypothesis", "agreed", "judge")

@@ -65,6 +65,8 @@ def shown(result: dict[str, Any], limit: int = LONGEST_RESULT) -> str:
         return NO_BASELINE
     lines = []
     for key, value in result.items():
+        if key == "logs" and not value:  # they were not asked for, which must not read as "there are none"
+            continue
         if isinstance(value, list):
             lines += (
                 [f"{key}:", *(f"- {around(_item(item), limit // 2 - 20)}" for item in value)]

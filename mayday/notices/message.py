@@ -44,7 +44,7 @@ class Message(Value):
         incident = self.incident
         told = explain(incident.get("diagnosis"), incident.get("status", ""))
         reason = "" if self.event in ("opened", "diagnosis", "first_write") else incident["reason"]
-        harm = self.harm.text if self.harm != Harm() else ""
+        harm = self.harm.text if self.harm != Harm() and self.harm.text not in reason else ""
         if not told:
             texts = ["\n".join(clip(text, LONGEST_TEXT) for text in (incident["summary"], reason, harm) if text)]
         else:

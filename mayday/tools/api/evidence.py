@@ -15,6 +15,18 @@ class LogEntries(Value):
     entries: tuple[LogEntry, ...]
 
 
+class LogInfo(Value):
+    name: str
+    size: int | None = None  # in bytes; None for a command
+    seconds_since_written: int | None = None
+
+
+class LogExcerpt(Value):
+    logs: tuple[LogInfo, ...] = ()  # listed only if no log was chosen, and no words were given or found
+    order: str = ""
+    entries: tuple[LogEntry, ...]
+
+
 class FileInfo(Value):
     path: str
     area: str

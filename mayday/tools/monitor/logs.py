@@ -4,7 +4,7 @@ import glob
 import os
 import stat
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
 from mayday.config import Service
@@ -91,11 +91,18 @@ class Logs:
     def _shown(self, entry: str) -> str:
         return clip(self._vault.redact(log_entries.shortened(entry, str(self._service.root.resolve()))), ENTRY_CHARS)
 
-    def search(self, words: str, limit: int) -> list[tuple[str, str]]:
+    def listed(self) -> dict[str, os.stat_result | None]:
+        """Each log by its name, the most lately written first. A command has no size and no time."""
+        sources = (" ".join(each.command) for each in self._service.logs if isinstance(each, LogCommand))
+        return {**dict(self._files()), **dict.fromkeys(map(self._vault.redact, sources))}
+
+    def search(self, words: str, limit: int, only: Collection[str] = ()) -> list[tuple[str, str]]:
         """The newest entries that hold every word. They are matched after redaction, so a search reveals no secret."""
         wanted = words.lower().split()
         found = []
         for name, text in self._tails(Marks()):
+            if only and name not in only:
+                continue
             raw = (entry for entry in reversed(log_entries.entries(text)) if all(w in entry.lower() for w in wanted))
             hits = (entry for entry in raw if all(word in self._vault.redact(entry).lower() for word in wanted))
             found += [(place, name, self._shown(entry)) for place, entry in zip(range(limit), hits, strict=False)]

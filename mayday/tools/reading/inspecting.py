@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import time
 
 import httpx2
 from prometheus_client.parser import text_string_to_metric_families
@@ -9,7 +10,18 @@ from prometheus_client.parser import text_string_to_metric_families
 from mayday.rules.diagnosis.actions import ActionInfo
 from mayday.rules.health import Health
 from mayday.rules.value import clip
-from mayday.tools.api.evidence import CheckInfo, Excerpt, FileInfo, LogEntries, LogEntry, Rows, Samples, ServiceInfo
+from mayday.tools.api.evidence import (
+    CheckInfo,
+    Excerpt,
+    FileInfo,
+    LogEntries,
+    LogEntry,
+    LogExcerpt,
+    LogInfo,
+    Rows,
+    Samples,
+    ServiceInfo,
+)
 from mayday.tools.monitor.checks import get
 from mayday.tools.resources.errors import Refused
 from mayday.tools.site import Site
@@ -73,11 +85,25 @@ def recent_errors(site: Site, limit: int = 8) -> LogEntries:
     return LogEntries(entries=tuple(LogEntry(source=name, text=text, count=count) for name, text, count in found))
 
 
-def log_search(site: Site, words: str = "", limit: int = 10) -> LogEntries:
-    """The newest log entries that hold all the words."""
+def log_search(site: Site, words: str = "", limit: int = 10, log: str = "") -> LogExcerpt:
+    """Log entries that hold all the words, newest first. `log` picks one by name: with no words, its tail. With
+    neither, it lists the logs too."""
     site.tracker.look()
-    found = site.monitor.logs.search(words[:200], max(1, min(limit, MOST_ENTRIES)))
-    return LogEntries(entries=tuple(LogEntry(source=name, text=text) for name, text in found))
+    logs = site.monitor.logs.listed()
+    # A runbook may name a log by a longer or a shorter path than mayday.toml does.
+    chosen = [log] if log in logs else [n for n in logs if log.lower() in n.lower() or log.endswith(f"/{n}")]
+    if log and not chosen:
+        raise Refused(f"mayday.toml declares no such log; there are: {', '.join(logs) or 'none'}")
+    found = site.monitor.logs.search(words[:200], max(1, min(limit, MOST_ENTRIES)), chosen if log else ())
+    listed = [
+        LogInfo(name=name, size=info and info.st_size, seconds_since_written=info and int(time.time() - info.st_mtime))
+        for name, info in logs.items()
+    ]
+    return LogExcerpt(
+        logs=() if log or (words and found) else tuple(listed),
+        order="newest first" + (" in each log, and the logs take turns" if len(chosen) > 1 else ""),
+        entries=tuple(LogEntry(source=name, text=text) for name, text in found),
+    )
 
 
 def config_read(site: Site, path: str = "", line: int = 1, count: int = 80) -> Excerpt:

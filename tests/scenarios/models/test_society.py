@@ -90,3 +90,5 @@ def test_three_who_find_no_fix_agree_and_hand_over(scripted, models_alone):
     assert sorted(asked(model)) == sorted(ROLES * 2)
     assert "agree that no fix is in reach" in events(incident, "agreed")[0]["text"]
     assert not events(incident, "applied")
+    told = incident["diagnosis"]
+    assert (told["layer"], told["basis"], told["next"][0]) == ("dependency", "model", "Ring the supplier.")

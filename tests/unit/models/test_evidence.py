@@ -1,5 +1,6 @@
 """What a model is shown: the brief, results and other investigators' evidence."""
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -11,7 +12,9 @@ from mayday.rules.investigation.hypothesis import Brief
 from mayday.rules.text.excerpts import around
 from mayday.tools.monitor.patrols import patrol
 from mayday.tools.reading.differences import snapshot_diff
+from mayday.tools.reading.inspecting import log_search
 from mayday.tools.reading.searching import file_search
+from mayday.tools.resources.errors import Refused
 from tests.support.diagnoses import ASIDE, CAUSE, DATABASE_DOWN
 
 MENU = [f"Menu entry {number}" for number in range(90)]
@@ -77,3 +80,20 @@ def test_a_found_value_is_quoted_and_an_invented_one_is_named():
     found = evidence(exhibits, 2000, DIFF.format("0.25"), "The rate is missing.")
     assert "Norway charges 0.25 on goods." in found and found.count("] runbook_search") == 8
     assert [unsourced(DIFF.format(rate), exhibits, "") for rate in ("0.25", "0.255", "125")] == [[], ["0.255"], ["125"]]
+
+
+def test_logs_are_listed_chosen_by_name_and_tailed_newest_first(shop, open_site):
+    shop.write("logs/stock-api.log", "started\nlistening on 81\n")
+    shop.write("private.log", "not declared\n")
+    shop.log("listening on 80")
+    site = open_site(shop.settings())
+    assert {"logs/stock-api.log": 24}.items() < {each.name: each.size for each in log_search(site).logs}.items()
+    for name in ("logs/stock-api.log", "Stock-API", f"{shop.root}/logs/stock-api.log"):
+        tail = log_search(site, log=name)
+        assert ([each.text for each in tail.entries], tail.order) == (["listening on 81", "started"], "newest first")
+    assert (
+        len(log_search(site, "LISTENING").entries) == 2 and len(log_search(site, "listening", log="stock").entries) == 1
+    )
+    assert "logs: none" not in shown(tail.model_dump(mode="json"))
+    with pytest.raises(Refused, match=r"there are: .*logs/stock-api\.log"):
+        log_search(site, log="private.log")
