@@ -40,7 +40,7 @@ async def failure_of(ref: Ref) -> str:
     brief = await stored(lookups.latest_event, ref.incident, "brief")
     lines = [incident.summary] if incident else []
     lines += [f"Error: {around(error, 600)}" for error in (brief.data.get("errors", ()) if brief else ())[:2]]
-    if diagnosis := diagnoses.of(incident):
+    if (diagnosis := diagnoses.of(incident)) and diagnosis.basis == "findings":  # any other repeats a model's words
         lines.append(f"Mayday's diagnosis ({diagnosis.layer}): {diagnosis.summary}")
     return "\n".join(lines)
 

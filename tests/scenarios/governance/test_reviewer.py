@@ -75,7 +75,7 @@ def test_a_model_reviewer_reads_the_diff_and_the_calls_and_its_objection_holds_t
     assert "+render ok, newly" in request.last
     assert "recent_errors" in request.last
     assert "claims:\nTHE AUTHOR'S LABEL" in request.last and "Error: " in request.last
-    assert "which none of this evidence holds: ok, newly" in request.last
+    assert "newly" in request.last.partition("which none of this evidence holds:")[2].partition("\n")[0]
 
 
 @pytest.mark.parametrize("reply", [say("I object!"), pytest.param(error(401, "bad_key"), marks=pytest.mark.slow)])
