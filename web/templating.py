@@ -13,7 +13,8 @@ from fasthx.jinja import Jinja
 from jinja2 import ChainableUndefined, Environment, FileSystemLoader
 from markupsafe import Markup, escape
 
-from mayday.store.views import iso
+from mayday.rules.delivery.drift import Drift
+from mayday.store.views import drift_view, iso
 from web import session
 from web.views import diffs
 
@@ -92,6 +93,7 @@ environment.filters |= {
     "moment": moment,
     "percent": lambda share: f"{share or 0:.0%}",
     "pretty": lambda value: json.dumps(value, indent=2, ensure_ascii=False),
+    "drift": lambda stored: drift_view(Drift.model_validate(stored)),
     "prose": prose,
     "segment": lambda text: quote(str(text), safe="", errors="replace"),
     "sentence": sentence,

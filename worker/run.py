@@ -19,7 +19,7 @@ from mayday.state import State
 from mayday.store.connection import Store
 from mayday.tools.api import client as tools
 from temporal_client.connection import connect, describe_namespace, namespace
-from worker import housekeeping, registry, roster, watchdog
+from worker import drift, housekeeping, registry, roster, watchdog
 from worker.interceptor import Hosting
 
 MOST_ACTIVITIES = 5000  # each service's Watchman occupies one activity slot permanently
@@ -80,6 +80,7 @@ async def working(config: LiveConfig, state: State, client: Client, store: Store
             chores = [
                 group.create_task(roster.keep_watching(client, host, state.task_queue)),
                 group.create_task(watchdog.keep_pinging(client, host, state.task_queue)),
+                group.create_task(drift.keep_following(client, host, state.task_queue)),
                 group.create_task(housekeeping.keep_house(client, store)),
             ]
             yield host

@@ -7,6 +7,7 @@ import time
 from temporalio import activity
 from temporalio.exceptions import ApplicationError
 
+from activities.delivery.steps import record_drift
 from activities.host import Ref, host, note, stored, tool
 from activities.incident.gate import Proposal, revise_after_proof
 from activities.incident.notice import post
@@ -206,4 +207,5 @@ async def keep(step: Step) -> bool:
         )
         await revise_after_proof(step.proposal, kept=True)
         await note(step.ref, event, "verifier", f"kept: {fix}")
+        await record_drift(step.ref, step.op)
     return kept.kept

@@ -15,6 +15,7 @@ NoticeEvent = Literal[
     "needs_approval",
     "reminder",
     "resolved",
+    "proposed",
     "recovered",
     "inconclusive",
     "needs_attention",

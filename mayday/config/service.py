@@ -19,6 +19,7 @@ from mayday.config.fields import (
     Url,
     unique,
 )
+from mayday.config.git import Git
 from mayday.rules.approval.gate import Area, Level
 
 
@@ -157,6 +158,7 @@ class Service(Table):
     policy: Policy = Policy()
     contract: Contract = Contract()
     shadow: Shadow | None = None
+    git: Git | None = None
 
     @model_validator(mode="after")
     def _named_once(self) -> Self:

@@ -16,6 +16,7 @@ HEADLINES = {
     "inconclusive": "inconclusive, a person is needed",
     "needs_attention": "needs attention",
     "reported": "an alert was investigated, and nothing was changed",
+    "proposed": "the fix awaits review in the repository",
     "test": "a test notice",
 }
 SLACK_SECTION = 3000
@@ -56,6 +57,8 @@ class Message(Value):
                 f"Failing: {incident['summary']}",
             ]
             texts = [clip(text, 2 * LONGEST_TEXT) for text in texts]
+        if (drift := incident.get("drift")) and drift["open"]:
+            texts.insert(0 if self.event == "proposed" else 1, clip(drift["text"], 2 * LONGEST_TEXT))
         return [printable for text in texts if (printable := _printable(text))]
 
     @property

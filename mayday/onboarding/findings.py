@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from mayday.config.service import LogCommand
-from mayday.onboarding import placement, rights
+from mayday.onboarding import placement, repository, rights
 from mayday.onboarding.finding import Finding, some, this_user
 from mayday.rules.text.globs import first_match
 from mayday.tools import commands
@@ -21,7 +21,17 @@ from mayday.tools.site import Site
 
 
 def examine(site: Site) -> Iterator[Finding]:
-    for look in (_checks, _watched, placement.examine, _read_only, _programs, rights.examine, _sources, _policy):
+    for look in (
+        _checks,
+        _watched,
+        placement.examine,
+        _read_only,
+        _programs,
+        rights.examine,
+        _sources,
+        repository.examine,
+        _policy,
+    ):
         for found in look(site):
             yield found._replace(subject=f"{site.service.name}: {found.subject}", text=site.vault.redact(found.text))
 

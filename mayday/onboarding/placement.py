@@ -38,8 +38,10 @@ def _links(site: Site, watched: list[str]) -> Iterator[Finding]:
         elif not os.path.exists(target):
             yield Finding("warn", "files", f"{path} leads to {target}, which does not exist", "correct the link")
     yield from (Finding("ok", "files", text) for text in seen[:20])
+    if beyond := sorted(filter(os.path.isabs, watched)):
+        yield Finding("ok", "files", f"watched outside root: {some(beyond)}")
     if unseen:
-        remedy = "choose a `root` that holds the real file; until then Mayday sees no change to it"
+        remedy = "list the real file in `outside`; until then Mayday sees no change to it"
         yield Finding("warn", "files", f"not watched: {some(unseen)}", remedy)
 
 

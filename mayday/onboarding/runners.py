@@ -26,6 +26,7 @@ class Runner:
     log_command: tuple[str, ...] = ()
     log_files: tuple[str, ...] = ()
     doubt: str = ""  # why `reload` is only a guess, and is written as a comment
+    settle: str = ""  # where the default is too short
 
 
 def _read(path: Path) -> str:
@@ -49,7 +50,7 @@ def for_compose(service: str | None, files: Sequence[Path], options: Sequence[st
     build = ["--build"] if service and _builds(service, files) else []
     reload = (*compose, "up", "--detach", "--force-recreate", *build, *(only and ["--no-deps", *only]))
     logs = (*compose, "logs", "--no-color", "--no-log-prefix", "--timestamps", "--tail", "200", *only)
-    return Runner(f"the Compose service {service}" if service else "Docker Compose", reload, logs)
+    return Runner(f"the Compose service {service}" if service else "Docker Compose", reload, logs, settle="20s")
 
 
 def for_systemd(unit: str, of_user: bool = False, reloads: bool = False) -> Runner:

@@ -22,6 +22,7 @@ _POLICY = """\
 #   "approve"    prove the fix on the live service, undo it, then ask you
 #   "auto"       prove the fix, and keep it
 # `config = "auto"` is the usual first step; `mayday drill` then shows it at work.
+# To roll back a deploy unasked, set `code` to "auto", and add `rollback = "auto"`.
 [service.policy]
 config = "never"
 code = "never"
@@ -130,6 +131,15 @@ def _reload(runner: runners.Runner | None) -> list[str]:
     return [f"# {line}" for line in (runner.doubt, *lines)] if runner.doubt else lines
 
 
+def _outside(starter: Starter) -> list[str]:
+    """The proxy's file is left as a comment, because the service's own reload would not make nginx read it."""
+    file = starter.process and starter.process.site_file
+    if not starter.process or not file or file.resolve().is_relative_to(starter.root.resolve()):
+        return []
+    line = f"outside = {_list([str(file)])}"
+    return [line] if starter.process.as_nginx else [f"# {line}  # its nginx site; `reload` must then reload nginx too"]
+
+
 def _git(starter: Starter) -> list[str]:
     if starter.work_tree:
         return [_GIT.format(remote='"origin"')]
@@ -150,6 +160,7 @@ def render(starter: Starter, config: Path) -> str:
         "# The only files that a fix may change.",
         f"config = {_list(globs.config)}",
         f"code = {_list(globs.code)}",
+        *_outside(starter),
         *([f"ignore = {_list(globs.ignore)}"] if globs.ignore else []),
         "",
         "# Read only.",
@@ -158,6 +169,7 @@ def render(starter: Starter, config: Path) -> str:
         "",
         f"# Makes a change take effect. {f'It is run by {runner.name}.' if runner else 'Set it if one is needed.'}",
         *_reload(runner),
+        *([f'settle = "{runner.settle}"  # it must cover the start'] if runner and runner.settle else []),
         "",
         "# The checks judge every fix, so add one for each thing that must work.",
         *list(_checks(starter.pages))[1:],

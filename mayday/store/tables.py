@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import JSON, BigInteger, Index, Integer, UniqueConstraint
+from sqlalchemy import JSON, BigInteger, Column, Index, Integer, UniqueConstraint
 from sqlmodel import Field, SQLModel
 
 
@@ -41,6 +41,7 @@ class Service(SQLModel, table=True):
     paused_by: str | None = None
     dismissed: list[str] = _json(list)
     pings: dict[str, float] = _json(dict)
+    drift: list[dict[str, Any]] | None = Field(default=None, sa_column=Column(JSON(none_as_null=True)))  # the open ones
 
     @property
     def paused(self) -> bool:
@@ -79,6 +80,7 @@ class Incident(SQLModel, table=True):
     closed_at: datetime | None = None
     last_healthy_at: datetime | None = None  # the last patrol that passed before it
     diagnosis: dict[str, Any] | None = Field(default=None, sa_type=JSON)
+    drift: dict[str, Any] | None = Field(default=None, sa_type=JSON)
     life: int = 1  # each re-investigation begins another, with a new budget
     answer: str | None = None  # reinvestigate or dismiss, until the workflow has heard it
     hint: str = ""

@@ -3,14 +3,29 @@
 from datetime import datetime
 from typing import Any
 
+from mayday.rules.delivery.drift import Drift
 from mayday.store.connection import Store
-from mayday.store.incident import approvals, incidents
+from mayday.store.incident import approvals, drifts, incidents
 from mayday.store.incident.diagnoses import harm_of
 from mayday.store.tables import Approval, Incident, Service
 
 
 def iso(moment: datetime | None) -> str | None:
     return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z") if moment else None
+
+
+def drift_view(drift: Drift) -> dict[str, Any]:
+    return {
+        "incident": drift.incident,
+        "state": drift.state,
+        "open": drift.is_open,
+        "text": drift.text,
+        "repeats": drift.repeats,
+        "commit": (drift.culprit and drift.culprit.commit) or None,
+        "basis": drift.culprit and drift.culprit.basis,
+        "branch": drift.branch and drift.branch.name,
+        "pull_request": drift.request,
+    }
 
 
 def service_view(service: Service) -> dict[str, Any]:
@@ -22,6 +37,7 @@ def service_view(service: Service) -> dict[str, Any]:
         "paused": service.paused,
         "checks": service.health.get("checks", []),
         "problem": service.problem,
+        "drift": [drift_view(drift) for drift in drifts.open_on(service)],
     }
 
 
@@ -35,6 +51,7 @@ def _incident_view(incident: Incident, approval: Approval | None) -> dict[str, A
         "closed_at": iso(incident.closed_at),
         "approval": {**approval.detail, "id": approval.id, "diff": approval.diff} if approval and waits else None,
         "diagnosis": incident.diagnosis,
+        "drift": drift_view(drift) if (drift := drifts.of(incident)) else None,
         "summary": incident.summary,
         "category": incident.category,
         "reason": incident.reason,

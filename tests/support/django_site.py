@@ -14,7 +14,8 @@ NGINX = shutil.which("nginx") or shutil.which("/usr/sbin/nginx")
 RELEASE = {
     "notes/__init__.py": "",
     "notes/settings.py": 'SECRET_KEY = "x"\nALLOWED_HOSTS = ["*"]\nROOT_URLCONF = "notes.urls"\n'
-    'LOGGING = {"version": 1, "handlers": {"o": {"class": "logging.StreamHandler"}}, "root": {"handlers": ["o"]}}\n',
+    'LOGGING = {"version": 1, "disable_existing_loggers": False}\n'
+    'LOGGING |= {"handlers": {"o": {"class": "logging.StreamHandler"}}, "root": {"handlers": ["o"]}}\n',
     "notes/wsgi.py": "import os\nfrom django.core.wsgi import get_wsgi_application\n"
     'os.environ["DJANGO_SETTINGS_MODULE"] = "notes.settings"\napplication = get_wsgi_application()\n',
     "notes/urls.py": "from django.urls import path\nfrom notes import views\n"

@@ -19,6 +19,7 @@ _TRIAL_STEPS = {"applied", "checked", "reverted", "control", "verdict"}
 _COMMIT_STEPS = {"committed", "kept", "rolled_back"}
 _SPOKEN = {"attack", "held", "judge", "objection", "rebuttal", "review", "retrospective", "argument"}
 _ASIDES = {"notice", "reminder", "argument", "alert", "drill", "trust"}  # they say nothing of what Mayday is doing
+_ASIDES |= {"drift", "culprit", "pushed", "pull_request", "undelivered"}
 
 
 @dataclass

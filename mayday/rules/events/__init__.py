@@ -1,6 +1,7 @@
 """The kinds of event in an incident's record, each with its typed data."""
 
 from mayday.rules.events.base import Event, Note
+from mayday.rules.events.delivery import BranchPushed, CulpritNamed, Drifted, RequestOpened, Undelivered
 from mayday.rules.events.endings import (
     Committed,
     Dismissed,
@@ -74,14 +75,17 @@ __all__ = [
     "Approved",
     "Argued",
     "Attacked",
+    "BranchPushed",
     "Briefed",
     "CallRefused",
     "Checked",
     "Committed",
     "Controlled",
     "CopyCompared",
+    "CulpritNamed",
     "DiagnosisMade",
     "Dismissed",
+    "Drifted",
     "Drilled",
     "Event",
     "FailedOver",
@@ -108,6 +112,7 @@ __all__ = [
     "Rejected",
     "Reminded",
     "Reported",
+    "RequestOpened",
     "Resolved",
     "Restarted",
     "Reviewed",
@@ -120,6 +125,7 @@ __all__ = [
     "Suggested",
     "TrialJudged",
     "TrustMoved",
+    "Undelivered",
     "UndoRequested",
     "Unfit",
     "Withdrawn",

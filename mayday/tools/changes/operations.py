@@ -165,7 +165,7 @@ def keep(changer: Changer, op: str) -> Kept:
         return Kept(
             kept=True,
             diff=operation.diff,
-            patch=render.patch(changer.site, operation.writes),
+            patch=render.patch(changer.site, operation.fix, operation.writes),
             undoable=operation.is_undoable,
         )
 

@@ -48,7 +48,7 @@ def rehearse(changer: Changer, fix: Fix) -> Rehearsal:
                 raise Refused("this fix cannot be trialled on a copy")
             diff = examine(site, fix, now, writes).diff if writes else ""
             with copied(site, writes) as folder:
-                observed = _run(site, folder, state)
+                observed = run_copy(site, folder, state)
         except (Refused, NoCopy, OSError) as error:
             reason = site.vault.redact(str(error))
             return Rehearsal(applied=Applied(outcome="moved" if isinstance(error, Stale) else "refused", reason=reason))
@@ -86,7 +86,7 @@ def _accepts(port: int) -> bool:
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
-def _run(site: Site, folder: Path, state: str) -> Observed:
+def run_copy(site: Site, folder: Path, state: str) -> Observed:
     service, began = site.service, time.monotonic()
     assert service.shadow
     with socket.create_server(("127.0.0.1", 0)) as probe:

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
 
+from mayday.delivery.drift import find_repeats
 from mayday.rules.diagnosis.diagnosis import Finding
 from mayday.rules.diagnosis.edits import edit_findings, place_findings
 from mayday.rules.diagnosis.symptoms import Symptoms
@@ -21,6 +22,7 @@ FINDERS: dict[str, Finder] = {
     "edits": lambda site, symptoms: edit_findings(symptoms, site.area),
     "errors": lambda site, symptoms: place_findings(symptoms, site.resources.files.tree.areas),
     "deploys": deploys.find,
+    "repeats": find_repeats,
     "process": lifecycle.find,
     "dependencies": dependencies.find,
     "datastores": datastores.find,

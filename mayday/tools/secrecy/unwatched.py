@@ -19,6 +19,9 @@ def learn_unwatched_secrets(vault: Vault, service: Service, config_path: Path) -
                 vault.learn_file(path.name, path.read_bytes(), "config")
     for name, value in os.environ.items():
         vault.learn_value("", name, value)
+    if service.git:  # its variable may have a name that does not mark it as a secret
+        vault.learn_value("", "token", os.environ.get(service.git.token_env, "").strip())
+        vault.learn_line("", service.git.remote)
     for check in service.check:
         requests: list[Check | Step] = [check, *check.step]
         for request in requests:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
+from mayday.delivery import drift, steps
 from mayday.tools.api import table
 from mayday.tools.changes import applying, operations, shadow, tending
 from mayday.tools.changes.changer import Changer
@@ -58,8 +59,13 @@ OPERATING = (
     _of_site(table.redact)(redacting.redact),
     _of_site(table.early_signs)(early_signs.early_signs),
     _of_site(table.shadowing)(shadow.shadowing),
+    _of_site(table.drift_of)(drift.drift_of),
+    _of_site(table.drift_states)(drift.drift_states),
+    _of_site(table.push_branch)(steps.push_branch),
+    _of_site(table.open_request)(steps.open_request),
 )
 CHANGING = (
+    _of_changer(table.find_culprit)(steps.find_culprit),
     _of_changer(table.confirm)(applying.confirm),
     _of_changer(table.apply)(applying.apply),
     _of_changer(table.tend_operation)(tending.tend_operation),

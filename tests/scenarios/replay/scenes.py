@@ -6,12 +6,14 @@ from activities.host import Ref
 from activities.signals import PATROL_NOW, service_workflow
 from mayday.store.tables import Alert
 from tests.support.api import events
+from tests.support.deploys import BROKEN, VIEWS, App, Origin, git
 from tests.support.receivers import Hook
 from tests.support.scripted_model import ScriptedModel, call, submit
 from tests.support.several import ended, hold_in_reload, incident_of, let_go
 from tests.support.shadow import shadowed
 from tests.support.shop import UNJAM, Shop
 from tests.support.waiting import until
+from workflows.delivery.workflow import DELIVERY
 from workflows.undo import UndoWorkflow
 
 SCENES = {}
@@ -218,6 +220,22 @@ def debated(shop, start):
         mayday = start(shop.settings(policy={"action": "ask-first"}), more=more)
         shop.break_config()
         return mayday.await_status("resolved")
+
+
+@scene
+def delivered(shop, start):
+    """A bad commit is rolled back, and its revert is pushed as a branch."""
+    origin = Origin(shop.root / "origin")
+    origin.commit("Begin", {"views.py": VIEWS, ".gitignore": "__pycache__\n"})
+    root = origin.clone(shop.root / "notes")
+    with closing(App(shop.root, root).restart()) as app:
+        mayday = start(app.settings(root, name=shop.name, git={}))
+        origin.commit("Rename the title", {"views.py": BROKEN})
+        git(root, "pull", "-q")
+        app.restart()
+        incident = mayday.await_event("pushed")
+        mayday.wait_for(mayday.temporal.get_workflow_handle(f"{DELIVERY}-{incident['id']}").result())
+        return incident
 
 
 @scene

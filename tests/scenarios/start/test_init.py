@@ -154,4 +154,4 @@ def test_the_compose_example_of_the_docs_is_what_init_writes(tmp_path, serve, te
     shown = make(tmp_path, {"shown.toml": settings.replace("/srv/desk", str(root))}) / "shown.toml"
     (written,), (meant,) = load(tmp_path / "mayday.toml").service, load(shown).service
     assert (written.reload, written.logs, written.code) == (meant.reload, meant.logs, meant.code)
-    assert set(written.config) == set(meant.config)
+    assert (set(written.config), written.settle) == (set(meant.config), meant.settle)

@@ -23,7 +23,8 @@ DOCS = PROJECT / "docs"
 # The tables of configuration.md, in the order of the page.
 TABLES = """
     service service.check service.check.step service.logs service.action service.database service.database.settings
-    service.policy service.contract service.shadow model model.roles investigators mcp parliament notify watchdog web
+    service.policy service.contract service.shadow service.git
+    model model.roles investigators mcp parliament notify watchdog web
 """
 COMMANDS = {name: mayday.get_command(None, name) for name in mayday.list_commands(None)}
 
@@ -78,7 +79,8 @@ def test_the_reference_gives_the_real_defaults():
 
 
 @pytest.mark.parametrize(
-    "name", ["configuration", "checks", "datastores", "models", "mcp", "alerts", "your-service", "compose-example"]
+    "name",
+    ["configuration", "checks", "datastores", "models", "mcp", "alerts", "your-service", "compose-example", "delivery"],
 )
 def test_every_example_is_taken_by_mayday_and_by_the_schema(name):
     least = tomllib.loads(re.search(r"(?s)```toml\n(.*?)```", page("configuration.md"))[1])["service"][0]

@@ -1,0 +1,1 @@
+"""The steps that take a kept fix back to the repository."""

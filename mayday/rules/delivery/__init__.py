@@ -1,0 +1,1 @@
+"""Drift, the smallest part of a commit to revert, and the text of a pull request."""

@@ -1,0 +1,1 @@
+"""The workflow that takes a kept fix back to the repository."""
