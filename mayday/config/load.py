@@ -56,7 +56,9 @@ def load(path: Path, local: bool = True, outward: bool = True) -> Config:
     services = []
     for index, service in enumerate(config.service):
         root = Path(os.path.abspath(path.parent / os.path.expanduser(service.root)))
-        if local and not os.path.isdir(root):
+        # A release link that dangles is an outage, which Mayday must start in order to heal.
+        dangles = any(os.path.islink(each) and not os.path.exists(each) for each in (root, *root.parents))
+        if local and not os.path.isdir(root) and not dangles:
             raise ConfigError(f"{path}: {key_name(('service', index, 'root'))}: {root} is not a folder")
         services.append(service.model_copy(update={"root": root}))
     return config.model_copy(update={"service": tuple(services)})

@@ -8,7 +8,10 @@ import sys
 import urllib.error
 import urllib.request
 
+from mayday.tools.monitor.patrols import patrol
+from mayday.tools.probes.diagnosing import diagnose
 from tests.support.ports import free_port
+from tests.support.tools import drafted
 
 SERVER = """\
 import os, sys, traceback
@@ -133,3 +136,18 @@ class App:
             "check": [{"name": "home", "url": f"http://127.0.0.1:{self.port}/", "contains": "Welcome", "timeout": 20}],
             "policy": {"code": "auto", "soak": "200ms"} | (policy or {}),
         } | keys
+
+
+def healthy(site):
+    assert patrol(site).recorded
+    return site
+
+
+def diagnosed(site):
+    return diagnose(site).diagnosis
+
+
+def rollback(site):
+    """The rollback that the diagnosis proposes, drafted."""
+    [versions] = [each.details["rollback"] for each in diagnosed(site).findings if "rollback" in each.details]
+    return drafted(site, *({"path": path, "new": version} for path, version in versions.items()))

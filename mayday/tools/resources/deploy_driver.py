@@ -34,6 +34,10 @@ class DeployDriver(ValueDriver):
     def deploy(self, path: str, old: Entry, new: Entry) -> Deploy:
         """What the move from the healthy version `old` to the present one has changed."""
 
+    def glance(self, path: str, old: Entry, new: Entry) -> Deploy:
+        """The same for a diagnosis, which has only a few seconds. It may leave files out, so no policy goes by it."""
+        return self.deploy(path, old, new)
+
     def content(self, path: str, entry: Entry, file: ChangedFile) -> bytes:
         """One of the deploy's files in that version. It is empty if the file is absent, or too large to read."""
         return b""

@@ -43,7 +43,7 @@ def _moves(site: Site, driver: DeployDriver) -> Iterator[Moved]:
             standing = findings.standing(first_healthy, moved_at, running.outlived(site), time.time())
             if standing != "settled":
                 with contextlib.suppress(LookupError):  # a power cut can cost a generation its newest blobs
-                    deploy = driver.deploy(path, old, now)
+                    deploy = driver.glance(path, old, now)
                     restarted = deploy.kind == "image" or running.restarted(site)
                     yield Moved(deploy, standing, path, old.digest[:VERSION_CHARS], restarted)
 

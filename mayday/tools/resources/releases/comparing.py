@@ -1,7 +1,9 @@
 """Which files differ between two releases."""
 
+import math
 import os
 import stat
+import time
 from collections import deque
 from typing import Literal
 
@@ -46,13 +48,16 @@ def _listed(release: str) -> tuple[dict[str, os.stat_result], bool]:
     return {name: info for name, info in found.items() if not is_litter(name)}, complete and not waiting
 
 
-def compare(old: str, new: str) -> tuple[dict[str, What], bool]:
-    """The files that differ, and whether every file was compared."""
+def compare(old: str, new: str, patience: float = math.inf) -> tuple[dict[str, What], bool]:
+    """The files that differ, and whether every file was compared. After `patience` seconds, only sizes are."""
+    deadline = time.monotonic() + patience
     (then, all_then), (now, all_now) = _listed(old), _listed(new)
 
     def differs(name: str) -> bool:
         if (then[name].st_size, then[name].st_mode) != (now[name].st_size, now[name].st_mode):
             return True
+        if time.monotonic() > deadline:
+            return False
         data = read(f"{old}/{name}")
         return len(data) != then[name].st_size or data != read(f"{new}/{name}")
 
@@ -60,4 +65,4 @@ def compare(old: str, new: str) -> tuple[dict[str, What], bool]:
     for name in sorted(then.keys() | now.keys()):
         if name not in then or name not in now or differs(name):
             found[name] = "added" if name not in then else "removed" if name not in now else "changed"
-    return found, all_then and all_now
+    return found, all_then and all_now and time.monotonic() <= deadline

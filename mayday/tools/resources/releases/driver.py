@@ -1,6 +1,7 @@
 """A release link has the path `release:LINK`, and holds the link's target. No file of any release is ever written."""
 
 import contextlib
+import math
 import os
 import shlex
 from collections.abc import Sequence
@@ -14,6 +15,8 @@ from mayday.tools.resources.errors import Untouched
 from mayday.tools.resources.releases import comparing, links
 from mayday.tools.snapshots.entry import Entry, same
 from mayday.tools.snapshots.tracker import Scan
+
+GLANCE_SECONDS = 0.8
 
 
 class ReleaseLinks(DeployDriver):
@@ -51,8 +54,14 @@ class ReleaseLinks(DeployDriver):
         return Scan(found, changed_at=self.moved_at)
 
     def deploy(self, path: str, old: Entry, new: Entry) -> Deploy:
+        return self._compared(path, old, new, math.inf)
+
+    def glance(self, path: str, old: Entry, new: Entry) -> Deploy:
+        return self._compared(path, old, new, GLANCE_SECONDS)
+
+    def _compared(self, path: str, old: Entry, new: Entry, patience: float) -> Deploy:
         link, then, now = self.link(path), self.release(path, old), self.release(path, new)
-        changed, complete = comparing.compare(then, now)
+        changed, complete = comparing.compare(then, now, patience)
         root = self.context.service.root
         inside = os.path.realpath(root)
         # The globs may reach a file through the link, or by the name of its release.
