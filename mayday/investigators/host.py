@@ -30,6 +30,7 @@ async def investigate(brief: Brief, desk: Desk) -> list[Hypothesis]:
     curable = [each for each in (probed.findings if probed else ()) if each.fix is not None and each.certainty >= LEAST]
     start = await _start(brief, desk) if curable else ()
     found = [_hypothesis(each, each.summary, each.fix.parts, start) for each in curable if each.fix is not None]
+    found[:0] = _declared(brief, curable)
     if any(attempt.fix.remedies for attempt in brief.attempts):
         found += _together(curable, start)
         found += await _with_edits(brief, desk, curable, start)
@@ -47,6 +48,15 @@ def _hypothesis(finding: Finding, cause: str, parts: tuple[Part, ...], start: tu
         layer=finding.layer,
         next=finding.next,
     )
+
+
+def _declared(brief: Brief, curable: list[Finding]) -> Iterator[Hypothesis]:
+    """An action that the operator wrote for this very cause goes before a remedy of Mayday's."""
+    leading = brief.diagnosis.leading if brief.diagnosis else None
+    still_found = leading is not None and any(each.kind == leading.kind for each in curable)
+    if brief.diagnosis and leading and still_found and leading.cure_words and not leading.reload_may_help:
+        for name in brief.diagnosis.actions[:1]:
+            yield _hypothesis(leading, leading.summary, (RunAction(name=name),), ())
 
 
 async def _start(brief: Brief, desk: Desk) -> tuple[Part, ...]:

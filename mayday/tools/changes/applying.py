@@ -170,7 +170,7 @@ def _write(changer: Changer, operation: Operation) -> Applied | None:
 
 
 def _take_effect(changer: Changer, operation: Operation, before: Health) -> Applied:
-    needed = changer.site.resources.need_reload(operation.fix) or remedying.reloads_at_once(operation, before)
+    needed = changer.site.resources.need_reload(operation.fix) or remedying.reloads_at_once(changer, operation, before)
     reloads = int(needed and changer.site.service.reload is not None)
     if reloads:
         remedying.note_reload(changer, operation)

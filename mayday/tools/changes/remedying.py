@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from mayday.rules.health import Health
 from mayday.tools.api.messages import Applied
 from mayday.tools.changes.changer import Changer
+from mayday.tools.probes import lifecycle
 from mayday.tools.resources.errors import Refused
 from mayday.tools.resources.host import kinds
 from mayday.tools.resources.host.remedy import Remedy
@@ -42,9 +43,9 @@ def carry_out(changer: Changer, operation: Operation) -> Applied | None:
     return None
 
 
-def reloads_at_once(operation: Operation, before: Health) -> bool:
+def reloads_at_once(changer: Changer, operation: Operation, before: Health) -> bool:
     """A process that still answers is first given the chance to go on without a reload."""
-    is_gone = before.is_unanswered and all(check.symptom != "timeout" for check in before.failing)
+    is_gone = bool(operation.remedies) and lifecycle.is_gone(changer.site, before)
     return any(run.reload == "always" or (run.reload == "if needed" and is_gone) for run in operation.remedies)
 
 

@@ -13,6 +13,7 @@ from mayday.tools.probes import dependencies, lifecycle, processes
 from mayday.tools.probes.datastores import finding as datastores
 from mayday.tools.probes.datastores import stores
 from mayday.tools.probes.deploys import probe as deploys
+from mayday.tools.probes.host import access, disk, family, folders, layout, leftovers, limits, port, tls
 from mayday.tools.site import Site
 
 Finder = Callable[[Site, Symptoms], Iterable[Finding]]
@@ -26,6 +27,13 @@ FINDERS: dict[str, Finder] = {
     "process": lifecycle.find,
     "dependencies": dependencies.find,
     "datastores": datastores.find,
+    "disk": disk.find,
+    "access": access.find,
+    "folders": folders.find,
+    "port": port.find,
+    "limits": limits.find,
+    "leftovers": leftovers.find,
+    "tls": tls.find,
 }
 # They run in this order after a healthy patrol, and keep what they learn in `site.baselines`. Each must be cheap.
 LEARNERS: dict[str, Callable[[Site], None]] = {
@@ -33,6 +41,10 @@ LEARNERS: dict[str, Callable[[Site], None]] = {
     "deploys": deploys.learn,
     "dependencies": dependencies.learn,
     "datastores": stores.learn,
+    "family": family.learn,
+    "layout": layout.learn,
+    "disk": disk.learn,
+    "limits": limits.learn,
 }
 PATIENCE = 3  # seconds for all finders, so that people hear within five
 RELEARN_SECONDS = 60

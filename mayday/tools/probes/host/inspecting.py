@@ -12,7 +12,7 @@ _OF_FILES = ("edits", "errors")
 
 
 def host_inspect(site: Site, probe: str = "") -> Probed:
-    """What is wrong with the host. probe: disk, access, process, port, limits, leftovers, tls; by default, all."""
+    """What is wrong with the host. By default every probe looks: disk, access, port, limits, tls and more."""
     names = [name for name in finders.FINDERS if name not in _OF_FILES]
     if probe and probe not in names:
         raise Refused(f"there is no probe named {probe!r}; the probes are {', '.join(names)}")

@@ -1,9 +1,23 @@
 """Every remedy that Mayday knows."""
 
+from mayday.tools.resources.host.ending import EndOrphans
+from mayday.tools.resources.host.freeing import FreeSpace
+from mayday.tools.resources.host.making import MakeFolder
+from mayday.tools.resources.host.moving import MoveAside
+from mayday.tools.resources.host.owning import RestoreRights
 from mayday.tools.resources.host.remedy import Remedy
+from mayday.tools.resources.host.renewing import LoadCertificate
 from mayday.tools.resources.host.sessions import EndSessions
 
-REMEDIES: list[type[Remedy]] = [EndSessions]
+REMEDIES: list[type[Remedy]] = [
+    FreeSpace,
+    RestoreRights,
+    EndOrphans,
+    MoveAside,
+    MakeFolder,
+    LoadCertificate,
+    EndSessions,
+]
 
 
 def parsed(name: str, plan: str) -> Remedy:

@@ -1,0 +1,49 @@
+"""Tells locks, pid files, sockets and flags from other files, and reads who made them."""
+
+import re
+from typing import Literal
+
+Marker = Literal["flag", "lock", "pid file", "socket"]
+
+IN_THE_WAY = (
+    r"already (?:running|exists|started|in use|locked)|another (?:instance|process|server)|\block(?:ed|file)?\b|stale"
+)
+_FLAG = re.compile(
+    r"[._]?(?:(?:in|under)[._-])?(?:maintenance|maint|down|offline|updating|upgrading|upgrade|deploying|paused?|drain)"
+    r"(?:[._-](?:mode|on|enabled?|flag|lock|in[._-]progress))*(?:\.(?:txt|html|json|yml))?|.+\.flag",
+    re.IGNORECASE,
+)
+_LOCK = re.compile(r"(?:.*[._-])?(?:lock|lck|lockfile)(?:\.d|dir)?", re.IGNORECASE)
+# These list a project's packages, and no process holds them.
+_MANIFEST = re.compile(
+    r"(?:composer|yarn|poetry|pipfile|gemfile|cargo|uv|flake|pdm|mix|bun|deno|pubspec|podfile|chart|symfony|pixi)\.lock",
+    re.IGNORECASE,
+)
+_DEATH = re.compile(
+    r"\bkilled\b|terminated|SIGKILL|SIGTERM|segmentation fault|out of memory|\baborted\b|interrupted|fatal error"
+    r"|traceback|connection (?:closed|lost)|hangup|\bdied\b|crashed",
+    re.IGNORECASE,
+)
+
+
+def marker(name: str, is_socket: bool = False) -> Marker | None:
+    if is_socket:
+        return "socket"
+    if _FLAG.fullmatch(name):
+        return "flag"
+    if re.fullmatch(r"(?:.*\.)?pid(?:file)?", name):
+        return "pid file"
+    return "lock" if _LOCK.fullmatch(name) and not _MANIFEST.fullmatch(name) else None
+
+
+def maker(content: str) -> int | None:
+    """The process id that a marker holds, alone on its first line or after the word `pid`."""
+    found = re.match(r"\s*(\d{1,7})[ \t]*(?:\r?\n|\Z)", content) or re.search(
+        r"(?i)\b(?:pid|process)\W{1,4}(\d{1,7})\b", content
+    )
+    # A flag often holds a plain 0 or 1.
+    return int(found[1]) if found and int(found[1]) > 1 else None
+
+
+def tells_of_a_death(log_end: str) -> bool:
+    return bool(_DEATH.search(log_end))
