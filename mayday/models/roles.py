@@ -33,6 +33,7 @@ SPECIALISTS = {
                 "service_info",
                 "health_check",
                 "host_inspect",
+                "systemd_inspect",
                 "config_read",
                 "snapshot_diff",
                 "metrics_query",

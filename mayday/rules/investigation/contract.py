@@ -13,6 +13,7 @@ READ_TOOLS = frozenset(
         "health_check",
         "host_inspect",
         "datastore_inspect",
+        "systemd_inspect",
         "log_search",
         "metrics_query",
         "recent_errors",

@@ -17,6 +17,7 @@ from mayday.tools.monitor.settling import observe
 from mayday.tools.planning.plan import plan
 from mayday.tools.planning.preview import examine
 from mayday.tools.probes.lifecycle import is_starting
+from mayday.tools.probes.systemd import units
 from mayday.tools.resources.errors import Refused, Stale, Untouched, WriteConflict
 from mayday.tools.resources.host import plans
 from mayday.tools.snapshots.history import ActionRun, Operation
@@ -196,7 +197,9 @@ def _run_action(changer: Changer, operation: Operation, name: str) -> str | None
     run = ActionRun(name=name, undo=action.undo, timeout=action.timeout)
     changer.journal.save(operation.model_copy(update={"actions": [*operation.actions, run]}))
     operation.actions.append(run)
-    finished = commands.run(action.command, site.root, action.timeout, changer.track_process(operation))
+    finished = commands.run(
+        units.prepared(site, action.command), site.root, action.timeout, changer.track_process(operation)
+    )
     if finished.status is not None and finished.status >= 0:  # one that was killed may have done any part of its work
         run.stage = "ended"
     return finished.failure and clip(site.vault.redact(f"{name} failed: {finished.failure}"), 1500)

@@ -13,6 +13,7 @@ from mayday.tools.changes.harm_meter import HarmMeter
 from mayday.tools.changes.journal import Journal
 from mayday.tools.monitor import log_entries
 from mayday.tools.monitor.logs import Marks
+from mayday.tools.probes.systemd import units
 from mayday.tools.site import Site
 from mayday.tools.snapshots.history import Operation
 
@@ -74,8 +75,9 @@ class Changer:
         """Runs the service's reload, and returns why it failed."""
         site, service = self.site, self.site.service
         assert service.reload
+        command = units.prepared(site, service.reload, [write.path for write in operation.writes])
         with site.tracker.reloading() as state:
-            done = commands.run(service.reload, service.root, service.reload_timeout, self.track_process(operation))
+            done = commands.run(command, service.root, service.reload_timeout, self.track_process(operation))
             if failure := done.failure:
                 failure = site.vault.redact(failure)
                 long = failure.count("\n") > 25

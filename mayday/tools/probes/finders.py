@@ -14,6 +14,8 @@ from mayday.tools.probes.datastores import finding as datastores
 from mayday.tools.probes.datastores import stores
 from mayday.tools.probes.deploys import probe as deploys
 from mayday.tools.probes.host import access, disk, family, folders, layout, leftovers, limits, port, tls
+from mayday.tools.probes.systemd import finding as systemd
+from mayday.tools.probes.systemd import units
 from mayday.tools.site import Site
 
 Finder = Callable[[Site, Symptoms], Iterable[Finding]]
@@ -34,6 +36,7 @@ FINDERS: dict[str, Finder] = {
     "limits": limits.find,
     "leftovers": leftovers.find,
     "tls": tls.find,
+    "systemd": systemd.find,
 }
 # They run in this order after a healthy patrol, and keep what they learn in `site.baselines`. Each must be cheap.
 LEARNERS: dict[str, Callable[[Site], None]] = {
@@ -45,6 +48,7 @@ LEARNERS: dict[str, Callable[[Site], None]] = {
     "layout": layout.learn,
     "disk": disk.learn,
     "limits": limits.learn,
+    "systemd": units.learn,
 }
 PATIENCE = 3  # seconds for all finders, so that people hear within five
 RELEARN_SECONDS = 60

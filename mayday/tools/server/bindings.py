@@ -12,6 +12,7 @@ from mayday.tools.planning import drafts, preview
 from mayday.tools.probes import diagnosing, lifecycle
 from mayday.tools.probes.datastores.finding import datastore_inspect
 from mayday.tools.probes.host.inspecting import host_inspect
+from mayday.tools.probes.systemd.finding import systemd_inspect
 from mayday.tools.reading import differences, early_signs, inspecting, searching
 from mayday.tools.secrecy import redacting
 from mayday.tools.site import Site
@@ -46,6 +47,7 @@ READING = (
     _of_site(table.snapshot_diff)(differences.snapshot_diff),
     _of_site(table.host_inspect)(host_inspect),
     _of_site(table.datastore_inspect)(datastore_inspect),
+    _of_site(table.systemd_inspect)(systemd_inspect),
 )
 OPERATING = (
     _of_site(table.patrol)(patrols.patrol),

@@ -8,6 +8,7 @@ from mayday.tools.resources.host.owning import RestoreRights
 from mayday.tools.resources.host.remedy import Remedy
 from mayday.tools.resources.host.renewing import LoadCertificate
 from mayday.tools.resources.host.sessions import EndSessions
+from mayday.tools.resources.host.units import PutBackUnit, RestartUnit
 
 REMEDIES: list[type[Remedy]] = [
     FreeSpace,
@@ -17,6 +18,8 @@ REMEDIES: list[type[Remedy]] = [
     MakeFolder,
     LoadCertificate,
     EndSessions,
+    RestartUnit,
+    PutBackUnit,
 ]
 
 

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Sequence
-from typing import ClassVar, Self
+from typing import Self
 
 from mayday.rules.datastores import sessions as rules
 from mayday.rules.datastores.findings import Reason
@@ -19,7 +19,7 @@ def _as_planned(session: Session) -> Session:
 
 
 class EndSessions(Remedy):
-    name: ClassVar = "end_sessions"
+    name = "end-sessions"
 
     product: str
     reason: Reason

@@ -1,0 +1,1 @@
+"""Looks at the systemd units that run a service."""
