@@ -35,7 +35,8 @@ class UnitService:
         self.unit.write_text(
             f"[Unit]\nStartLimitIntervalSec=1h\nStartLimitBurst=3\n[Service]\nWorkingDirectory={self.root}\n"
             f"EnvironmentFile={self.root}/site.env\nEnvironment=LANG=C API_TOKEN={TOKEN}\nExecReload=/bin/true\n"
-            f"ExecStart={Path(sys.executable).resolve()} -I site.py {self.port}\n[Install]\nWantedBy=multi-user.target\n"
+            f"ExecStart={Path(sys.executable).resolve()} -I site.py {self.port}\n"
+            "[Install]\nWantedBy=multi-user.target\n"
         )
         self.restart()
         until(self.answers, "the service")

@@ -37,7 +37,8 @@ def test_a_bad_release_is_rolled_back_and_no_release_is_touched(releases, serve,
 
 
 def test_a_wrong_value_behind_a_link_out_of_the_release_is_put_back_once_a_person_agrees(releases, serve, run_mayday):
-    views = 'ENV = dict(line.split("=") for line in open(".env").read().split())\nhome = lambda: "Welcome" * int(ENV["N"])\n'
+    views = 'ENV = dict(line.split("=") for line in open(".env").read().split())\n'
+    views += 'home = lambda: "Welcome" * int(ENV["N"])\n'
     write(releases, {"releases/1/views.py": views, "shared/.env": "N=1\nCOLOUR=red\n"})
     (releases / "releases/1/.env").symlink_to("../../shared/.env")
     app = serve(releases / "current")
