@@ -37,26 +37,32 @@ _LISTENS = re.compile(r"(?i)\s*(?:listen|bind)\b")
 
 
 class Endpoint(Value):
-    host: str
-    port: int
+    host: str  # of a Unix socket, its path
+    port: int = 0
     scheme: str = ""
 
     @property
+    def is_socket_file(self) -> bool:
+        return self.host.startswith("/")
+
+    @property
     def address(self) -> str:
+        if self.is_socket_file:
+            return self.host
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
 
     @property
     def is_local(self) -> bool:
-        return is_local(self.host)
+        return self.is_socket_file or is_local(self.host)
 
     @property
     def key(self) -> tuple[str, int]:
         """The same for every spelling of this machine."""
-        return "" if self.is_local else self.host.lower(), self.port
+        return "" if is_local(self.host) else self.host.lower(), self.port
 
     def is_named_in(self, text: str) -> bool:
         by_port = re.search(rf"(?:[\w\]]:|port[ =:\"']{{1,3}}|', |\.PGSQL\.){self.port}(?!\d)", text, re.IGNORECASE)
-        return bool(by_port) if self.is_local else self.host.lower() in text.lower()
+        return bool(by_port) if is_local(self.host) else self.host.lower() in text.lower()
 
 
 def is_local(host: str) -> bool:

@@ -22,6 +22,8 @@ _TROUBLE: dict[Reach, str] = {
 }
 _REFUSED = re.compile(r"refused|ECONNREFUSED|(?:could not|cannot|can't|failed to|unable to) connect", re.IGNORECASE)
 _LOCAL_PORT = re.compile(r"(?:localhost|127\.0\.0\.1|::1)[\"'\])]{0,2}(?: \([\d.:]+\))?(?::|,? port[ =]|, )(\d{2,5})\b")
+_SOCKET_FILE = re.compile(r"(?<![\w.~/])/[\w./@-]{0,100}?(?:\.sock(?:et)?|\.s\.PGSQL\.\d{1,5})\b")
+_NO_SOCKET = re.compile(r"connect|dial", re.IGNORECASE)
 _STATUS = re.compile(
     r"(?:answered|returned|responded(?: with)?|status(?:[ _]?code)?|HTTP(?: Error|/[\d.]+)?|code|error)"
     r"\W{1,3}([45]\d\d)\b"
@@ -78,6 +80,8 @@ class Dependency(Value):
     def cure_words(self, symptoms: Symptoms) -> tuple[str, ...]:
         """What an action that is meant for it would mention."""
         words = [str(self.endpoint.port), *(() if self.endpoint.is_local else (self.endpoint.host,))]
+        if self.endpoint.is_socket_file:
+            words = [self.endpoint.host, *re.findall(r"^[a-z-]{4,}", self.process)]
         if product := self.product:
             return (*words, *product.words, *(("database",) if "SQL" in product.name else ()))
         behind_proxy = symptoms.clues.says("upstream|proxy|backend")
@@ -86,6 +90,10 @@ class Dependency(Value):
 
 def refused_local_ports(said: str) -> set[int]:
     return {int(port) for line in said.split("\n") if _REFUSED.search(line) for port in _LOCAL_PORT.findall(line)}
+
+
+def refused_socket_files(said: str) -> set[str]:
+    return {path for line in said.split("\n") if _NO_SOCKET.search(line) for path in _SOCKET_FILE.findall(line)}
 
 
 def findings(
@@ -100,6 +108,8 @@ def findings(
 
 def _mentions(lines: Sequence[str], endpoint: Endpoint) -> bool:
     text = "\n".join(lines)
+    if endpoint.is_socket_file:
+        return endpoint.host in text
     return bool(re.search(rf"(?<!\d){endpoint.port}(?!\d)", text)) or (not endpoint.is_local and endpoint.host in text)
 
 
@@ -127,6 +137,8 @@ def unreachable(symptoms: Symptoms, dependency: Dependency, reach: Reach) -> Fin
     # An edit to the dependency's own settings, or a crash of code in the service's folder, can be what stopped it.
     own_edit = product is not None and any(product_named(each.path) == product for each in symptoms.differences)
     own_crash = dependency.from_root and product is None and symptoms.crash is not None
+    # An unknown program behind a socket file is often the one that runs the code, such as PHP-FPM.
+    own_edit |= product is None and dependency.endpoint.is_socket_file and bool(symptoms.differences)
     outside = dependency.worked and not own_edit and not own_crash
     certainty = (
         (0.9 if named else 0.75) if outside else 0.63 if named else 0.55 if product and not symptoms.errors else 0.3

@@ -1,5 +1,6 @@
 """Learns what a healthy service talks to. When the service fails, it probes those addresses and no others."""
 
+import os
 import re
 import socket
 from collections.abc import Iterator
@@ -104,6 +105,21 @@ def reach(dependency: Dependency) -> Reach:
     return "answers"
 
 
+def _closed_socket_files(site: Site, said: str) -> Iterator[Dependency]:
+    """The Unix sockets that errors name, and on which the kernel's table shows no listener."""
+    healthy, covered = (
+        processes.healthy_socket_files(site),
+        {*sockets.socket_files(), *processes.own_socket_files(site)},
+    )
+    for path in sorted(outside.refused_socket_files(said))[:MOST_DEPENDENCIES]:
+        if (real := os.path.realpath(path)) not in covered:
+            was = healthy.get(real)
+            # The path tells the product where the process is unknown, as in /run/mysqld/mysqld.sock.
+            named = product_named(path)
+            process = was.name if was and was.name else named.words[0] if named else ""
+            yield Dependency(endpoint=Endpoint(host=path), worked=bool(was), process=process)
+
+
 def find(site: Site, symptoms: Symptoms) -> Iterator[Finding]:
     before, now = known(site), {each.endpoint.key: each for each in configured(site)}
     # An address that an edit took out of the settings is no longer needed.
@@ -120,6 +136,7 @@ def find(site: Site, symptoms: Symptoms) -> Iterator[Finding]:
     due = [each for each in candidates if each.worked or each.is_named_in(said) or product_named(each.endpoint.scheme)]
     with ThreadPoolExecutor(MOST_DEPENDENCIES) as pool:
         probed = list(zip(due, pool.map(reach, due[:MOST_DEPENDENCIES]), strict=False))
+    probed += [(each, "refuses") for each in _closed_socket_files(site, said)]
     yield from outside.findings(symptoms, probed, candidates)
     # A default port is in no setting. The kernel's table shows it closed, so nothing needs to be asked.
     listening, healthy = sockets.backlogs(), processes.healthy_listeners(site)

@@ -53,7 +53,7 @@ def starting_process(site: Site, health: Health) -> psutil.Process | None:
     if not health.is_unanswered or _start_left(site) <= 0:
         return None
     ports, backlogs = processes.own_ports(site), sockets.backlogs()
-    if ports and all(backlogs.get(port) == 0 for port in ports):
+    if ports and all(backlogs.get(port) == 0 for port in ports) and not _closed_socket_file(site):
         return None
     for process in processes.started_since(site, since):
         with contextlib.suppress(psutil.Error):
@@ -67,9 +67,19 @@ def _closed_ports(site: Site) -> list[int]:
     return sorted(processes.own_ports(site) - sockets.backlogs().keys())
 
 
+def _closed_socket_file(site: Site) -> str | None:
+    """A program may give a socket a new name at each start, so it counts as gone only when all of them are closed."""
+    own = processes.own_socket_files(site)
+    return min(own, key=len) if own and not own.keys() & sockets.socket_files() else None
+
+
+def _has_closed(site: Site) -> bool:
+    return bool(_closed_ports(site) or _closed_socket_file(site))
+
+
 def is_gone(site: Site, health: Health) -> bool:
-    """Behind a proxy, a process that is gone shows as a status and a closed port."""
-    return health.is_down or (health.is_unanswered and bool(_closed_ports(site)))
+    """Behind a proxy, a process that is gone shows as a status, and a closed port or socket."""
+    return health.is_down or (health.is_unanswered and _has_closed(site))
 
 
 def _moved_port(site: Site) -> int | None:
@@ -123,7 +133,7 @@ def _find(site: Site, symptoms: Symptoms) -> Iterator[Finding]:
             cure_words=(),
         )
     elif is_gone(site, health):
-        if _closed_ports(site) or site.health().is_down:  # it may have opened its port since the checks ran
+        if _has_closed(site) or site.health().is_down:  # it may have opened its port since the checks ran
             yield _gone(site, symptoms)
     elif health.failing and all(check.symptom == "timeout" for check in health.failing):
         yield from _hung(site, health)
@@ -138,6 +148,8 @@ def _gone(site: Site, symptoms: Symptoms) -> Finding:
     closed, healthy = _closed_ports(site), processes.healthy_listeners(site)
     name = next((healthy[port].name for port in closed if port in healthy and healthy[port].name), None)
     silence = f"Nothing listens on port {closed[0]}" if closed else "The service refuses connections"
+    if not closed and (path := _closed_socket_file(site)):
+        silence, name = f"Nothing listens on {path}", processes.own_socket_files(site)[path].name
     who = f"its process ({name})" if name else "its process"
     if closed and (port := _moved_port(site)):
         summary = f"{silence}. The service listens on port {port}, which it did not when it was healthy."

@@ -29,6 +29,7 @@ class Listener(Value):
 
 class Listeners(Value):
     by_port: dict[int, Listener]
+    by_socket_file: dict[str, Listener] = {}  # noqa: RUF012 (pydantic copies defaults)
 
 
 def checked_ports(service: Service) -> set[int]:
@@ -55,22 +56,39 @@ def runs_from_root(site: Site, process: psutil.Process) -> bool:
     return False
 
 
+def _listener(site: Site, pid: int | None) -> Listener:
+    with contextlib.suppress(psutil.Error):
+        if pid:
+            process = psutil.Process(pid)
+            command = site.vault.redact(" ".join(process.cmdline()))[:300]
+            return Listener(pid=pid, name=process.name(), command=command, from_root=runs_from_root(site, process))
+    return Listener()
+
+
 def listeners(site: Site, max_age: float = 0) -> dict[int, Listener]:
-    found = {}
-    for port, pid in sockets.table(max_age).listeners.items():
-        found[port] = Listener()
-        with contextlib.suppress(psutil.Error):
-            if pid:
-                process = psutil.Process(pid)
-                command = site.vault.redact(" ".join(process.cmdline()))[:300]
-                found[port] = Listener(
-                    pid=pid, name=process.name(), command=command, from_root=runs_from_root(site, process)
-                )
-    return found
+    return {port: _listener(site, pid) for port, pid in sockets.table(max_age).listeners.items()}
 
 
 def learn(site: Site) -> None:
-    site.baselines.put("listeners", Listeners(by_port=listeners(site, SHARED_SECONDS)))
+    by_port = listeners(site, SHARED_SECONDS)
+    by_file = {path: _listener(site, pid) for path, pid in sockets.table(SHARED_SECONDS).socket_files.items()}
+    site.baselines.put("listeners", Listeners(by_port=by_port, by_socket_file=by_file))
+
+
+def healthy_socket_files(site: Site) -> dict[str, Listener]:
+    known = site.baselines.get("listeners", Listeners)
+    return known.by_socket_file if known else {}
+
+
+def own_socket_files(site: Site) -> dict[str, Listener]:
+    """The Unix sockets on which the service's code listens behind a proxy. A program with a port is known by that."""
+    with_port = {listener.name for listener in healthy_listeners(site).values() if listener.from_root}
+    return {
+        path: listener
+        for path, listener in healthy_socket_files(site).items()
+        if site.service.code and listener.from_root and listener.name not in with_port
+        if not product_named(listener.name)
+    }
 
 
 def healthy_listeners(site: Site) -> dict[int, Listener]:
@@ -109,7 +127,8 @@ def own_processes(site: Site, max_age: float = 0) -> list[psutil.Process]:
 def started_since(site: Site, since: float) -> Iterator[psutil.Process]:
     """The service's processes that began after that time. Mayday's own commands and a person's shell are left out."""
     healthy = healthy_listeners(site)
-    known = {healthy[port].command for port in own_ports(site) if port in healthy} - {""}
+    own = [*(healthy[port] for port in own_ports(site) if port in healthy), *own_socket_files(site).values()]
+    known = {listener.command for listener in own} - {""}
     for process in psutil.process_iter():
         with contextlib.suppress(psutil.Error, OSError):
             if process.create_time() < since - 1 or process.status() == psutil.STATUS_ZOMBIE:  # it rounds to a second

@@ -1,6 +1,8 @@
 """Who listens on this host, read from the kernel's tables. Nothing here opens a connection."""
 
 import contextlib
+import os
+import socket
 import threading
 import time
 from pathlib import Path
@@ -8,7 +10,7 @@ from typing import NamedTuple
 
 import psutil
 
-_LISTEN = "0A"
+_LISTEN, _ACCEPTS = "0A", "00010000"
 _lock = threading.Lock()
 
 
@@ -16,9 +18,10 @@ class Table(NamedTuple):
     at: float  # by time.monotonic()
     listeners: dict[int, int | None]  # port -> process id, which is None without the right to see it
     connections: dict[int, set[tuple[str, int]]]  # process id -> the addresses that it has connected to
+    socket_files: dict[str, int | None]  # the real path of each listening Unix socket -> process id
 
 
-_latest = Table(-1e9, {}, {})
+_latest = Table(-1e9, {}, {}, {})
 
 
 def table(max_age: float = 0) -> Table:
@@ -32,7 +35,9 @@ def table(max_age: float = 0) -> Table:
 
 
 def _read() -> Table:
-    at, sockets = time.monotonic(), psutil.net_connections("tcp")
+    at, every, listening = time.monotonic(), psutil.net_connections("all"), socket_files()
+    sockets = [each for each in every if each.family != socket.AF_UNIX]
+    bound = {os.path.realpath(str(each.laddr)): each.pid for each in every if str(each.laddr).startswith("/")}
     listeners = {each.laddr.port: each.pid for each in sockets if each.status == psutil.CONN_LISTEN and each.laddr}
     connections: dict[int, set[tuple[str, int]]] = {}
     for each in sockets:
@@ -44,7 +49,13 @@ def _read() -> Table:
             and each.laddr.port not in listeners
         ):
             connections.setdefault(each.pid, set()).add((each.raddr.ip.removeprefix("::ffff:"), each.raddr.port))
-    return Table(at, listeners, connections)
+    return Table(at, listeners, connections, {path: bound.get(path) for path in listening})
+
+
+def socket_files() -> set[str]:
+    """The real path of each Unix socket that accepts connections, which psutil does not tell from the others."""
+    rows = (line.split(None, 7) for line in os.fsdecode(Path("/proc/net/unix").read_bytes()).splitlines()[1:])
+    return {os.path.realpath(row[7]) for row in rows if row[7:] and row[3] == _ACCEPTS and row[7].startswith("/")}
 
 
 def backlogs() -> dict[int, int]:
