@@ -37,7 +37,7 @@ class Logs:
         self._service, self._vault = service, vault
         self._matched_at: dict[str, float] = {}
 
-    def _files(self) -> list[tuple[str, os.stat_result]]:
+    def _files(self, only: Collection[str] = (), most: int | None = MOST_LOGS) -> list[tuple[str, os.stat_result]]:
         names = {
             name
             for pattern in self._service.logs
@@ -50,9 +50,9 @@ class Logs:
                 info = os.stat(self._service.root / name)
             except OSError:
                 continue
-            if stat.S_ISREG(info.st_mode) and not name.endswith(_COMPRESSED):
+            if stat.S_ISREG(info.st_mode) and not name.endswith(_COMPRESSED) and (not only or name in only):
                 found[name] = info
-        return sorted(found.items(), key=lambda pair: -pair[1].st_mtime)[:MOST_LOGS]
+        return sorted(found.items(), key=lambda pair: -pair[1].st_mtime)[:most]
 
     def _outputs(self) -> Iterator[tuple[str, str]]:
         for source in self._service.logs:
@@ -64,10 +64,12 @@ class Logs:
         outputs = {name: _anchor(text) for name, text in self._outputs()} if with_commands else {}
         return Marks({info.st_ino: info.st_size for _, info in self._files()}, outputs)
 
-    def _tails(self, since: Marks, reached: Marks | None = None) -> Iterator[tuple[str, str]]:
+    def _tails(
+        self, since: Marks, reached: Marks | None = None, only: Collection[str] = ()
+    ) -> Iterator[tuple[str, str]]:
         """Each log's name and new text, the most lately written first. `reached` is filled in, for the next look."""
         reached = reached or Marks()
-        files = dict(self._files())
+        files = dict(self._files(only))
         for name, info in files.items():
             mark = _mark(name, files, since)
             start = max(mark, info.st_size - TAIL_BYTES)
@@ -94,13 +96,13 @@ class Logs:
     def listed(self) -> dict[str, os.stat_result | None]:
         """Each log by its name, the most lately written first. A command has no size and no time."""
         sources = (" ".join(each.command) for each in self._service.logs if isinstance(each, LogCommand))
-        return {**dict(self._files()), **dict.fromkeys(map(self._vault.redact, sources))}
+        return {**dict(self._files(most=None)), **dict.fromkeys(map(self._vault.redact, sources))}
 
     def search(self, words: str, limit: int, only: Collection[str] = ()) -> list[tuple[str, str]]:
         """The newest entries that hold every word. They are matched after redaction, so a search reveals no secret."""
         wanted = words.lower().split()
         found = []
-        for name, text in self._tails(Marks()):
+        for name, text in self._tails(Marks(), only=only):
             if only and name not in only:
                 continue
             raw = (entry for entry in reversed(log_entries.entries(text)) if all(w in entry.lower() for w in wanted))

@@ -93,11 +93,11 @@ def log_search(site: Site, words: str = "", limit: int = 10, log: str = "") -> L
     # A runbook may name a log by a longer or a shorter path than mayday.toml does.
     chosen = [log] if log in logs else [n for n in logs if log.lower() in n.lower() or log.endswith(f"/{n}")]
     if log and not chosen:
-        raise Refused(f"mayday.toml declares no such log; there are: {', '.join(logs) or 'none'}")
+        raise Refused(f"mayday.toml declares no such log; there are: {clip(', '.join(logs), 1000) or 'none'}")
     found = site.monitor.logs.search(words[:200], max(1, min(limit, MOST_ENTRIES)), chosen if log else ())
     listed = [
         LogInfo(name=name, size=info and info.st_size, seconds_since_written=info and int(time.time() - info.st_mtime))
-        for name, info in logs.items()
+        for name, info in list(logs.items())[:MOST_FILES]
     ]
     return LogExcerpt(
         logs=() if log or (words and found) else tuple(listed),

@@ -1,5 +1,7 @@
 """What a model is shown: the brief, results and other investigators' evidence."""
 
+import os
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -10,6 +12,7 @@ from mayday.models.results import shown
 from mayday.rules.health import CheckResult, Health
 from mayday.rules.investigation.hypothesis import Brief
 from mayday.rules.text.excerpts import around
+from mayday.tools.monitor.logs import MOST_LOGS
 from mayday.tools.monitor.patrols import patrol
 from mayday.tools.reading.differences import snapshot_diff
 from mayday.tools.reading.inspecting import log_search
@@ -97,3 +100,13 @@ def test_logs_are_listed_chosen_by_name_and_tailed_newest_first(shop, open_site)
     assert "logs: none" not in shown(tail.model_dump(mode="json"))
     with pytest.raises(Refused, match=r"there are: .*logs/stock-api\.log"):
         log_search(site, log="private.log")
+
+
+def test_a_declared_log_can_be_read_however_many_were_written_since(shop, open_site):
+    shop.write("logs/quiet.log", "listening on 81\n")
+    os.utime(shop.root / "logs/quiet.log", (0, 0))
+    for number in range(MOST_LOGS):
+        shop.write(f"logs/busy-{number}.log", "listening on 80\n")
+    site = open_site(shop.settings())
+    assert [each.text for each in log_search(site, log="logs/quiet.log").entries] == ["listening on 81"]
+    assert "logs/quiet.log" in [each.name for each in log_search(site).logs]
