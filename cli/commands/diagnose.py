@@ -41,12 +41,17 @@ def command(config: Path, state: Path | None, as_json: bool, name: str | None) -
         health, diagnosis = found.health, found.diagnosis
         condition = "healthy" if health.healthy else "failing"
         details = {"checks": health.model_dump(mode="json")["checks"], "diagnosis": diagnosis.model_dump(mode="json")}
-        shown.append({"name": service.name, "state": condition} | details)
+        unjudged = [check.name for check in service.check if check.reads_logs]
+        shown.append({"name": service.name, "state": condition, "unjudged": unjudged} | details)
         lines.append(f"{service.name}: {condition}")
         if health.healthy:
             lines += [f"  Worth a look: {one_line(finding.summary)}" for finding in diagnosis.findings]
         else:
             lines += diagnosis_lines(explain(diagnosis), "  ")
             lines += [f"  FAIL {check.name}: {one_line(check.detail, 160)}" for check in health.failing]
+        lines += [
+            f"  The check {check} follows the logs over time, so one look cannot judge it. `mayday status` can."
+            for check in unjudged
+        ]
     report(as_json, {"services": shown}, "\n".join(lines))
     sys.exit(any(service["state"] != "healthy" for service in shown))

@@ -45,8 +45,9 @@ class Health(Value):
 
     @property
     def is_unanswered(self) -> bool:
-        """It fails only in that nothing answers, which a proxy reports as a status."""
-        silent = [check.symptom in ("down", "timeout") or check.status in (502, 503, 504) for check in self.failing]
+        """Nothing answers, which a proxy reports as a status. Checks that send no request may fail with that."""
+        asking = [check for check in self.failing if check.symptom not in ("exit", "stale", "log")]
+        silent = [check.symptom in ("down", "timeout") or check.status in (502, 503, 504) for check in asking]
         return bool(silent) and all(silent)
 
     @property

@@ -37,7 +37,7 @@ class Site:
         self.generations = Generations(self.home)
         self.baselines = Baselines(self.home, writable)
         self.history = History(self.home, writable)
-        self.monitor = Monitor(self.home, self.vault, self.history, writable)
+        self.monitor = Monitor(self.home, self.vault, self.history, self.baselines, writable)
         self.configure(service)
 
     def configure(self, service: Service) -> None:

@@ -34,8 +34,11 @@ _TROUBLES = {
     r"\b50[24]\b|upstream|bad gateway": r"upstream|backend|worker",
 }
 _DESTROYS = re.compile(
-    r"\b(delete|drop|wipe|flush|purge|truncate|erase|destroy|reset|everybody|discard)", re.IGNORECASE
+    r"\b(delete|drop|wipe|flush|purge|truncate|erase|destroy|reset|everybody|discard|(log|sign).?out|all user"
+    r"|restore\b.{0,40}\b(backup|dump|snapshot))",
+    re.IGNORECASE,
 )
+_STARTS = re.compile(r"(?<![a-z])(?:(?:re)?start(?!ed)|up\b|revive|bounce)", re.IGNORECASE)
 _DISPOSABLE = re.compile(r"\b(cache|lock|pid|te?mp|stat|counter|socket|stale|idle|pool|connection)", re.IGNORECASE)
 
 
@@ -55,6 +58,11 @@ def destroys(action: ActionInfo) -> bool:
     """By its own account it throws away something that will not come back by itself."""
     text = f"{action.name} {action.description}"
     return not action.reversible and bool(_DESTROYS.search(text)) and not _DISPOSABLE.search(text)
+
+
+def starts(action: ActionInfo) -> bool:
+    """It starts or restarts a program. Naming a database does not make a migration or a failover its cure."""
+    return bool(_STARTS.search(f"{action.name} {action.command}") or _STARTS.match(action.description))
 
 
 def fit(action: ActionInfo, others: list[ActionInfo], health: Health, clues: Clues) -> float:
@@ -86,5 +94,7 @@ def pointed_at(actions: Sequence[ActionInfo], leading: Finding | None, health: H
     texts = {
         each.name: f"{each.name} {each.description} {each.command}".lower() for each in ranked if not destroys(each)
     }
-    meant = list(dict.fromkeys(name for word in leading.cure_words for name in texts if word.lower() in texts[name]))
-    return tuple(meant[:1] if leading.layer == "dependency" else meant)
+    starting = [each.name for each in ranked if each.name in texts and starts(each)]
+    meant = [name for word in leading.cure_words for name in texts if word.lower() in texts[name]]
+    meant += [name for word in leading.restart_words for name in starting if word.lower() in texts[name]]
+    return tuple(meant[:1] if leading.layer == "dependency" else dict.fromkeys(meant))

@@ -27,6 +27,7 @@ class Finding(Value):
     reload_may_help: bool = True
     gets_grace: bool = False  # it may well end by itself, so the service is left alone for `grace`
     cure_words: tuple[str, ...] | None = None  # if given, an action must mention one of these; the first fits best
+    restart_words: tuple[str, ...] = ()  # an action that starts or restarts something may mention one of these instead
     product: str = ""  # such as PostgreSQL; an action that names another product is not meant for it
     fix: Fix | None = None  # the remedy that the probe has planned, which the `host` investigator stakes
     details: dict[str, Any] = {}  # noqa: RUF012 (for the page, by `kind`; pydantic copies defaults)

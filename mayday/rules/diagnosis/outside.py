@@ -30,6 +30,11 @@ _STATUS = re.compile(
     r"|\b([45]\d\d) (?:Client|Server) Error",
     re.IGNORECASE,
 )
+# A web framework has an HTTPError too, for its own answers.
+_FROM_A_CLIENT = re.compile(
+    r"for url|HTTP Error \d|(?:urllib|requests)\S*HTTPError|HTTPStatusError|ClientResponseError"
+)
+_CHOOSES_A_SERVER = re.compile(r"(?i)cache|backend|engine|driver|adapter|store|queue|broker|db\b|database|enable|use_")
 _FULL = re.compile(
     r"too many (?:clients|connections)|remaining connection slots|max number of clients reached", re.IGNORECASE
 )
@@ -77,7 +82,7 @@ class Dependency(Value):
     def is_named_in(self, text: str) -> bool:
         return self.endpoint.is_named_in(text)
 
-    def cure_words(self, symptoms: Symptoms) -> tuple[str, ...]:
+    def restart_words(self, symptoms: Symptoms) -> tuple[str, ...]:
         """What an action that is meant for it would mention."""
         words = [str(self.endpoint.port), *(() if self.endpoint.is_local else (self.endpoint.host,))]
         if self.endpoint.is_socket_file:
@@ -131,6 +136,17 @@ def _wrong_address(symptoms: Symptoms, dependency: Dependency, reach: Reach) -> 
     )
 
 
+def _was_needed(symptoms: Symptoms, dependency: Dependency, named: bool) -> bool:
+    """Whether the healthy service relied on it. A connection to another host may be too short to have been seen."""
+    if dependency.endpoint.is_local:
+        return dependency.worked
+    if dependency.worked:  # an address that was connected once may be one of many behind a name
+        return named or bool(dependency.source or dependency.product)
+    edited = " ".join(line for each in symptoms.differences for line in (*each.now, *each.healthy))
+    may_be_new = dependency.new or _CHOOSES_A_SERVER.search(edited) or product_named(edited)
+    return named and symptoms.seen_healthy and not may_be_new
+
+
 def unreachable(symptoms: Symptoms, dependency: Dependency, reach: Reach) -> Finding:
     product, said = dependency.product, symptoms.clues.said
     named = dependency.is_named_in(said) or (product is not None and product_named(said) == product)
@@ -139,10 +155,11 @@ def unreachable(symptoms: Symptoms, dependency: Dependency, reach: Reach) -> Fin
     own_crash = dependency.from_root and product is None and symptoms.crash is not None
     # An unknown program behind a socket file is often the one that runs the code, such as PHP-FPM.
     own_edit |= product is None and dependency.endpoint.is_socket_file and bool(symptoms.differences)
-    outside = dependency.worked and not own_edit and not own_crash
-    certainty = (
-        (0.9 if named else 0.75) if outside else 0.63 if named else 0.55 if product and not symptoms.errors else 0.3
-    )
+    outside = _was_needed(symptoms, dependency, named) and not own_edit and not own_crash
+    if outside:
+        certainty = 0.75 if not named else 0.9 if dependency.worked else 0.8
+    else:
+        certainty = 0.63 if named else 0.55 if product and not symptoms.errors else 0.3
     past = " It worked while the service was healthy." if dependency.worked else ""
     where = (
         "Start it, and read its own log for why it stopped" if dependency.endpoint.is_local else "Check that it is up"
@@ -157,7 +174,8 @@ def unreachable(symptoms: Symptoms, dependency: Dependency, reach: Reach) -> Fin
         next=(f"{_remedy(dependency, reach) or where}{check}.", *((RECOVERY,) if outside else ())),
         rules_out_edits=outside,
         reload_may_help=dependency.from_root and product is None,
-        cure_words=dependency.cure_words(symptoms),
+        cure_words=(),
+        restart_words=dependency.restart_words(symptoms),
         product=product.name if product else "",
     )
 
@@ -187,7 +205,7 @@ def _answers_with_an_error(symptoms: Symptoms, every: Sequence[Dependency]) -> I
     for line in symptoms.clues.said.split("\n"):
         found = _STATUS.search(line)
         dependency = next((each for each in every if each.is_named_in(line)), None) if found else None
-        if not found or not (dependency or re.search(r"HTTPError|HTTPStatusError|ClientResponseError", line)):
+        if not found or not (dependency or _FROM_A_CLIENT.search(line)):
             continue
         status = int(found[1] or found[2])
         culprit = next((edit for edit in symptoms.differences if _explains(edit, dependency, status, line)), None)
@@ -220,7 +238,8 @@ def _answers_with_an_error(symptoms: Symptoms, every: Sequence[Dependency]) -> I
             next=(advice, RECOVERY),
             rules_out_edits=not blamed and symptoms.seen_healthy,
             reload_may_help=False,
-            cure_words=(str(dependency.endpoint.port),) if dependency else (),
+            cure_words=(),
+            restart_words=(str(dependency.endpoint.port),) if dependency else (),
             details={"status": status},
         )
         return
@@ -246,5 +265,6 @@ def _out_of_connections(symptoms: Symptoms, every: Sequence[Dependency]) -> Iter
         next=("Find the clients that hold its connections and end the idle ones, or raise its limit of connections.",),
         rules_out_edits=not sized,
         product=product.name if product else "",
-        cure_words=("idle", "session", "pool", *(product.words if product else ())),
+        cure_words=("idle", "session", "pool"),
+        restart_words=product.words if product else (),
     )

@@ -15,10 +15,19 @@ LONGEST_QUOTE = 500
 _REQUEST = re.compile(r'"[A-Z]+ /\S* HTTP/[\d.]+" \d{3}|\b(?:GET|POST|HEAD|PUT) /\S* (?:-> )?\d{3}\b')
 _GRAVE = re.compile(r"traceback|exception|fatal|panic|\bemerg|\bcrit|\w+Error\b", re.IGNORECASE)
 _TROUBLE = re.compile(r"error|exception|fail|\bdown\b|refused|denied|cannot|unable|invalid|unavailable", re.IGNORECASE)
-# What a process logs as it is stopped on purpose, and what a proxy logs about a process that is not there.
-_NO_CRASH = re.compile(
-    r"SIGTERM|SIGINT|SIGQUIT|KeyboardInterrupt|shut(?:ting )?down|graceful|connecting to upstream|no live upstreams"
-    r"|\bAH0(?:0957|1114|1079)\b|dial tcp|^[^\n]*\bwarn(?:ing)?\b[^\n]*$",
+_STOP = re.compile(r"SIGTERM|SIGINT|SIGQUIT|KeyboardInterrupt|shut(?:ting )?down|graceful", re.IGNORECASE)
+_DEATH = re.compile(r"\bpanic\b|\bfatal\b|\bemerg", re.IGNORECASE)
+# A warning, a request that failed, and what a proxy logs about a process that is not there.
+_SURVIVED = re.compile(
+    r"\bwarn(?:ing)?\b|(?:Error|Found|Request|Forbidden|Unavailable|Exception on|handling request):? /|, client: "
+    r"|\[client |connecting to upstream|no live upstreams|\bAH0(?:0957|1114|1079)\b|dial tcp",
+    re.IGNORECASE,
+)
+# The words in which a program says that it died or cannot start.
+_CRASH = re.compile(
+    r"traceback|exception|fatal|panic|\bemerg|\bcrit|\w+Error\b|\n\s+at |segfault|segmentation|abort|\bexit|denied"
+    r"|cannot|can't|could not|unable to|failed to|in use|no such|not found|syntax|pars(?:e|ing)|config|setting|option"
+    r"|argument|directive|variable|\b(?:start|boot|bind|listen|load|port\b)|\bline \d|\.[a-z]+:\d",
     re.IGNORECASE,
 )
 
@@ -59,9 +68,17 @@ class Symptoms:
 def crash_among(errors: Iterable[tuple[str, str, int]]) -> LoggedError | None:
     """An error that shows that a process which is gone did not stop on purpose."""
     for source, text, times in errors:
-        if source == "reload" or not (_NO_CRASH.search(text) or _REQUEST.search(text)):
+        if source == "reload" or _tells_of_a_crash(text):
             return LoggedError(source, text, times)
     return None
+
+
+def _tells_of_a_crash(error: str) -> bool:
+    """A service logs errors every day. Taking one for a crash would start a service that was stopped on purpose."""
+    first, stated = error.partition("\n")[0], gist(error)
+    if _STOP.search(stated) or _REQUEST.search(first) or (_SURVIVED.search(first) and not _DEATH.search(first)):
+        return False
+    return bool(_CRASH.search(error))
 
 
 def _page_gist(detail: str) -> str:

@@ -159,7 +159,7 @@ def keep(changer: Changer, op: str) -> Kept:
         if operation is None or not operation.commit or operation.stage not in ("soaking", "kept"):
             return Kept(kept=False)
         operation.was_kept = True
-        changer.site.monitor.failure_log.start_at(changer.site.monitor.logs.marks())
+        changer.site.monitor.failure_log.start_at(changer.site.monitor.logs.marks(with_commands=True))
         changer.journal.note(operation, "kept")
         changer.tidy()
         return Kept(

@@ -13,16 +13,17 @@ from mayday.tools.monitor.pings import Pings
 from mayday.tools.monitor.reloads import Reloads
 from mayday.tools.monitor.sampler import Sampler
 from mayday.tools.secrecy.vault import Vault
+from mayday.tools.snapshots.baselines import Baselines
 from mayday.tools.snapshots.history import History
 from mayday.tools.snapshots.tracker import Tracker
 
 
 class Monitor:
-    def __init__(self, home: Path, vault: Vault, history: History, writable: bool) -> None:
+    def __init__(self, home: Path, vault: Vault, history: History, baselines: Baselines, writable: bool) -> None:
         self._vault, self._history = vault, history
         self.pings = Pings(home, writable)
         self.reloads = Reloads(home, writable)
-        self.failure_log, self._sampler = FailureLog(), Sampler()
+        self.failure_log, self._sampler = FailureLog(baselines), Sampler()
         self.healthy_at = 0.0  # the time of the last healthy patrol
         self.failures_seen = 0
         self._answered: Marks | None = None  # where the logs ended when it last answered, though wrongly
@@ -41,7 +42,9 @@ class Monitor:
         # Checks that overlap a change say nothing about the reload before it or after it.
         refusal = self.reloads.as_check(state, results) if epoch == self._history.epoch else ()
         health = Health(checks=results + refusal, at=at, state=state)
-        self.failures_seen += not health.healthy
+        if not health.healthy:
+            self.failures_seen += 1
+            self.failure_log.renew_soon()
         if not health.is_unanswered:
             self._answered = None if health.healthy else self.logs.marks()
         self.failing_since = None if health.healthy else self.failing_since or at

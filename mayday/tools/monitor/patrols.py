@@ -21,14 +21,15 @@ def patrol(site: Site, pings: dict[str, float] | None = None) -> Patrol:
     epoch = history.epoch
     if history.is_changing:
         return Patrol()
-    marks = monitor.logs.marks()
+    with_commands = monitor.failure_log.wants_commands and monitor.failing_since is None
+    marks = monitor.logs.marks(with_commands)
     health = monitor.health()
     if history.is_changing or epoch != history.epoch:
         return Patrol()
     problem = site.tracker.problem
     recorded = health.healthy and not history.open() and not site.tracker.is_blind and _record(site, health, epoch)
     if recorded:
-        monitor.failure_log.start_at(marks)
+        monitor.failure_log.start_at(marks, with_commands)
         monitor.healthy_at = health.at
         finders.learn(site)
     return Patrol(health=health, recorded=recorded, stuck=history.stuck, problem=problem)

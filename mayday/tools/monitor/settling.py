@@ -22,7 +22,7 @@ def observe(site: Site, until: Until) -> Observed:
 def settle(
     site: Site, until: Until, look: Callable[[], Health], ends_early: Callable[[Health], bool] = lambda _: False
 ) -> Observed:
-    began, marks = time.monotonic(), site.monitor.logs.marks()
+    began, marks = time.monotonic(), site.monitor.logs.marks(with_commands=until != "once")
     deadline, slow_start = began + site.service.settle, False
     while True:
         health, now = look(), time.monotonic()
@@ -45,9 +45,9 @@ def settle(
 
 
 def _is_still_starting(site: Site, health: Health, marks: Marks, waited: float) -> bool:
-    """A start that Mayday can see gets up to `grace`. One that it cannot see gets as long as the latest ones took."""
+    """A start that Mayday can see gets twice `grace`. One that it cannot see gets as long as the latest ones took."""
     usual = lifecycle.usual_start(site)
-    if not health.is_unanswered or waited >= max(site.service.grace, usual):
+    if not health.is_unanswered or waited >= lifecycle.longest_start(site):
         return False
     if lifecycle.is_gone(site, health) and crash_among(site.monitor.errors_since(marks, health.state, 8)):
         return False

@@ -26,7 +26,7 @@ RECENT_SECONDS = 2
 def diagnose(site: Site) -> Diagnosed:
     """Runs the checks and the probes, and says what is wrong."""
     monitor = site.monitor
-    marks = monitor.logs.marks()
+    marks = monitor.logs.marks(with_commands=True)
     health = monitor.recent_failure(RECENT_SECONDS) or monitor.health()
     provoked = {error_shape(text) for _, text, _ in monitor.logs.errors(marks, MOST_ERRORS)}
     errors = monitor.errors_since_healthy(health.state, MOST_ERRORS)

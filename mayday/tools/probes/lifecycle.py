@@ -1,6 +1,7 @@
 """Whether the service's process is starting, stopped, crashed or hung."""
 
 import contextlib
+import re
 import shlex
 import time
 from collections.abc import Iterator
@@ -19,6 +20,7 @@ from mayday.tools.site import Site
 REMEMBERED_STARTS = 5
 START_MARGIN = 1.5
 START_WORDS = ("start",)
+_NOT_READY = re.compile(r"starting|warming|booting|initiali[sz]ing|not (?:yet )?ready|getting ready|is loading", re.I)
 
 
 class Starts(Value):
@@ -35,11 +37,15 @@ def usual_start(site: Site) -> float:
     return START_MARGIN * max((site.baselines.get("starts", Starts) or Starts()).seconds, default=0)
 
 
+def longest_start(site: Site) -> float:
+    """The seconds for which a start that is visibly under way is waited for."""
+    return 2 * max(site.service.grace, usual_start(site))
+
+
 def _start_left(site: Site) -> float:
     """The seconds for which a start may still be taken for one. A process that keeps dying must not get them anew."""
     ours = max((operation.began for operation in site.history.all()), default=0)
-    longest = max(site.service.grace, usual_start(site))
-    return max(site.monitor.failing_since or time.time(), ours) + 2 * longest - time.time()
+    return max(site.monitor.failing_since or time.time(), ours) + longest_start(site) - time.time()
 
 
 def is_starting(site: Site, health: Health) -> bool:
@@ -48,10 +54,12 @@ def is_starting(site: Site, health: Health) -> bool:
 
 
 def starting_process(site: Site, health: Health) -> psutil.Process | None:
-    """A young process of the service's that has yet to open its port, or to accept a request on it."""
-    since = max(site.monitor.healthy_at, time.time() - max(site.service.grace, usual_start(site)))
+    """A young process of the service's that has yet to open its port or accept a request, or says it is not ready."""
+    since = max(site.monitor.healthy_at, time.time() - longest_start(site))
     if not health.is_unanswered or _start_left(site) <= 0:
         return None
+    if any(check.status == 503 and _NOT_READY.search(check.detail) for check in health.failing):
+        return next(processes.started_since(site, since), None)
     ports, backlogs = processes.own_ports(site), sockets.backlogs()
     if ports and all(backlogs.get(port) == 0 for port in ports) and not _closed_socket_file(site):
         return None

@@ -61,3 +61,4 @@ def test_a_crash_gets_no_grace(webapp, watch):
 
     incident = mayday.await_status("verifying")
     assert ("WARM_UP" in app.read(".env"), len(app.commands)) == (False, 3), story(incident)
+    assert "stopped" not in [event["data"]["state"] for event in events(incident, "grace")]

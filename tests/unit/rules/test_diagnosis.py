@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mayday.rules.diagnosis import outside
+from mayday.rules.diagnosis.actions import ActionInfo, pointed_at
 from mayday.rules.diagnosis.endpoints import Endpoint, endpoints_in
 from mayday.rules.diagnosis.symptoms import LoggedError, Symptoms, crash_among, gist
 from mayday.rules.fixes.difference import Difference
@@ -63,6 +64,7 @@ def test_any_text_gives_only_real_ports(text):
             "wrong_request",
         ),
         ("FATAL: sorry, too many clients already", [], "out_of_connections"),
+        ("tornado.web.HTTPError: HTTP 500: Internal Server Error", [], None),
         ("ValueError: error 500 is no status of a dependency", [], None),
     ],
 )
@@ -78,6 +80,13 @@ def test_a_dependency_is_told_from_an_edit_that_points_at_it(error, edits, kind)
         ("[ERROR] Worker (pid:7) was sent SIGTERM!", False),
         ("[error] connect() failed (111: Connection refused) while connecting to upstream", False),
         ('127.0.0.1 - - "GET / HTTP/1.1" 502 157', False),
+        ("Not Found: /favicon.ico", False),
+        ("2026-01-01 ERROR invalid coupon", False),
+        ('Internal Server Error: /cart\nTraceback (most recent call last):\n  File "a.py", line 1\nKeyError: 1', False),
+        ('Traceback (most recent call last):\n  File "a.py", line 1\nKeyboardInterrupt', False),
+        ('Traceback (most recent call last):\n  File "graceful.py", line 1, in on_shutdown\nKeyError: 1', True),
+        ("panic: dial tcp 127.0.0.1:5432: connect: connection refused", True),
+        ("error: invalid value for PORT", True),
         ("[emerg] unknown directive in nginx.conf:3", True),
         ('Traceback (most recent call last):\n  File "a.py", line 1\nKeyError: 1', True),
     ],
@@ -91,3 +100,40 @@ def test_the_telling_error_is_the_exception_and_not_the_request():
     errors = (LoggedError("access.log", '"GET / HTTP/1.1" 500 1', 9, True), LoggedError("app.log", traceback, 3))
     telling = Symptoms(FAILING, errors).telling
     assert (gist(telling.text), telling.times) == ("KeyError: 7", 3)
+
+
+DATABASE = outside.Dependency(endpoint=Endpoint(host="db.invalid", port=5432, scheme="postgres"), source=".env")
+REFUSED = (LoggedError("app.log", 'connection to server at "db.invalid", port 5432 failed: Connection refused'),)
+
+
+@pytest.mark.parametrize(
+    ("change", "is_outside"), [(edit("TITLE=Old", "TITLE=New"), True), (edit("BACKEND=file", "BACKEND=sql"), False)]
+)
+def test_a_database_on_another_host_outranks_an_edit_that_has_nothing_to_do_with_it(change, is_outside):
+    found = outside.unreachable(Symptoms(FAILING, REFUSED, (change,)), DATABASE, "refuses")
+    assert (found.rules_out_edits, found.certainty > 0.65) == (is_outside, is_outside)
+
+
+def test_an_address_that_was_connected_once_and_that_no_error_names_does_not_lead():
+    passing = outside.Dependency(endpoint=Endpoint(host="192.0.2.7", port=443), worked=True)
+    found = outside.unreachable(Symptoms(FAILING), passing, "silent")
+    assert (found.rules_out_edits, found.certainty < 0.5) == (False, True)
+
+
+@pytest.mark.parametrize("error", [REFUSED[0].text, "psycopg.OperationalError: sorry, too many clients already"])
+def test_only_an_action_that_starts_a_database_is_meant_for_it(error):
+    actions = [
+        ActionInfo(name=name, description=description, command=command, reversible=False)
+        for name, description, command in [
+            ("migrate", "Apply database migrations.", "./manage.py migrate"),
+            ("restore-backup", "Stop it, restore last night's backup and start it.", "./restore postgres --start"),
+            ("failover", "Make the standby the primary.", "pg_ctl promote"),
+            ("logout-all", "End all user sessions.", "./manage.py logout"),
+            ("db", "Bring the database back.", "systemctl restart postgresql"),
+        ]
+    ]
+    symptoms = Symptoms(FAILING, (LoggedError("app.log", error),))
+    probed = [(DATABASE, "refuses" if "refused" in error else "answers")]
+    (found,) = outside.findings(symptoms, probed, [DATABASE])
+    assert pointed_at(actions, found, FAILING, symptoms.clues) == ("db",)
+    assert pointed_at(actions[:-1], found, FAILING, symptoms.clues) == ()

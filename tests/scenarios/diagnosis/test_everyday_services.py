@@ -1,0 +1,58 @@
+"""Old errors, further checks and a warm-up page must not mislead the diagnosis."""
+
+import pytest
+
+from mayday.state import State
+from mayday.tools.monitor.patrols import patrol
+from mayday.tools.probes import finders
+from mayday.tools.probes.diagnosing import diagnose
+from mayday.tools.site import Site
+from tests.support.waiting import until
+
+OLD_OUTAGE = "requests.exceptions.HTTPError: 503 Server Error: Service Unavailable\n"
+
+
+@pytest.fixture
+def watched(open_site, monkeypatch):
+    monkeypatch.setattr(finders, "PATIENCE", 60)
+
+    def start(app, **keys):
+        site = open_site(app.settings(quiet=0, **keys))
+        until(lambda: patrol(site).recorded, "a healthy patrol")
+        return site
+
+    return start
+
+
+def test_a_stop_gets_its_grace_despite_an_everyday_error_and_a_failing_command_check(webapp, watched):
+    app = webapp()
+    site = watched(app, check=[*app.settings()["check"], {"name": "pid", "command": ["test", "-e", "run/pid"]}])
+    app.write("logs/django.log", "Not Found: /favicon.ico\n")
+    app.stop()
+    app.edit(".env", "TITLE=Old", "TITLE=New")
+    leading = diagnose(site).diagnosis.leading
+    assert (leading.kind, leading.gets_grace) == ("stopped", True)
+
+
+@pytest.mark.parametrize("logs", ["logs/*.log", {"command": ["cat", "logs/old.log", "logs/app.log"]}])
+def test_an_error_from_before_it_was_healthy_is_no_evidence_even_after_a_restart(webapp, watched, tmp_path, logs):
+    app = webapp()
+    app.write("logs/old.log", OLD_OUTAGE)
+    site = watched(app, logs=[logs])
+    app.edit(".env", "MODE=live", "MODE=test")
+    app.restart()
+    app.await_status(500)
+    for each in (site, Site(site.service, State(tmp_path / "state"), site.config_path, writable=False)):
+        diagnosis = diagnose(each).diagnosis
+        assert (diagnosis.layer, diagnosis.baseline) == ("config", True)
+        assert "answers_error" not in [finding.kind for finding in diagnosis.findings]
+
+
+def test_a_young_process_that_says_it_is_warming_up_is_starting(webapp, watched):
+    app = webapp()
+    site = watched(app)
+    app.edit("server.py", "200, views.page(self.path, env)", '503, "Warming up"')
+    app.restart()
+    app.await_status(503)
+    leading = diagnose(site).diagnosis.leading
+    assert (leading.kind, leading.gets_grace) == ("starting", True)
