@@ -11,7 +11,8 @@ from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from temporalio.service import RPCError
 
 from activities.host import Ref, announce, host, step_key, stored
-from mayday.notices import sending
+from mayday.config.outside import Notify
+from mayday.notices import paging, sending
 from mayday.rules import events
 from mayday.rules.value import Value, short_hash
 from mayday.store.incident import notices
@@ -21,6 +22,7 @@ NOTICE = "notice"
 POST = "post"
 
 TRIED_FOR_SECONDS = 86400
+GIVES_WAY_SECONDS = 120  # a notice that may have been refused for good holds up a later one for this long
 RPC_TIMEOUT = timedelta(seconds=5)
 
 
@@ -49,7 +51,7 @@ async def post(ref: Ref, event: str, key: str) -> None:
     """Posts a notice from inside any activity. Notices with the same key are delivered once."""
     incident = ref.incident
     targets = sending.by_id(host().config.current.notify)
-    wanted = [name for name, target in targets.items() if target.events is None or event in target.events]
+    wanted = [name for name, target in targets.items() if paging.wants(target, event)]
     if not wanted:
         return
     notice = short_hash(key)
@@ -90,13 +92,20 @@ async def deliver_notice(delivery: Delivery) -> None:
     try:
         await sending.send(target, message.model_copy(update={"link": _link(delivery.incident)}))
     except sending.Undelivered as failure:
-        if failure.final or time.time() > delivery.posted_at + TRIED_FOR_SECONDS:
+        age = time.time() - delivery.posted_at
+        gives_way = failure.unexplained and age > GIVES_WAY_SECONDS and await _holds_up_another(delivery, target)
+        if failure.final or gives_way or age > TRIED_FOR_SECONDS:
             await _record(delivery, f"did not reach {name}, and is given up: {failure}", delivered=False)
             return
         await _record(delivery, f"has not reached {name} yet: {failure}", delivered=False, last=False)
         delay = timedelta(seconds=failure.retry_after) if failure.retry_after else None
         raise ApplicationError(str(failure), next_retry_delay=delay, category=ApplicationErrorCategory.BENIGN) from None
     await _record(delivery, f"reached {name}", delivered=True)
+
+
+async def _holds_up_another(delivery: Delivery, target: Notify) -> bool:
+    waiting = await stored(notices.waiting, delivery.incident, delivery.target)
+    return any(message.id != delivery.notice and paging.wants(target, message.event) for message in waiting)
 
 
 def _link(incident: str) -> str | None:

@@ -20,6 +20,7 @@ HEADLINES = {
     "test": "a test notice",
 }
 SLACK_SECTION = 3000
+SLACK_FALLBACK = 2000  # the most that Discord's Slack-compatible hook takes
 LONGEST_TEXT = 1000
 LONGEST_DIFF = 2000
 LONGEST_NOTICE = 10_000
@@ -95,6 +96,14 @@ def _escaped(text: str) -> str:
     return whole if len(whole) <= SLACK_SECTION else re.sub(r"&\w*$", "", whole[: SLACK_SECTION - 1]) + "…"
 
 
+def _fallback(message: Message, title: str) -> str:
+    """The whole notice as one text, for the Slack-compatible services that show no blocks."""
+    room = SLACK_FALLBACK - len(title) - 1
+    while len(text := f"{title}\n{_escaped(as_text(message, room))}") > SLACK_FALLBACK and room > 1:
+        room = room * 9 // 10
+    return text
+
+
 def as_slack(message: Message) -> dict[str, Any]:
     title = _escaped(message.title)
     link = f"\n<{_escaped(message.link).replace('|', '%7C')}|Open the incident>" if message.link else ""
@@ -104,4 +113,5 @@ def as_slack(message: Message) -> dict[str, Any]:
         for text in (*message.paragraphs, message.diff)
         if text
     ]
-    return {"text": title, "blocks": [{"type": "section", "text": text} for text in texts], "unfurl_links": False}
+    blocks = [{"type": "section", "text": text} for text in texts]
+    return {"text": _fallback(message, title), "mrkdwn": False, "blocks": blocks, "unfurl_links": False}

@@ -3,17 +3,18 @@
 import asyncio
 import json
 import logging
+import re
 import secrets
 import ssl
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any
-from urllib.parse import parse_qs, urlencode
 
 import httpx2
 
 from mayday.config.outside import Notify
+from mayday.notices import paging
 from mayday.notices.message import Message, as_slack, as_text
 from mayday.rules.value import short_hash
 
@@ -31,14 +32,27 @@ SEVERITIES = {
     "needs_attention": "failure",
 }
 
-for _name in ("httpx2", "apprise", "urllib3"):  # each of them logs addresses
+for _name in ("httpx2", "urllib3"):  # each of them logs addresses
     logging.getLogger(_name).setLevel(logging.CRITICAL)
+# So does Apprise, but only its warnings tell a refusal from an outage. They go into its result, and nowhere else.
+logging.getLogger("apprise").setLevel(logging.WARNING)
+logging.getLogger("apprise").addHandler(logging.NullHandler())
+logging.getLogger("apprise").propagate = False
+_STATUS_IN_WARNING = re.compile(r"\b(?:error=|status=|HTTP )([3-5]\d\d)\b")
 
 
 class Undelivered(Exception):
-    def __init__(self, cause: str, final: bool = False, retry_after: float | None = None) -> None:
+    """`unexplained` means that nothing tells whether the target is down or refuses this one notice."""
+
+    def __init__(
+        self, cause: str, final: bool = False, retry_after: float | None = None, unexplained: bool = False
+    ) -> None:
         super().__init__(cause)
-        self.final, self.retry_after = final, retry_after
+        self.final, self.retry_after, self.unexplained = final, retry_after, unexplained
+
+
+def _is_final(status: int) -> bool:
+    return status < 500 and status not in (408, 429)
 
 
 def by_id(targets: Sequence[Notify]) -> dict[str, Notify]:
@@ -92,8 +106,6 @@ async def _post(target: Notify, body: dict[str, Any]) -> None:
             client.stream("POST", target.url, content=content, headers=headers) as response,
         ):
             status, wait = response.status_code, response.headers.get("Retry-After", "")
-            if response.is_success and target.kind == "slack" and await _first_bytes(response) != b"ok":
-                raise Undelivered("the answer is not Slack's `ok`; check the url", final=True)
     except (httpx2.InvalidURL, UnicodeError):
         raise Undelivered("the url is not valid", final=True) from None
     except httpx2.HTTPError as error:
@@ -102,15 +114,7 @@ async def _post(target: Notify, body: dict[str, Any]) -> None:
         raise Undelivered(f"it answered {status}, and redirects are not followed; give the final url", final=True)
     if not 200 <= status < 300:
         after = max(1, min(float(wait), LONGEST_RETRY_AFTER)) if wait.isdecimal() else None
-        raise Undelivered(f"it answered {status}", final=status < 500 and status not in (408, 429), retry_after=after)
-
-
-async def _first_bytes(response: httpx2.Response) -> bytes:
-    body = b""
-    async for chunk in response.aiter_bytes():
-        if len(body := body + chunk) > 16:
-            break
-    return body.strip()
+        raise Undelivered(f"it answered {status}", final=_is_final(status), retry_after=after)
 
 
 async def _in_own_thread(target: Notify, message: Message) -> None:
@@ -125,20 +129,6 @@ async def _in_own_thread(target: Notify, message: Message) -> None:
         threads.shutdown(wait=False)
 
 
-def apprise_url(url: str, message: Message) -> str:
-    """Builds the URL for Apprise.
-
-    PagerDuty gets one alert per incident, which is closed when the incident ends well. Settings in the URL itself take
-    precedence.
-    """
-    if not url.lower().startswith("pagerduty://"):
-        return url
-    action = "resolve" if message.event in ("resolved", "recovered", "dismissed") else "trigger"
-    ours = {"action": action, "dedup": message.incident.get("id") or message.id}
-    missing = {key: value for key, value in ours.items() if key not in parse_qs(url.partition("?")[2])}
-    return f"{url}{'&' if '?' in url else '?'}{urlencode(missing)}" if missing else url
-
-
 def _room(service: Any, title: str) -> int:
     """The characters that a service takes in a body. Apprise puts the title there if the service has no other place."""
     shared = service.title_maxlen <= 0 or service.overflow_amalgamate_title
@@ -146,18 +136,30 @@ def _room(service: Any, title: str) -> int:
 
 
 def _through_apprise(target: Notify, message: Message) -> None:
+    if not paging.is_pager(target):
+        _notify(target.url, message, SEVERITIES.get(message.event, "info"))
+        return
+    for url in paging.urls(target, message):  # PagerDuty may give a mere warning a low urgency, which wakes nobody
+        _notify(url, message, "info" if message.event == "test" else "failure")
+
+
+def _notify(url: str, message: Message, severity: str) -> None:
     import apprise  # slow to import, and few use it
 
     sender = apprise.Apprise(asset=apprise.AppriseAsset(app_id="Mayday", app_desc="Mayday"))
     try:
-        if not sender.add([apprise_url(target.url, message)]):
+        if not sender.add([url]):
             raise Undelivered("Apprise cannot read the url, or lacks a package for its service", final=True)
-        severity = apprise.NotifyType(SEVERITIES.get(message.event, "info"))
         body = as_text(message, _room(sender[0], message.title))
-        sent = sender.notify(body, message.title, severity, body_format=apprise.NotifyFormat.TEXT)
+        kind = apprise.NotifyType(severity)
+        with sender.notify(body, message.title, kind, body_format=apprise.NotifyFormat.TEXT) as sent:
+            if sent:
+                return
+            statuses = [int(found) for entry in sent.logs() for found in _STATUS_IN_WARNING.findall(entry.message)]
     except Undelivered:
         raise
     except Exception as error:  # whatever a plugin raises can quote the URL
-        raise Undelivered(f"Apprise failed ({type(error).__name__})") from None
-    if not sent:
-        raise Undelivered("Apprise could not deliver it; check the address and the credentials")
+        raise Undelivered(f"Apprise failed ({type(error).__name__})", unexplained=True) from None
+    if statuses:
+        raise Undelivered(f"it answered {statuses[-1]}", final=all(map(_is_final, statuses)))
+    raise Undelivered("Apprise could not deliver it; check the address and the credentials", unexplained=True)

@@ -37,6 +37,12 @@ class Sent(BaseModel):
     def service(self) -> str | None:
         return (self.labels or {}).get("service")
 
+    @property
+    def is_grafanas_test(self) -> bool:
+        """The Test button of a contact point sends these labels."""
+        labels = self.labels or {}
+        return not self.service and (labels.get("alertname"), labels.get("instance")) == ("TestAlert", "Grafana")
+
     def report(self) -> Report:
         labels = self.labels or {}
         return Report(

@@ -37,7 +37,7 @@ class Hook(Running):
                 if status is None:
                     hook._closing.wait()
                     return
-                hook.taken += [sent] * (status == 200)
+                hook.taken += [sent] * (status < 300)
                 self.send_response(status)
                 for header in headers.items():
                     self.send_header(*header)
@@ -62,9 +62,9 @@ class Hook(Running):
 
 
 class Mailbox(Running):
-    """As much SMTP as it takes to receive a mail."""
+    """As much SMTP as it takes to receive a mail. It refuses one that holds `refused`."""
 
-    def __init__(self):
+    def __init__(self, refused=None):
         self.mails = mails = []
 
         class Handler(socketserver.StreamRequestHandler):
@@ -75,6 +75,9 @@ class Mailbox(Running):
                     if verb == b"DATA":
                         self.wfile.write(b"354 go on\r\n")
                         data = b"".join(iter(self.rfile.readline, b".\r\n"))
+                        if refused and refused in data:
+                            self.wfile.write(b"554 refused\r\n")
+                            continue
                         mails.append(email.message_from_bytes(data, policy=email.policy.default))
                     self.wfile.write(b"221 bye\r\n" if verb == b"QUIT" else b"250 ok\r\n")
 

@@ -65,6 +65,8 @@ def _parsed(body: bytes) -> Webhook:
 
 def _keep(store: Store, webhook: Webhook) -> tuple[list[str], dict[str, Any]]:
     """Returns the services that are due a patrol, and the answer."""
+    if webhook.alerts and all(sent.is_grafanas_test for sent in webhook.alerts):
+        return [], {"accepted": 0, "ignored": ["Grafana's test arrived; a real alert needs the label `service`"]}
     watched = {service.name for service in services.listed(store)}
     reports: dict[str, list[Report]] = defaultdict(list)
     causes = []

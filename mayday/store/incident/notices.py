@@ -1,6 +1,6 @@
 """Stores notices: the incident as it stood when each was posted, and the outcome at each target."""
 
-from sqlmodel import select
+from sqlmodel import col, select
 
 from mayday.notices.message import Message
 from mayday.rules import events
@@ -33,6 +33,14 @@ def unsent(store: Store, incident_id: str, notice: str, target: str) -> Message 
     with store.read() as session:
         document = None if session.exec(ended).first() else session.get(Document, (incident_id, _name(notice)))
         return Message.model_validate_json(document.body) if document else None
+
+
+def waiting(store: Store, incident_id: str, target: str) -> list[Message]:
+    """The incident's notices that have neither reached this target nor been given up."""
+    drafts = select(Document.name).where(Document.incident_id == incident_id, col(Document.name).startswith(_name("")))
+    with store.read() as session:
+        names = session.exec(drafts).all()
+    return [found for name in names if (found := unsent(store, incident_id, name.removeprefix(_name("")), target))]
 
 
 def record(

@@ -1,10 +1,11 @@
 import pytest
 
+from activities.incident import notice
 from activities.signals import incident_workflow
 from mayday.notices.sending import by_id
 from tests.support.api import events
 from tests.support.ports import free_port
-from tests.support.receivers import CANARY, Hook
+from tests.support.receivers import CANARY, Hook, Mailbox
 from tests.support.shop import SECRET
 from tests.support.waiting import until
 
@@ -74,3 +75,14 @@ def test_a_notice_outlives_a_kill(shop, mayday_up, closing):
     mayday.start()
     until(lambda: hook.events() == ["opened", "first_write", "resolved"], hook.events)
     assert CANARY not in mayday.output()
+
+
+@pytest.mark.slow
+def test_a_notice_that_fails_for_no_known_reason_gives_way_to_the_next(shop, run_mayday, closing, monkeypatch):
+    monkeypatch.setattr(notice, "GIVES_WAY_SECONDS", 0)
+    mailbox = closing(Mailbox(refused=b"has opened"))
+    target = f'[[notify]]\nkind = "apprise"\nurl = "{mailbox.url}"\nevents = ["opened", "resolved"]\ntimeout = "90s"\n'
+    mayday = run_mayday(shop.settings(), more=target)
+    shop.break_config()
+    mayday.await_incident(lambda found: "`resolved` reached" in str(found))
+    assert [mail["Subject"] for mail in mailbox.mails] == ["Mayday, shop: resolved"]

@@ -95,6 +95,8 @@ def test_bad_requests_are_refused_with_their_cause_and_keep_nothing(shop, run_ma
     ]:
         answer = mayday.http.post("/api/alerts", content=body)
         assert (answer.status_code, cause in answer.text) == (status, True), answer.text
+    test_button = {"status": "firing", "labels": {"alertname": "TestAlert", "instance": "Grafana"}}
+    assert mayday.http.post("/api/alerts", json={"alerts": [test_button]}).status_code == 202
     assert rows(mayday) == []
     mixed = mayday.post("/api/alerts", alerts=[alert(service="shoe"), alert(status="resolved")])
     assert mixed.json() == {"accepted": 1, "ignored": ["no service is named 'shoe'"]}

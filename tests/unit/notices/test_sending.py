@@ -3,7 +3,6 @@ import html
 import json
 import logging
 
-import apprise
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -11,7 +10,7 @@ from hypothesis import strategies as st
 from mayday.config import ConfigError, load
 from mayday.config.outside import Notify
 from mayday.notices.message import SLACK_SECTION, Message, as_slack, as_text
-from mayday.notices.sending import Undelivered, apprise_url, by_id, send, send_test
+from mayday.notices.sending import Undelivered, by_id, send, send_test
 from tests.support.ports import free_port
 from tests.support.receivers import CANARY, Hook, Mailbox
 from tests.support.shop import write_toml
@@ -57,11 +56,20 @@ def test_only_an_answer_that_may_change_is_retried(closing, status, headers, fin
     assert (failure.value.final, failure.value.retry_after, len(hook.attempts)) == (final, retry_after, 1)
 
 
-def test_a_page_that_is_not_slack_is_no_delivery(closing):
-    hook = closing(Hook(body=b"<html>Sign in</html>"))
-    assert "not Slack's `ok`" in send_test(Notify(kind="slack", url=hook.url))
-    assert send_test(Notify(url=hook.url)) is None
-    assert hook.taken[-1]["event"] == "test"
+@pytest.mark.parametrize(("status", "body"), [(200, b'{"success": true}'), (200, b"1"), (204, b"")])
+def test_a_slack_compatible_hook_may_answer_any_2xx_and_gets_the_notice_without_blocks(closing, status, body):
+    hook = closing(Hook(status=status, body=body))
+    asyncio.run(send(Notify(kind="slack", url=hook.url), message(diff="+ <a>&\n" * 900)))
+    text = hook.taken[0]["text"]
+    assert len(text) <= 2000 and "home: 500" in text and text.endswith(LINK) and "<" not in text
+
+
+@pytest.mark.parametrize(("status", "final"), [(400, True), (413, True), (429, False), (502, False)])
+def test_a_refusal_through_apprise_is_final_and_an_outage_is_not(closing, status, final):
+    hook = closing(Hook(status=status))
+    with pytest.raises(Undelivered, match=f"it answered {status}") as failure:
+        asyncio.run(send(Notify(kind="apprise", url=hook.url.replace("http", "json"), timeout=90), message()))
+    assert failure.value.final == final
 
 
 def test_no_failure_and_no_log_quotes_the_url(closing, caplog):
@@ -116,17 +124,3 @@ def test_a_wrong_target_is_named_but_not_quoted(shop, tmp_path, table, cause):
         load(write_toml(tmp_path / "mayday.toml", [shop.settings()], f"[[notify]]\n{table}\n"))
     assert "notify[0]" in str(error.value)
     assert CANARY not in str(error.value)
-
-
-@pytest.mark.parametrize(
-    ("event", "query", "meant"),
-    [
-        ("opened", "", ("trigger", "shop-1")),
-        ("resolved", "?region=eu", ("resolve", "shop-1")),
-        ("resolved", "?action=trigger&dedup=mine", ("trigger", "mine")),
-    ],
-)
-def test_pagerduty_has_one_alert_for_an_incident_and_its_ending_closes_it(event, query, meant):
-    told = Message(id="1", event=event, incident={"id": "shop-1"})
-    plugin = apprise.Apprise.instantiate(apprise_url(f"pagerduty://integration@key{query}", told))
-    assert (plugin.action, plugin.dedup) == meant
