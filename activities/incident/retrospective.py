@@ -4,7 +4,7 @@ from temporalio import activity
 
 from activities.host import Ref, host, note_once, stored, tool
 from mayday.rules import events
-from mayday.rules.diagnosis.retrospective import Signs, look_back
+from mayday.rules.investigation.retrospective import Signs, look_back
 from mayday.store.incident import incidents
 from mayday.store.incident import review as record
 from mayday.tools.api import table

@@ -7,10 +7,10 @@ Each function here only declares a tool. The name of a service is added to its a
 
 from mayday.rules.datastores.state import Datastores
 from mayday.rules.delivery.drift import Drift
-from mayday.rules.diagnosis.retrospective import Signs
 from mayday.rules.diagnosis.units import Units
 from mayday.rules.fixes.fix import Draft, Fix
 from mayday.rules.health import Health
+from mayday.rules.investigation.retrospective import Signs
 from mayday.rules.text.secrets import Origin
 from mayday.tools.api.delivery import Delivered, Drifting, DriftStates
 from mayday.tools.api.evidence import (

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from mayday.rules.diagnosis.retesting import page_of
+from mayday.rules.fixes.retesting import page_of
 
 _METHOD = "GET|HEAD|POST|PUT|PATCH|DELETE|OPTIONS"
 _COMMON = re.compile(rf'"({_METHOD}) (/\S*) HTTP/[\d.]+" (\d{{3}})\b(?: \S+ "[^"]*" "([^"]*)")?')

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from datetime import datetime
 from itertools import takewhile
 
-from mayday.rules.diagnosis.retrospective import Sign, Signs, phrase_of
 from mayday.rules.fixes.fix import Restore, RestoreLines, SetMode
+from mayday.rules.investigation.retrospective import Sign, Signs, phrase_of
 from mayday.tools.site import Site
 from mayday.tools.snapshots.entry import Entry, same
 from mayday.tools.snapshots.history import Write

@@ -7,7 +7,7 @@ from datetime import datetime
 import pytest
 
 from mayday.config import Check
-from mayday.rules.diagnosis.retrospective import look_back, phrase_of
+from mayday.rules.investigation.retrospective import look_back, phrase_of
 from mayday.store.incident import calls
 from tests.support.api import events, verdicts
 from tests.support.scripted_model import ScriptedModel, call, error, say, submit

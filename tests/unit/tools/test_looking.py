@@ -4,8 +4,8 @@ import tomllib
 
 import pytest
 
-from mayday.rules.diagnosis.retrospective import Sign, look_back
 from mayday.rules.fixes.fix import RELOAD_ONLY, Draft, Fix, RunAction
+from mayday.rules.investigation.retrospective import Sign, look_back
 from mayday.tools.changes.applying import apply
 from mayday.tools.changes.operations import revert
 from mayday.tools.changes.tending import tend_operation

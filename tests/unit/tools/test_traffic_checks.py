@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, seed
 from hypothesis import strategies as st
 
-from mayday.rules.diagnosis.retesting import FailedPages, address_to_repeat
+from mayday.rules.fixes.retesting import FailedPages, address_to_repeat
 from mayday.tools.monitor.access_log import Request, request_in
 from mayday.tools.monitor.checks import watching
 from mayday.tools.monitor.patrols import patrol

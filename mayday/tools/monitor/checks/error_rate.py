@@ -4,7 +4,7 @@ from collections import Counter, deque
 from urllib.parse import urlsplit
 
 from mayday.config import Check, Service
-from mayday.rules.diagnosis.retesting import page_of
+from mayday.rules.fixes.retesting import page_of
 from mayday.tools.monitor import log_entries
 from mayday.tools.monitor.access_log import Request, request_in
 from mayday.tools.monitor.checks.fetching import USER_AGENT

@@ -4,7 +4,7 @@ import re
 from collections import deque
 
 from mayday.config import Check, Service
-from mayday.rules.diagnosis.retesting import STEADY_SIGHTINGS, was_steady
+from mayday.rules.fixes.retesting import STEADY_SIGHTINGS, was_steady
 from mayday.tools.monitor import log_entries
 from mayday.tools.monitor.access_log import Request, page_named_in, request_in
 from mayday.tools.monitor.checks.watching import Watch

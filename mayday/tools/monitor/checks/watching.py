@@ -8,7 +8,7 @@ from collections import deque
 import httpx2
 
 from mayday.config import Check, Service
-from mayday.rules.diagnosis.retesting import FailedPages, address_to_repeat
+from mayday.rules.fixes.retesting import FailedPages, address_to_repeat
 from mayday.tools.monitor.access_log import Request
 from mayday.tools.monitor.checks.fetching import FAILURES, send
 from mayday.tools.monitor.checks.reading import Reading
