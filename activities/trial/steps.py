@@ -8,7 +8,7 @@ from temporalio import activity
 from temporalio.exceptions import ApplicationError
 
 from activities.delivery.steps import record_drift
-from activities.host import Ref, host, note, stored, tool
+from activities.host import Ref, announce, host, note, stored, tool
 from activities.incident.gate import Proposal, revise_after_proof
 from activities.incident.notice import post
 from mayday.rules import events
@@ -195,6 +195,11 @@ async def _hold(service: str, seconds: float, op: str | None) -> Held:
 @activity.defn(name="keep")
 async def keep(step: Step) -> bool:
     kept = await tool(table.keep, step.ref.service, op=step.op)
+    if kept.problem:
+        announce(step.ref.incident, f"the fix has held and stays in place, but {kept.problem}; Mayday keeps trying")
+    while kept.problem:
+        await asyncio.sleep(1)
+        kept = await tool(table.keep, step.ref.service, op=step.op)
     if kept.kept:
         fix = step.proposal.fix.summary
         event = events.FixKept(

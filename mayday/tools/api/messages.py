@@ -146,6 +146,7 @@ class Kept(Value):
     diff: str = ""
     patch: str | None = None  # in base64; None if there is no file in it, or a secret that cannot be left out
     undoable: bool = False
+    problem: str | None = None  # why it cannot be recorded as kept yet; it stays in place, so ask again
 
 
 class Undone(Value):

@@ -159,9 +159,13 @@ def _write(changer: Changer, operation: Operation) -> Applied | None:
     """Returns None if every write was made. After a failure, the operation keeps only the writes that need undoing."""
     with changer.site.tracker.our_writes():
         for done, write in enumerate(operation.writes):
+            driver = changer.site.resources.driver_of(write)
             try:
-                changer.site.resources.driver_of(write).put(write)
+                driver.secure_revert(write)
+                driver.put(write)
             except OSError as error:
+                if isinstance(error, Untouched):
+                    driver.release_revert(write)
                 operation.writes = operation.writes[: done + (not isinstance(error, Untouched))]
                 if isinstance(error, WriteConflict):
                     return Applied(outcome="moved", reason=str(error))

@@ -18,6 +18,7 @@ from mayday.tools.site import Site
 from mayday.tools.snapshots.history import Operation
 
 TIDY_SECONDS = 600
+FIRST_RETRY, LONGEST_RETRY = 1.0, 30.0  # seconds between attempts at a revert that has failed
 
 
 class Changer:
@@ -34,6 +35,7 @@ class Changer:
         self._meter: HarmMeter | None = None
         self._leases: dict[str, float] = {}  # operation -> time.monotonic() at which it is reverted
         self._tidied_at = time.time()
+        self._retried_at, self._retry_wait = time.monotonic(), FIRST_RETRY
 
     @contextlib.contextmanager
     def changing(self) -> Iterator[None]:
@@ -60,6 +62,15 @@ class Changer:
     def lapsed(self) -> list[Operation]:
         leased = (op for op in self.journal.open() if op.stage not in ("soaking", "stuck"))
         return [op for op in leased if self.closing or self._leases.get(op.id, 0) < time.monotonic()]
+
+    def due_retries(self) -> list[Operation]:
+        if time.monotonic() < self._retried_at + self._retry_wait:
+            return []
+        return [op for op in self.journal.open() if op.stage == "stuck" and op.retries_revert]
+
+    def put_off_retry(self, has_failed_before: bool) -> None:
+        self._retried_at = time.monotonic()
+        self._retry_wait = min(2 * self._retry_wait, LONGEST_RETRY) if has_failed_before else FIRST_RETRY
 
     def track_process(self, operation: Operation) -> Callable[[int], None]:
         """Journals a command's process, so that a revert after a crash can wait for it."""

@@ -33,6 +33,7 @@ def revert_operation(changer: Changer, operation: Operation) -> Reverted:
     site = changer.site
     failed_write = operation.applied is not None and operation.applied.outcome == "failed"
     interrupted = operation.stage in ("applying", "reverting", "stuck") or failed_write
+    has_failed_before = operation.stage == "stuck"
     with changer.changing():
         changer.journal.note(operation, "reverting")
         began = time.monotonic()
@@ -42,8 +43,15 @@ def revert_operation(changer: Changer, operation: Operation) -> Reverted:
             )
         problems = list(_undo_actions(changer, operation))
         writing = time.monotonic()
-        edited, unwritten = _take_back_writes(changer, operation, interrupted)
-        unwritten += remedying.take_back(changer, operation)
+        edited, failed = _take_back_writes(changer, operation, interrupted)
+        unwritten = [*failed.values(), *remedying.take_back(changer, operation)]
+        # An `undo` or a reload that has failed may do harm each time that it runs, so those wait for a person.
+        harmless = all(site.resources.driver(path).retries_revert for path in failed)
+        operation.retries_revert = bool(unwritten) and harmless and not problems
+        if unwritten:
+            changer.put_off_retry(has_failed_before)
+            then = ". Mayday keeps trying; to try at once," if operation.retries_revert else ", then"
+            unwritten.append(f"Put that right{then} run: {changer.recovery}")
         began += time.monotonic() - writing
         reloads = int(operation.reload_owed and not unwritten and site.service.reload is not None)
         problems += unwritten or (list(_reload_restored(changer, operation)) if reloads else [])
@@ -80,20 +88,23 @@ def _undo_actions(changer: Changer, operation: Operation) -> Iterator[str]:
             )
 
 
-def _take_back_writes(changer: Changer, operation: Operation, interrupted: bool) -> tuple[list[str], list[str]]:
-    edited, problems = [], []
+def _take_back_writes(changer: Changer, operation: Operation, interrupted: bool) -> tuple[list[str], dict[str, str]]:
+    """Returns the paths where a later edit was kept, and a problem for each path that could not be put back."""
+    edited, problems = [], {}
     with changer.site.tracker.our_writes():
         for write in reversed(operation.writes):
             try:
-                if changer.site.resources.driver_of(write).take_back(write, interrupted):
+                driver = changer.site.resources.driver_of(write)
+                if driver.take_back(write, interrupted):
                     edited.append(write.path)
+                driver.release_revert(write)
             except (OSError, LookupError) as error:
                 cause = getattr(error, "strerror", None) or error
-                problems.append(f"{write.path} could not be put back ({cause}).")
+                problems[write.path] = f"{write.path} could not be put back ({cause})."
         for folder in operation.new_folders:
             with contextlib.suppress(OSError):
                 os.rmdir(folder)
-    return edited, [*problems, f"Put that right, then run: {changer.recovery}"] if problems else []
+    return edited, problems
 
 
 def _reload_restored(changer: Changer, operation: Operation) -> Iterator[str]:
@@ -158,9 +169,12 @@ def keep(changer: Changer, op: str) -> Kept:
         operation = changer.journal.get(op)
         if operation is None or not operation.commit or operation.stage not in ("soaking", "kept"):
             return Kept(kept=False)
-        operation.was_kept = True
+        try:
+            changer.journal.save(operation.model_copy(update={"stage": "kept", "was_kept": True}))
+        except OSError as error:  # after a restart, the fix would count as unfinished and be reverted
+            return Kept(kept=False, problem=f"the journal cannot be written: {error.strerror}")
+        _release(changer, operation)
         changer.site.monitor.failure_log.start_at(changer.site.monitor.logs.marks(with_commands=True))
-        changer.journal.note(operation, "kept")
         changer.tidy()
         return Kept(
             kept=True,
@@ -168,6 +182,11 @@ def keep(changer: Changer, op: str) -> Kept:
             patch=render.patch(changer.site, operation.fix, operation.writes),
             undoable=operation.is_undoable,
         )
+
+
+def _release(changer: Changer, operation: Operation) -> None:
+    for write in operation.writes:
+        changer.site.resources.driver(write.path).release_revert(write)
 
 
 def revert_unattended(changer: Changer, issued: float) -> Undone:
@@ -178,9 +197,9 @@ def revert_unattended(changer: Changer, issued: float) -> Undone:
 
 
 def enforce_leases(changer: Changer) -> Undone:
-    """At start there are no leases, so this also replays the journal."""
+    """At start there are no leases, so this also replays the journal. It also retries the reverts that are due."""
     with changer.lock:
-        return _reverted(changer, changer.lapsed())
+        return _reverted(changer, changer.lapsed() + changer.due_retries())
 
 
 def acknowledge(changer: Changer, give_up: bool) -> Undone:
@@ -193,6 +212,7 @@ def acknowledge(changer: Changer, give_up: bool) -> Undone:
         for operation in stuck:
             if give_up and operation.stage == "stuck":
                 changer.journal.note(operation, "abandoned")
+                _release(changer, operation)
         return result
 
 

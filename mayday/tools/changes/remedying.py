@@ -64,5 +64,4 @@ def take_back(changer: Changer, operation: Operation) -> Iterator[str]:
                 kinds.parsed(run.name, run.plan).undo(changer.site)
                 run.stage = "undone"
             except (OSError, LookupError) as error:
-                failure = f"The remedy “{part.title}” could not be undone ({error})."
-                yield f"{failure} Put that right, then run: {changer.recovery}"
+                yield f"The remedy “{part.title}” could not be undone ({error})."

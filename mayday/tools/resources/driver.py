@@ -61,6 +61,7 @@ class Driver(ABC):
     noun: ClassVar[str] = ""  # people read `NOUN KEY` in place of the path
     needs_reload: ClassVar[bool] = True  # a change takes effect only through the service's `reload`
     copyable: ClassVar[bool] = False  # a shadow copy of the service gets its own copy of the resource
+    retries_revert: ClassVar[bool] = True  # trying a failed revert again and again does the service no harm
 
     def __init__(self, context: Context) -> None:
         self.context = context
@@ -180,6 +181,12 @@ class Driver(ABC):
     @abstractmethod
     def place(self) -> str:
         """Returns where writes go now. Each write records this, so a revert goes there even if mayday.toml changes."""
+
+    def secure_revert(self, write: Write) -> None:  # noqa: B027
+        """Sets aside the disk space that taking this write back will need. Raises Untouched if there is none."""
+
+    def release_revert(self, write: Write) -> None:  # noqa: B027
+        """Frees what `secure_revert` set aside. It may run twice."""
 
     @abstractmethod
     def put(self, write: Write) -> None:

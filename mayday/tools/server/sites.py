@@ -64,7 +64,8 @@ class Sites:
         """Runs until told to stop. Each revert has a thread, so that one slow reload holds up no other service."""
         while True:
             for name, changer in list(self._changers.items()):
-                if name not in self._reverting and (changer.lapsed() or changer.is_untidy):
+                has_work = changer.lapsed() or changer.due_retries() or changer.journal.unsaved or changer.is_untidy
+                if has_work and name not in self._reverting:
                     self._reverting.add(name)
                     threading.Thread(target=self._revert_lapsed, args=[changer], daemon=True).start()
             if stop.wait(LEASE_POLL_SECONDS):
@@ -74,6 +75,7 @@ class Sites:
         try:
             for line in operations.enforce_leases(changer).lines:
                 log.info("%s (nobody was attending to it)", line)
+            changer.journal.catch_up()
             if changer.is_untidy:
                 changer.tidy()
         finally:
@@ -85,7 +87,7 @@ class Sites:
         for changer in list(self._changers.values()):
             changer.closing = True
             clear_away(changer.site)
-            if changer.journal.open():
+            if changer.journal.open() or changer.journal.unsaved:
                 threads.append(threading.Thread(target=self._revert_lapsed, args=[changer], daemon=True))
                 threads[-1].start()
         for thread in threads:

@@ -62,6 +62,7 @@ class Operation(BaseModel):
     process: tuple[int, str] | None = None  # the command under way: its id and birth
     healed: bool = False  # every check passed with it in place
     was_kept: bool = False
+    retries_revert: bool = False  # its revert failed in a way that is safe to try again without a person
     applied: Applied | None = None
     reverted: Reverted | None = None
 

@@ -9,13 +9,22 @@ from tests.support import PROJECT
 PRIVATELY = ["unshare", "--map-root-user", "--mount"]
 
 
-@pytest.mark.parametrize(("trouble", "cause"), [("full", "No space left"), ("read-only", "Read-only file system")])
-def test_a_revert_that_the_kernel_refuses_names_the_cause_and_the_command_that_recovers(tmp_path, trouble, cause):
-    probe = [*PRIVATELY, "mount", "-t", "tmpfs", "none", tmp_path]
+@pytest.mark.parametrize(
+    ("trouble", "said"),
+    [
+        ("removed", ""),
+        ("shortened", ""),
+        ("killed and shortened", ""),
+        ("full before", "no room to take it back"),
+        ("read-only", "(Read-only file system). Put that right. Mayday keeps trying; to try at once, run: mayday undo"),
+    ],
+)
+def test_a_full_disk_cannot_stop_a_revert_and_one_that_fails_is_retried(tmp_path, trouble, said):
+    (disk := tmp_path / "disk").mkdir()
+    probe = [*PRIVATELY, "mount", "-t", "tmpfs", "none", disk]
     if not shutil.which("unshare") or subprocess.run(probe, capture_output=True, check=False).returncode:
         pytest.skip("this user may not mount a file system")
-    command = [*PRIVATELY, sys.executable, "-m", "tests.scenarios.crashes.small_disk", tmp_path, trouble]
+    command = [*PRIVATELY, sys.executable, "-m", "tests.scenarios.crashes.small_disk", disk, trouble]
     done = subprocess.run(command, cwd=PROJECT, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr
-    assert cause in done.stdout
-    assert "run: mayday undo --config" in done.stdout
+    assert said in done.stdout

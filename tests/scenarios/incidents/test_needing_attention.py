@@ -8,6 +8,7 @@ from mayday.tools.resources.files import writer
 from tests.support.api import events
 from tests.support.processes import mayday as command
 from tests.support.shop import CONF
+from tests.support.waiting import until
 
 IN_TRIAL = "grep -q 'backend = good' conf/app.conf"
 
@@ -61,8 +62,8 @@ def test_a_revert_that_cannot_write(shop, run_mayday, monkeypatch, number):
     assert os.strerror(number) in incident["reason"]
     assert recover(incident).returncode == 1
     shop.write("run/mended", "")
+    until(lambda: shop.files() == broken, "Mayday's own retry")
     assert recover(incident).returncode == 0
-    assert shop.files() == broken
     mayday.answer(incident, "dismiss")
     mayday.await_status("dismissed")
 

@@ -6,6 +6,7 @@ import pytest
 
 from mayday.rules.fixes.fix import Fix, RunAction
 from mayday.state import State
+from mayday.tools.changes import journal
 from mayday.tools.changes.applying import apply
 from mayday.tools.changes.operations import enforce_leases, keep, revert, undo
 from mayday.tools.changes.tending import tend_operation
@@ -118,13 +119,37 @@ def test_nothing_is_written_if_the_undo_record_cannot_be(shop, site, monkeypatch
     shop.break_config()
     broken, fix = shop.files(), undoing_everything(site)
 
-    def full(descriptor):
-        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-
-    monkeypatch.setattr(os, "fsync", full)
+    monkeypatch.setattr(os, "fsync", no_space)
     result = apply(changer(site), order(fix))
     assert (result.outcome, shop.files()) == ("refused", broken)
     assert "No space left" in result.reason
+
+
+def no_space(descriptor):
+    raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+
+def test_a_fix_counts_as_kept_only_once_the_journal_says_so(shop, site, monkeypatch):
+    shop.break_config()
+    op = applied(site, undoing_everything(site), commit=True)
+    tend_operation(changer(site), op, "passing")
+    with monkeypatch.context() as patched:
+        patched.setattr(os, "fsync", no_space)
+        refused = keep(changer(site), op)
+    assert (refused.kept, site.history.get(op).stage) == (False, "soaking") and "No space left" in refused.problem
+    assert keep(changer(site), op).kept and restarted(site).history.get(op).stage == "kept"
+
+
+def test_a_revert_that_the_journal_missed_is_not_repeated_over_a_later_fix(shop, site, monkeypatch):
+    shop.break_config()
+    fix = undoing_everything(site)
+    trial = applied(site, fix)
+    with monkeypatch.context() as patched:
+        patched.setattr(journal, "write_durably", lambda *_: no_space(0))
+        assert revert(changer(site), trial).stuck is None
+    tend_operation(changer(site), applied(site, fix, commit=True), "passing")
+    assert not enforce_leases(changer(restarted(site))).lines
+    assert shop.read("conf/app.conf") == CONF
 
 
 def test_an_irreversible_action_starts_once_for_its_key(shop, site):

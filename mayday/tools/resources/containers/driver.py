@@ -71,6 +71,7 @@ def _containers(client: "APIClient", place: Place) -> dict[str, list[Listed]]:
 class ComposeImages(DeployDriver):
     name, prefix, noun = "images", "image:", "the image of"
     needs_reload = False  # a new container is a restart, and a reload that pulls or builds would undo the rollback
+    retries_revert = False  # each attempt may stop the container
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)

@@ -108,6 +108,12 @@ class Files(Driver):
     def patch(self, write: Write) -> bytes | None:
         return b"" if os.path.isabs(write.path) else rendering.patch(self.tree, write)
 
+    def secure_revert(self, write: Write) -> None:
+        writer.secure_revert(self.context, write)
+
+    def release_revert(self, write: Write) -> None:
+        writer.release_revert(write)
+
     def put(self, write: Write) -> None:
         writer.put(self.context, write)
 

@@ -14,12 +14,32 @@ from mayday.rules.text.diff import hunks
 from mayday.rules.text.encoding import Text
 from mayday.tools.resources.driver import Context
 from mayday.tools.resources.errors import Untouched, WriteConflict
+from mayday.tools.resources.files import spares
 from mayday.tools.resources.files.tree import read_entry
 from mayday.tools.snapshots.entry import Entry, same
 from mayday.tools.snapshots.history import Write
 
 DRAFT = ".mayday-"
 _mtimes: dict[Path, float] = {}  # the last time that Mayday gave each file
+
+
+def secure_revert(context: Context, write: Write) -> None:
+    """Only a write that gives blocks away can leave its revert without room."""
+    before, after, path = write.before, write.after, Path(write.place) / write.path
+    if before is None or before.kind != "file":
+        return
+    old, kept = context.blobs.get(before.digest), len(context.blobs.get(after.digest)) if after else 0
+    try:
+        block = os.statvfs(path.parent).f_frsize
+        if math.ceil(kept / block) < math.ceil(len(old) / block):
+            spares.hold(path, before.digest, old)
+    except OSError as error:
+        if error.errno in spares.NO_SPACE:
+            raise Untouched(error.errno, f"{error.strerror}, so there would be no room to take it back") from None
+
+
+def release_revert(write: Write) -> None:
+    spares.release(Path(write.place) / write.path)
 
 
 def put(context: Context, write: Write) -> None:
@@ -32,6 +52,15 @@ def put(context: Context, write: Write) -> None:
 
 
 def take_back(context: Context, write: Write, interrupted: bool) -> bool:
+    try:
+        return _take_back(context, write, interrupted)
+    except OSError as error:
+        if error.errno in spares.NO_SPACE and spares.release(Path(write.place) / write.path):
+            return _take_back(context, write, interrupted=True)
+        raise
+
+
+def _take_back(context: Context, write: Write, interrupted: bool) -> bool:
     before, after, root = write.before, write.after, Path(write.place)
     path, held = root / write.path, _read(context, root, write.path)
     if interrupted:
@@ -151,6 +180,8 @@ def _overwrite(path: Path, data: bytes, old: bytes, entry: Entry, mtime: float) 
         _write_whole(descriptor, data, old)
         file.seek(len(data))
         file.truncate()
+        if len(data) < len(old):
+            spares.keep_blocks(path, descriptor, len(old))
         _set_mode(path, entry)
         try:
             os.utime(descriptor, (mtime, mtime))
@@ -179,6 +210,8 @@ def _swap_in(path: Path, data: bytes, entry: Entry, mtime: float, replace: bool)
     try:
         if entry.kind == "link":
             os.symlink(data, draft)
+        elif spares.give_name(path, entry.digest, draft):
+            os.utime(draft, (mtime, mtime))
         else:
             with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
                 file.write(data)
