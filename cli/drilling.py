@@ -15,8 +15,8 @@ from cli.output import say, say_diff
 from cli.record import Record, who
 from mayday.config import Config, Service
 from mayday.errors import UsageError
-from mayday.onboarding import breaks, sabotage
-from mayday.onboarding.breaks import Break
+from mayday.onboarding.drill import breaks, sabotage
+from mayday.onboarding.drill.breaks import Break
 from mayday.plain import one_line
 from mayday.rules import events
 from mayday.rules.status import ANSWERABLE

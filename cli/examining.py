@@ -12,9 +12,10 @@ from temporalio.service import RPCError
 from mayday.config import Config
 from mayday.errors import UsageError
 from mayday.notices.sending import send_test
-from mayday.onboarding import findings, sabotage
-from mayday.onboarding.finding import Finding
-from mayday.onboarding.models import examine_models, examine_servers
+from mayday.onboarding.doctor import findings
+from mayday.onboarding.doctor.finding import Finding
+from mayday.onboarding.doctor.models import examine_models, examine_servers
+from mayday.onboarding.drill import sabotage
 from mayday.state import State
 from mayday.store import services
 from mayday.store.connection import Store

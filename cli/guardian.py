@@ -13,7 +13,7 @@ from cli.holding import await_calm, held, open_operations
 from cli.output import say
 from cli.record import Record
 from mayday.errors import UsageError
-from mayday.onboarding import sabotage
+from mayday.onboarding.drill import sabotage
 from mayday.tools.changes.undoing import undo_everywhere
 from mayday.tools.site import Site
 

@@ -36,7 +36,7 @@ def command(
     from cli import drilling, guardian
     from cli.record import Record
     from mayday.config import load
-    from mayday.onboarding import sabotage
+    from mayday.onboarding.drill import sabotage
 
     config = config.absolute()
     settings = None if restore else drilling.target(load(config, outward=False), service)

@@ -21,7 +21,7 @@ def command(folder: Path, url: str, name: str | None, config: Path) -> None:
     """
     if os.path.lexists(config):
         raise UsageError(f"{config} exists, and is left as it is; name another file with --config")
-    from mayday.onboarding.starter import render, survey
+    from mayday.onboarding.init.starter import render, survey
 
     found = survey(folder, url, name)
     private = "@" in url or "?" in url  # it may hold a password

@@ -1,7 +1,7 @@
 import psutil
 import pytest
 
-from mayday.onboarding import breaks, sabotage
+from mayday.onboarding.drill import breaks, sabotage
 from tests.support.api import events
 from tests.support.processes import Process
 from tests.support.shop import CONF

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mayday.config import load
-from mayday.onboarding import folder, pages, runners
+from mayday.onboarding.init import folder, pages, runners
 from mayday.rules.text.globs import first_match
 from tests.support import PROJECT
 from tests.support.ports import free_port

@@ -9,7 +9,8 @@ import sys
 import pytest
 
 from mayday.config import load
-from mayday.onboarding import managers, nginx, placement, rights, running
+from mayday.onboarding.doctor import placement, rights
+from mayday.onboarding.init import managers, nginx, running
 from mayday.rules.text.globs import first_match
 from tests.support.ports import free_port
 from tests.support.waiting import until

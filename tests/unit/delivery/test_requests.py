@@ -11,7 +11,7 @@ from mayday.delivery.checkouts import Checkout
 from mayday.delivery.errors import NotYet
 from mayday.delivery.forges import open_once
 from mayday.delivery.remote import Remote
-from mayday.onboarding import repository
+from mayday.onboarding.doctor import repository
 from mayday.rules.delivery import request
 from mayday.rules.delivery.drift import Branch, Drift
 from mayday.rules.diagnosis.diagnosis import Diagnosis

@@ -6,8 +6,8 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from mayday.onboarding import layout
-from mayday.onboarding.finding import Finding, some, this_user
+from mayday.onboarding.doctor.finding import Finding, some, this_user
+from mayday.onboarding.init import layout
 from mayday.rules.text.globs import first_match
 from mayday.tools.site import Site
 

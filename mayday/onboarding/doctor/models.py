@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mayday.config import Config
 from mayday.models.chain import DEFAULT_KEY_ENV, borrowed_key, chain, chains
-from mayday.onboarding.finding import Finding
+from mayday.onboarding.doctor.finding import Finding
 from mayday.state import State
 from mayday.tools.site import Site
 

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 import crossplane  # type: ignore[import-untyped]
 
-from mayday.onboarding.pages import port_of
+from mayday.onboarding.init.pages import port_of
 
 STOCK_FILE = Path("/etc/nginx/nginx.conf")
 _PASSES = ("proxy_pass", "fastcgi_pass", "uwsgi_pass", "scgi_pass")

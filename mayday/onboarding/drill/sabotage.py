@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mayday.config import Service
 from mayday.errors import UsageError
-from mayday.onboarding.breaks import Break
+from mayday.onboarding.drill.breaks import Break
 from mayday.state import State
 from mayday.tools.api.messages import Reverted
 from mayday.tools.changes import operations

@@ -12,9 +12,9 @@ from pathlib import Path
 
 import psutil
 
-from mayday.onboarding import runners
-from mayday.onboarding.runners import SAFE_NAME, Runner
-from mayday.onboarding.running import Running, runs_from
+from mayday.onboarding.init import runners
+from mayday.onboarding.init.runners import SAFE_NAME, Runner
+from mayday.onboarding.init.running import Running, runs_from
 from mayday.tools import commands
 
 DOCKER_SECONDS = 10

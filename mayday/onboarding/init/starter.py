@@ -13,7 +13,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from mayday.config.fields import Name, Url
 from mayday.errors import UsageError
-from mayday.onboarding import folder, layout, managers, pages, runners, running
+from mayday.onboarding.init import folder, layout, managers, pages, runners, running
 from mayday.rules.text.globs import first_match
 
 _POLICY = """\

@@ -7,7 +7,7 @@ from mayday.delivery.checkouts import live_checkout
 from mayday.delivery.errors import NotYet
 from mayday.delivery.remote import Remote
 from mayday.delivery.scratch import scratch_clone
-from mayday.onboarding.finding import Finding, this_user
+from mayday.onboarding.doctor.finding import Finding, this_user
 from mayday.rules.delivery.drift import Branch
 from mayday.tools.site import Site
 

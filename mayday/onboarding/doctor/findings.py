@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from mayday.config.service import LogCommand
-from mayday.onboarding import placement, repository, rights
-from mayday.onboarding.finding import Finding, some, this_user
+from mayday.onboarding.doctor import placement, repository, rights
+from mayday.onboarding.doctor.finding import Finding, some, this_user
 from mayday.rules.text.globs import first_match
 from mayday.tools import commands
 from mayday.tools.reading import inspecting

@@ -10,8 +10,8 @@ from urllib.parse import urlsplit
 
 import psutil
 
-from mayday.onboarding import nginx
-from mayday.onboarding.pages import port_of
+from mayday.onboarding.init import nginx
+from mayday.onboarding.init.pages import port_of
 from mayday.rules.diagnosis.endpoints import is_local, product_named
 from mayday.tools.probes import sockets
 

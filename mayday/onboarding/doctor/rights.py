@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from mayday.onboarding.finding import Finding, this_user
+from mayday.onboarding.doctor.finding import Finding, this_user
 from mayday.tools import commands
 from mayday.tools.site import Site
 

@@ -1,0 +1,1 @@
+"""`mayday drill`: breaks a value on purpose, and makes sure that it is put back."""

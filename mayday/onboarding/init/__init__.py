@@ -1,0 +1,1 @@
+"""`mayday init`: reads a folder and the running service, and writes the first mayday.toml."""
