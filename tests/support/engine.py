@@ -28,8 +28,10 @@ events_logger = "file"
 runtime = "crun"
 """
 # Podman keeps locks, caches and network settings in these folders, whatever its options say.
+# crun does not support a mix of cgroup v1 and v2, even for containers that use neither, so it is shown only v1.
 INSIDE = """
 for folder in /run /var/lib /var/cache /var/tmp /dev/shm /etc/containers; do mount -t tmpfs none $folder || exit; done
+[ ! -d /sys/fs/cgroup/unified ] || mount -t tmpfs none /sys/fs/cgroup/unified || exit
 echo '{"default": [{"type": "insecureAcceptAnything"}]}' >/etc/containers/policy.json
 exec podman --root /var/lib/store --runroot /run/store --storage-driver vfs --network-config-dir /run/networks \
     system service --time 0 "$0"
