@@ -1,5 +1,6 @@
 """What an upgrade of installed packages says about a failure."""
 
+import posixpath
 import re
 import shlex
 from collections.abc import Mapping, Sequence
@@ -13,11 +14,11 @@ from mayday.rules.diagnosis.symptoms import Symptoms
 Manager = Literal["pip", "npm", "composer", "apt"]
 LISTED = 5
 _PINS = {
-    "pip": "pip install {name}=={version}",
-    "npm": "npm install {name}@{version}",
-    "composer": "composer require {name}:{version}",
+    "npm": "npm install --prefix {home} {name}@{version}",
+    "composer": "composer require --working-dir {home} {name}:{version}",
     "apt": "apt-get install {name}={version}",
 }
+_IN_ENVIRONMENT = re.compile(r"(.+)/lib/python[\d.]+t?/site-packages")
 
 
 class Upgrade(NamedTuple):
@@ -28,6 +29,17 @@ class Upgrade(NamedTuple):
     new: str | None
     standing: Standing
     modules: tuple[str, ...] = ()  # the names by which code loads it, where they differ from its own
+
+    @property
+    def pin(self) -> str:
+        """The command that installs the old version into this very folder, whichever `pip` is on a person's path."""
+        name, version = shlex.quote(self.name), shlex.quote(self.old or "")
+        if self.manager != "pip":
+            home = shlex.quote(posixpath.dirname(self.folder))
+            return _PINS[self.manager].format(home=home, name=name, version=version)
+        if (inside := _IN_ENVIRONMENT.fullmatch(self.folder)) and not inside[1].endswith("/.local"):
+            return f"{shlex.quote(f'{inside[1]}/bin/python')} -m pip install {name}=={version}"
+        return f"pip install {name}=={version} --upgrade --no-deps --target {shlex.quote(self.folder)}"
 
     @property
     def told(self) -> str:
@@ -69,11 +81,7 @@ def package_finding(upgrades: Sequence[Upgrade], symptoms: Symptoms) -> Finding 
     if len(scored) == 2:
         others = f" Also, {scored[1][1].told}."
     evidence = ("and no error names it", "and the error is raised inside it", "and the error names it")[weight]
-    pin = _PINS[first.manager].format(name=shlex.quote(first.name), version=shlex.quote(first.old or ""))
-    where = "on this host" if first.manager == "apt" else f"in {first.folder}"
-    step = (
-        f"Put the old version back {where}, and restart the service: `{pin}`" if first.old else f"Remove {first.name}."
-    )
+    step = f"Put the old version back, and restart the service: `{first.pin}`" if first.old else f"Remove {first.name}."
     is_alone = all(map(is_inert, symptoms.differences))
     return Finding(
         layer="deploy",

@@ -12,7 +12,7 @@ from tests.support.deploys import BROKEN, VIEWS, diagnosed, git, healthy, write
 
 
 def npm(version):
-    return {"node_modules/.package-lock.json": json.dumps({"packages": {"node_modules/@a/pad": {"version": version}}})}
+    return {"node_modules/@a/pad/package.json": json.dumps({"version": version}), "node_modules/b/package.json": "{}"}
 
 
 def composer(version):
@@ -22,8 +22,12 @@ def composer(version):
 @pytest.mark.parametrize(
     ("record", "error", "command"),
     [
-        (npm, "Error: Cannot find module '@a/pad/left'", "npm install @a/pad@1.0"),
-        (composer, "PHP Fatal error: Uncaught TypeError in /srv/vendor/a/pad/Pad.php:3", "composer require a/pad:1.0"),
+        (npm, "Error: Cannot find module '@a/pad/left'", "npm install --prefix ROOT @a/pad@1.0"),
+        (
+            composer,
+            "PHP Fatal error: Uncaught TypeError in /srv/vendor/a/pad/Pad.php:3",
+            "composer require --working-dir ROOT a/pad:1.0",
+        ),
     ],
 )
 def test_an_upgrade_is_named_with_the_command_that_takes_it_back(shop, open_site, record, error, command):
@@ -34,14 +38,15 @@ def test_an_upgrade_is_named_with_the_command_that_takes_it_back(shop, open_site
     assert not diagnosed(site).leading.rules_out_edits
     shop.log(error)
     found = diagnosed(site).leading
-    assert (found.kind, found.rules_out_edits, command in found.next[0]) == ("package", True, True)
+    assert (found.kind, found.rules_out_edits) == ("package", True)
+    assert command.replace("ROOT", str(shop.root)) in found.next[0]
 
 
-@pytest.mark.parametrize("text", ["", "[1", "[]", '{"packages": 3}', '{"packages": {"a": null}}'])
+@pytest.mark.parametrize("text", ["", "[1", "null", '{"packages": 3}', '{"packages": {"a": null}}'])
 def test_a_record_that_is_halfway_written_changes_no_version(shop, open_site, text):
-    write(shop.root, npm("1.0"))
+    write(shop.root, npm("1.0") | composer("1.0"))
     site = healthy(open_site(shop.settings()))
-    write(shop.root, {"node_modules/.package-lock.json": text})
+    write(shop.root, dict.fromkeys(composer(""), text) | {"node_modules/@a/pad/package.json": text[:-1]})
     shop.outage()
     assert not {"package", "unprobed"} & {each.kind for each in diagnosed(site).findings}
 

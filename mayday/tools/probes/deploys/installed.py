@@ -19,7 +19,7 @@ from mayday.rules.text.globs import segments
 DPKG = Path("/var/lib/dpkg")
 MOST_SOURCES = 12
 # What changes with every install, below each package manager's folder.
-_RECORDS = {"pip": "", "npm": ".package-lock.json", "composer": "composer/installed.json", "apt": "status"}
+_RECORDS = {"pip": "", "npm": "", "composer": "composer/installed.json", "apt": "status"}
 _USUAL: dict[str, Manager] = {
     "*/lib/python*/site-packages": "pip",
     "site-packages": "pip",
@@ -33,7 +33,7 @@ _owners_lock = threading.Lock()
 
 def sources(service: Service, own: list[psutil.Process]) -> dict[str, Manager]:
     """The folders stay as they were named, so that one below a release link follows that link."""
-    starts = {service.root, *(service.root / segments(pattern)[0] for pattern in service.code)}
+    starts = {service.root, service.root / "shared", *(service.root / segments(pattern)[0] for pattern in service.code)}
     found: dict[str, Manager] = {}
     for start in sorted(starts):
         for pattern, manager in _USUAL.items():
@@ -43,6 +43,7 @@ def sources(service: Service, own: list[psutil.Process]) -> dict[str, Manager]:
     for process in own[:3]:
         with contextlib.suppress(psutil.Error, OSError):
             found |= {each: "pip" for each in _python_folders(process) if os.path.realpath(each) not in real}
+            found |= {each: "npm" for each in _node_folders(process) if os.path.realpath(each) not in real}
     return dict([(folder, manager) for folder, manager in found.items() if versions(folder, manager)][:MOST_SOURCES])
 
 
@@ -61,6 +62,13 @@ def _python_folders(process: psutil.Process) -> Iterator[str]:
         yield from filter(os.path.isdir, named)
 
 
+def _node_folders(process: psutil.Process) -> Iterator[str]:
+    """The one in the folder that it runs in, and those that NODE_PATH names."""
+    if os.path.basename(process.exe()).startswith("node"):
+        named = ["node_modules", *filter(None, process.environ().get("NODE_PATH", "").split(":"))]
+        yield from (os.path.normpath(os.path.join(process.cwd(), each)) for each in named)
+
+
 def changed_at(folder: str, manager: Manager) -> float:
     with contextlib.suppress(OSError):
         return os.stat(os.path.join(folder, _RECORDS[manager])).st_ctime
@@ -72,6 +80,8 @@ def versions(folder: str, manager: Manager) -> dict[str, str] | None:
     record = os.path.join(folder, _RECORDS[manager])
     try:
         info = os.stat(record)
+        if manager == "npm":
+            return _node_versions(folder)
         return _read(record, manager, (info.st_ino, info.st_size, info.st_ctime_ns))
     except (OSError, ValueError, LookupError, TypeError, AttributeError):  # an install may be halfway
         return None
@@ -88,10 +98,19 @@ def _read(record: str, manager: Manager, stamp: tuple[int, ...]) -> dict[str, st
             re.findall(r"(?m)^Package: (\S+)\nStatus: \w+ ok installed\n(?:.+\n)*?Version: (\S+)", _essential(text))
         )
     listed = json.loads(text)
-    if manager == "npm":
-        deepest_first = sorted(listed["packages"].items(), key=lambda pair: -pair[0].count("node_modules/"))
-        return {path.rpartition("node_modules/")[2]: str(p["version"]) for path, p in deepest_first if "version" in p}
     return {str(p["name"]): str(p["version"]) for p in (listed["packages"] if isinstance(listed, dict) else listed)}
+
+
+def _node_versions(folder: str) -> dict[str, str]:
+    """npm, Yarn and pnpm each keep a record of their own, but every package has its package.json."""
+    names = (name for pattern in ("[!@]*", "@*/*") for name in glob.iglob(f"{pattern}/package.json", root_dir=folder))
+    files = {os.path.dirname(name): os.path.join(folder, name) for name in names}
+    return {name: _node_version(file, os.stat(file).st_ctime_ns) for name, file in files.items()}
+
+
+@lru_cache(maxsize=20_000)
+def _node_version(file: str, changed: int) -> str:
+    return str(json.loads(Path(file).read_bytes()).get("version", "0"))
 
 
 def _essential(status: str) -> str:
