@@ -8,14 +8,15 @@ from pathlib import Path
 
 from mayday.onboarding.doctor.finding import Finding, some, this_user
 from mayday.onboarding.init import layout
-from mayday.rules.text.globs import first_match
+from mayday.tools.resources.git import work_tree
+from mayday.tools.resources.releases import links
 from mayday.tools.site import Site
 
 
 def examine(site: Site) -> Iterator[Finding]:
     watched = [path for path in site.tracker.look()[0] if site.resources.is_file(path)]
     yield from _links(site, watched)
-    yield from _releases(site, watched)
+    yield from _releases(site)
     yield from _work_tree(site)
 
 
@@ -23,8 +24,8 @@ def _links(site: Site, watched: list[str]) -> Iterator[Finding]:
     real_paths = {os.path.realpath(site.root / path) for path in watched if not (site.root / path).is_symlink()}
     if site.root != Path(os.path.abspath(site.service.root)):
         yield Finding("ok", "files", f"root is really {site.root}")
-    links = [path for path in sorted(watched) if (site.root / path).is_symlink()]
-    targets = {path: os.path.realpath(site.root / path) for path in links}
+    linked = [path for path in sorted(watched) if (site.root / path).is_symlink()]
+    targets = {path: os.path.realpath(site.root / path) for path in linked}
     for pattern in (*site.service.config, *site.service.code):
         if not glob.has_magic(pattern) and os.path.realpath(site.root / pattern) != str(site.root / pattern):
             targets[pattern] = os.path.realpath(site.root / pattern)
@@ -45,32 +46,34 @@ def _links(site: Site, watched: list[str]) -> Iterator[Finding]:
         yield Finding("warn", "files", f"not watched: {some(unseen)}", remedy)
 
 
-def _releases(site: Site, watched: list[str]) -> Iterator[Finding]:
+def _releases(site: Site) -> Iterator[Finding]:
     given = Path(os.path.abspath(site.service.root))
-    if not (releases := layout.releases_around(given)):
-        return
-    link, live = releases.link, releases.link.resolve()
-    remedy = f'set root = "{link.parent}", and start each glob with {link.name}/; `mayday init` writes that'
-    real = [site.root / path for path in watched]
-    idle = [path for path in real if releases.folder in path.parents and live not in path.parents]
-    idle = [path for path in idle if path.parent != releases.folder and releases.folder != link.parent.resolve()]
-    patterns = (*site.service.config, *site.service.code)
-    if given == live:
-        yield Finding("warn", "layout", f"root is one release, so Mayday will not see {link} move on", remedy)
-    elif idle:
-        text = f"the globs match releases that are not live, such as {idle[0]}, so a deploy looks like new files"
-        yield Finding("warn", "layout", text, remedy)
-    elif given != link and not any(first_match(link.name, [pattern.partition("/")[0]]) for pattern in patterns):
-        yield Finding("warn", "layout", f"no glob goes through {link}, so Mayday will not see a deploy", remedy)
-    elif not os.access(link.parent, os.W_OK):
-        text = f"{this_user()} cannot replace {link}, so a bad release cannot be rolled back"
-        yield Finding("warn", "layout", text, f"give {this_user()} write access to {link.parent}")
-    else:
-        yield Finding("ok", "layout", f"release folders: {link} points at {live}")
+    seen = list(links.find(site.service).values())
+    around = (layout.releases_around(folder) for folder in (given, *given.parents[:2]))
+    unseen = next((each.link for each in around if each and given.is_relative_to(each.link.resolve())), None)
+    if unseen and not seen:
+        yield Finding("warn", "layout", f"root is one release, so Mayday will not see {unseen} move on", _anew(unseen))
+    for link in seen:
+        live = link.resolve()
+        by_name = f"{os.path.relpath(live, site.root)}/"
+        if pinned := [each for each in (*site.service.config, *site.service.code) if each.startswith(by_name)]:
+            text = f"{pinned[0]} names one release, so it will match nothing that is live after the next deploy"
+            yield Finding("warn", "layout", text, _anew(link))
+        elif not live.is_dir():
+            yield Finding("warn", "layout", f"{link} points at {live}, which does not exist", "correct the link")
+        elif not os.access(link.parent, os.W_OK):
+            text = f"{this_user()} cannot replace {link}, so a bad release cannot be rolled back"
+            yield Finding("warn", "layout", text, f"give {this_user()} write access to {link.parent}")
+        else:
+            yield Finding("ok", "layout", f"release folders: {link} points at {live}")
+
+
+def _anew(link: Path) -> str:
+    return f'set root = "{link.parent}", and start each glob with {link.name}/; `mayday init` writes that'
 
 
 def _work_tree(site: Site) -> Iterator[Finding]:
-    if not (top := layout.work_tree_of(site.root)):
+    if not (top := work_tree.find(site.service)):
         return
     if not shutil.which("git"):
         yield Finding("warn", "layout", f"{top} is a git work tree, but git is not installed", "install git")

@@ -157,13 +157,14 @@ def test_doctor_tests_the_right_to_reload_without_reloading(shop, open_site, sta
         ("app", "current/*.py", "ok release folders"),
         ("app/current", "*.py", "ok release folders"),
         ("app/releases/2", "*.py", "warn root is one release"),
-        ("app", "releases/**/*.py", "warn the globs match releases that are not live"),
-        ("app", "releases/2/*.py", "warn no glob goes through"),
+        ("app/releases/2/src", "*.py", "warn root is one release"),
+        ("app", "releases/**/*.py", "ok release folders"),
+        ("app", "releases/2/*.py", "warn releases/2/*.py names one release"),
     ],
 )
 def test_doctor_warns_of_globs_that_cannot_follow_a_deploy(tmp_path, open_site, root, glob, expected):
     for release in ("1", "2"):
-        (tmp_path / "app/releases" / release).mkdir(parents=True)
+        (tmp_path / "app/releases" / release / "src").mkdir(parents=True)
         (tmp_path / "app/releases" / release / "a.py").touch()
     (tmp_path / "app/current").symlink_to("releases/2")
     check = {"name": "runs", "command": ["true"]}
