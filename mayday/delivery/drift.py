@@ -28,8 +28,9 @@ def drift_of(site: Site, op: str) -> Drifting:
     if write := kept.rollback:
         driver = deploy_driver(site, write.path)
         assert driver and write.before and write.after
+        ahead = "repository" if kept.span or site.service.git else "latest deploy"
         summary = (
-            f"Production is behind its repository: Mayday rolled {driver.label(write.path)} back from"
+            f"Production is behind its {ahead}: Mayday rolled {driver.label(write.path)} back from"
             f" {driver.short(write.before)} to {driver.short(write.after)}."
         )
         advice = "Deploying the same version again will break it again."

@@ -7,7 +7,7 @@ from mayday.rules.deploys import blame
 from mayday.rules.deploys.blame import Suspect
 from mayday.rules.deploys.deploy import SHORT_HASH, Commit, Deploy
 from mayday.rules.diagnosis.diagnosis import Finding
-from mayday.rules.diagnosis.suspicion import is_inert
+from mayday.rules.diagnosis.suspicion import NAMED, Suspicion, is_inert
 from mayday.rules.diagnosis.symptoms import Symptoms
 from mayday.rules.value import clip
 
@@ -71,6 +71,14 @@ def _evidence(moved: Moved, symptoms: Symptoms) -> tuple[str, bool]:
     return "", named
 
 
+def _spares_edits(moved: Moved, symptoms: Symptoms) -> bool:
+    """Whether the error's own words point at the deploy, and nothing points at an edit."""
+    spoken, suspicion = symptoms.clues.spoken, Suspicion(symptoms.health, [error.text for error in symptoms.errors])
+    lost = (file.name for file in moved.deploy.files[: blame.MOST_FILES] if file.what == "removed")
+    is_named = any(map(spoken.mentions_file, lost)) or any(blame.word_named(each, spoken) for each in moved.commits)
+    return (moved.deploy.dangles or is_named) and all(suspicion.of(each) < NAMED for each in symptoms.differences)
+
+
 def deploy_finding(moved: Moved, symptoms: Symptoms) -> Finding:
     deploy, what = moved.deploy, _what_moved(moved)
     evidence, named = _evidence(moved, symptoms)
@@ -100,7 +108,8 @@ def deploy_finding(moved: Moved, symptoms: Symptoms) -> Finding:
         "made_here": deploy.made_here,
         "rollback": {} if deploy.obstacle else {moved.path: moved.version},
     }
-    is_whole_story = moved.standing in ("fresh", "untested") and not (edits or deploy.made_here or deploy.obstacle)
+    has_rival = bool(edits) and not _spares_edits(moved, symptoms)
+    is_whole_story = moved.standing in ("fresh", "untested") and not (has_rival or deploy.made_here or deploy.obstacle)
     return Finding(
         layer="deploy",
         kind=deploy.kind,

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from mayday.rules.approval.gate import Gate, Level
 from mayday.rules.diagnosis.diagnosis import BLAMES_AN_EDIT, Diagnosis
-from mayday.rules.fixes.fix import Fix
+from mayday.rules.fixes.fix import Fix, Restore
 from mayday.rules.fixes.verdict import Attempt
 from mayday.rules.investigation.hypothesis import Hypothesis
 
@@ -37,6 +37,12 @@ def _start_failed(attempts: Sequence[Attempt]) -> bool:
     return any(not attempt.fix.changes and attempt.verdict == "refuted" for attempt in attempts)
 
 
+def _rollback_failed(attempts: Sequence[Attempt]) -> bool:
+    """The deploy was then not the whole cause, so the edits that came with it are suspects again."""
+    refuted = (part for attempt in attempts if attempt.verdict == "refuted" for part in attempt.fix.parts)
+    return any(isinstance(part, Restore) and part.back_to for part in refuted)
+
+
 def _has(diagnosis: Diagnosis, kind: str) -> bool:
     return any(finding.kind == kind for finding in diagnosis.findings)
 
@@ -49,7 +55,7 @@ def restraint(
     Any gate but `auto` keeps the fix off the live service, until a copy has proved it or a person has approved it.
     """
     fix, grounds = hypothesis.fix or Fix(), hypothesis.grounds
-    elsewhere = rules_out_edits(diagnosis, attempts)
+    elsewhere = rules_out_edits(diagnosis, attempts) and not (grounds == "change" and _rollback_failed(attempts))
     if _has(diagnosis, "too_rare"):
         return Gate(level="never", reasons=("the failure is too rare for a trial to prove a fix",))
     if not fix.parts:

@@ -73,9 +73,12 @@ class Restore(_Change):
     kind: Literal["restore"] = "restore"
     base: str | None
     source: str | None
+    back_to: str = ""  # what people call the healthy version, if this rolls a deploy back
 
     @property
     def summary(self) -> str:
+        if self.back_to:
+            return f"roll {self.name} back to {self.back_to}"
         return f"{'restore' if self.source else 'remove'} {self.name}"
 
 

@@ -80,7 +80,8 @@ class DeployDriver(ValueDriver):
         """`new` names a healthy version: by the start of its digest, or as people see it."""
         for old in self.context.generations.versions(path):
             if draft.new in (old.digest[:VERSION_CHARS], self.short(old), self.text(old)):
-                return [Restore(path=path, label=self.label(path), base=entry and entry.digest, source=old.digest)]
+                base, back_to = entry and entry.digest, self.context.vault.redact(self.short(old))
+                return [Restore(path=path, label=self.label(path), base=base, source=old.digest, back_to=back_to)]
         raise Refused(f"{self.label(path)} can only go back to a version that has been healthy")
 
     def planned(self, path: str, before: Entry | None, parts: Sequence[Change]) -> Entry | None:

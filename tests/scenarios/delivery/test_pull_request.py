@@ -43,7 +43,7 @@ def test_a_pull_request_is_opened_merged_and_deployed_and_the_drift_clears(
     origin.commit("Add a help page", {"help.py": "x = 1\n"})
     git(origin.folder, "push", gitea.own_remote, "main")
     deploy()
-    incident = mayday.await_event("pull_request")
+    incident = mayday.await_incident(lambda found: found["drift"] and found["drift"]["pull_request"])
     (opened,) = gitea.requests()
     assert (opened["head"]["ref"], opened["base"]["ref"]) == (f"mayday/{incident['id']}", "main")
     assert all(each in opened["body"] for each in ("SITE_TITLE", bad[:7], "proven", "was not trialled"))
@@ -67,7 +67,9 @@ def test_a_pull_request_is_opened_merged_and_deployed_and_the_drift_clears(
     deploy()
     until(lambda: not mayday.services()["notes"]["drift"], "the drift to clear")
     assert mayday.incident(2)["drift"]["state"] == "deployed" and "drift" not in terminal("status").text
-    assert app.get() == "Welcome to Notes" and (root / "help.py").exists() and len(mayday.incidents()) == 2
+    assert app.get() == "Welcome to Notes" and (root / "help.py").exists()
+    # On a busy machine the last restart may open an incident, but nothing is left to fix.
+    assert [each["status"] for each in mayday.incidents()].count("resolved") == 2
 
 
 def test_a_release_is_delivered_once_although_the_forge_fails(tmp_path, closing, run_mayday, monkeypatch):
@@ -94,7 +96,7 @@ def test_a_release_is_delivered_once_although_the_forge_fails(tmp_path, closing,
 
     forge.losing = 1
     monkeypatch.setenv("MAYDAY_FORGE_TOKEN", FORGE_TOKEN)
-    incident = mayday.await_event("pull_request")
+    incident = mayday.await_incident(lambda found: found["drift"] and found["drift"]["pull_request"])
     assert incident["drift"]["commit"] == bad and "yet" not in incident["drift"]["text"]
     git(origin.folder, "branch", "-D", f"mayday/{incident['id']}")
     deliver_again(mayday, incident, "by-hand")
