@@ -10,7 +10,6 @@ from mayday.tools.api import table
 
 TOOLS = frozenset({"snapshot_diff"})
 LEAST = 0.5  # a less certain finding is shown, and nothing is tried for it
-STEPS_BACK = 4  # patrols may have recorded an upgrade as healthy, piece by piece, while the old process served on
 FIRST, LATER, LAST = 0.95, 0.55, 0.3
 
 
@@ -39,7 +38,7 @@ async def investigate(brief: Brief, desk: Desk) -> list[Hypothesis]:
     for pending in (each for each in findings if each not in moved):
         if pending == diagnosis.leading:
             found += [_staked(pending, Fix(parts=(RunAction(name=name),)), 0.97) for name in diagnosis.actions[:1]]
-        if not moved and (edits := await _upgrade_with(pending.subject, desk)):
+        if not moved and (edits := await _upgrade(pending, desk)):
             found.append(_staked(pending, Fix(parts=tuple(each.undo for each in edits)), FIRST))
     rollbacks = [{**each.details["rollback"]} for each in moved]
     # The parts of one deploy, such as two images, go back together if neither heals alone.
@@ -73,17 +72,9 @@ def _staked(finding: Finding, fix: Fix, confidence: float) -> Hypothesis:
     )
 
 
-async def _upgrade_with(migration: str, desk: Desk) -> list[Difference]:
-    """The migration's file, and every edit that is tied to it. It is empty if no other edit is."""
-    widest: list[Difference] = []
-    for back in range(STEPS_BACK if migration else 0):
-        read = await desk.call(table.snapshot_diff, back=back)
-        if read is None or back >= read.generations:
-            break
-        by_id = {part_id(each.undo): each for each in read.differences}
-        group = [key for key, each in by_id.items() if each.path == migration]
-        for key in group:  # the list grows as it is read
-            near = (other for other, each in by_id.items() if key in each.needs or other in by_id[key].needs)
-            group += [other for other in near if other not in group]
-        widest = max(widest, [by_id[key] for key in group], key=len)
-    return widest if len(widest) > 1 else []
+async def _upgrade(pending: Finding, desk: Desk) -> list[Difference]:
+    """The edits that the probe takes for the upgrade. It is empty if one of them has changed since."""
+    wanted = pending.details.get("upgrade")
+    read = await desk.call(table.snapshot_diff, back=pending.details["back"]) if wanted else None
+    found = [each for each in read.differences if part_id(each.undo) in wanted] if read and wanted else []
+    return found if len(found) == len(wanted or ()) else []

@@ -138,6 +138,14 @@ class App:
         } | keys
 
 
+@contextlib.contextmanager
+def deploying(mayday, app):
+    mayday.post("/api/services/notes/pause")
+    yield
+    app.restart()
+    mayday.post("/api/services/notes/resume")
+
+
 def healthy(site):
     assert patrol(site).recorded
     return site

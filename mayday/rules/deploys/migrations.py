@@ -7,31 +7,70 @@ from typing import NamedTuple
 from mayday.rules.diagnosis.diagnosis import Finding
 
 
+class Launch(NamedTuple):
+    """How Mayday runs a framework's command."""
+
+    language: str
+    script: str  # marks the folder that the command runs in
+    arguments: tuple[str, ...]  # for the language's interpreter
+
+
 class Framework(NamedTuple):
     name: str
     files: str  # a pattern for the paths of its migrations; the group is how its ledger names one
     command: str = ""
     ledger: tuple[str, str] | None = None  # the table and column that list every migration which has run
+    launch: Launch | None = None
 
 
 FRAMEWORKS = (
-    Framework("Django", r"migrations/(\d{4}_\w+)\.py", "python manage.py migrate", ("django_migrations", "name")),
-    Framework("Alembic", r"(?:alembic|migrations?|db)/versions/(?!__)([\w.-]+)\.py", "alembic upgrade head"),
-    Framework("Rails", r"db/migrate/(\d+)_\w+\.rb", "bin/rails db:migrate", ("schema_migrations", "version")),
-    Framework("Laravel", r"database/migrations/(\w+)\.php", "php artisan migrate --force", ("migrations", "migration")),
+    Framework(
+        "Django",
+        r"migrations/(\d{4}_\w+)\.py",
+        "python manage.py migrate",
+        ("django_migrations", "name"),
+        Launch("python", "manage.py", ("manage.py", "migrate", "--noinput")),
+    ),
+    Framework(
+        "Alembic",
+        r"(?:alembic|migrations?|db)/versions/(?!__)([\w.-]+)\.py",
+        "alembic upgrade head",
+        launch=Launch("python", "alembic.ini", ("-m", "alembic", "upgrade", "head")),
+    ),
+    Framework(
+        "Rails",
+        r"db/migrate/(\d+)_\w+\.rb",
+        "bin/rails db:migrate",
+        ("schema_migrations", "version"),
+        Launch("ruby", "bin/rails", ("bin/rails", "db:migrate")),
+    ),
+    Framework(
+        "Laravel",
+        r"database/migrations/(\w+)\.php",
+        "php artisan migrate --force",
+        ("migrations", "migration"),
+        Launch("php", "artisan", ("artisan", "migrate", "--force")),
+    ),
     Framework("Prisma", r"prisma/migrations/(\w+)/migration\.sql", "npx prisma migrate deploy"),
     Framework("", r"migrat(?:e|ions?)/(?:\w+/)?((?:V|Version|m)?\d[\w.-]*)\.(?:sql|py|rb|php|[cm]?js|ts|go|exs)"),
+    Framework("", r"(?:migrat\w+|upgrades?|updates?|schema|sql|db)/(?:\w+/)?([\w.-]*?\d[\w.-]*)\.sql"),
 )
 _QUOTE = r"""\\?["'`]?"""
 _NAME = rf"{_QUOTE}([\w.]+){_QUOTE}"
 _MISSING = re.compile(
-    rf"no such (?:column|table): {_NAME}|has no column named {_NAME}|Unknown column {_NAME}"
+    rf"no such (?:column|table): {_NAME}|has no column named {_NAME}|(?:Unknown column|Invalid column name) {_NAME}"
     rf"|(?:column|relation|table) {_NAME}(?: of relation \S+)? does(?: not|n't) exist",
     re.IGNORECASE,
 )
 _SAYS_PENDING = re.compile(
-    r"PendingMigrationError|migrations are pending|\d+ unapplied migration|Target database is not up to date",
+    r"PendingMigrationError|migrations are pending|\d+ unapplied migration|Target database is not up to date"
+    r"|\bpending (?:database |schema )?migrations?\b(?<!no pending migrations)"
+    r"|\b(?:database|schema)(?: version)?(?: \S+)? is (?:not up.to.date|out.of.date|outdated|too old|older than|behind)"
+    r"|\b(?:database|schema) (?:upgrade|update|migration) (?:is )?(?:required|needed)",
     re.IGNORECASE,
+)
+_BROUGHT = re.compile(
+    r"""(?i)["'`](\w+)["'`]|(?<![:\w]):(\w+)|\b(?:add(?: column)?|create table|to)(?: if not exists)?\s+(\w+)"""
 )
 _VERB = re.compile(r"(?<![a-z])(add|create|rename|remove|drop|delete)", re.IGNORECASE)
 
@@ -57,6 +96,16 @@ def missing_names(errors: str) -> list[str]:
     """The columns and tables that the database says it lacks, without their qualifiers."""
     names = (next(filter(None, found.groups())).strip(".").rpartition(".")[2] for found in _MISSING.finditer(errors))
     return list(dict.fromkeys(filter(None, names)))
+
+
+def brought_names(source: str) -> set[str]:
+    """The columns and tables that a migration may bring: what it quotes, and what its SQL adds."""
+    return {next(filter(None, groups)) for groups in _BROUGHT.findall(source)}
+
+
+def stems(names: Iterable[str]) -> set[str]:
+    """What `due_date`, `dueDate` and `due_date_id` share, because code seldom spells a column as its table does."""
+    return {name.removesuffix("_id").replace("_", "").lower() for name in names}
 
 
 def says_pending(errors: str) -> bool:
@@ -90,10 +139,11 @@ def caution(migrations: list[Migration]) -> str:
 def pending_finding(migration: Migration | None, missing: str | None, is_new: bool) -> Finding:
     """`is_new` says that the migration came after the service was healthy, or that the service calls it pending."""
     framework = migration.framework if migration else FRAMEWORKS[-1]
-    summary = (
-        f"The migration {migration.path} has not been applied" if migration else "A migration has not been applied"
-    )
-    summary += f": the code uses `{missing}`, which the database lacks." if missing else ", as the service reports."
+    if migration:
+        summary = f"A migration has not been applied: {migration.path}."
+    else:
+        summary = f"A migration has {'probably ' * bool(missing)}not been applied."
+    summary += f" The code uses `{missing}`, which the database lacks." if missing else " The service says so."
     how = f": `{framework.command}`" if framework.command else "."
     return Finding(
         layer="deploy",

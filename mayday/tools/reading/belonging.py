@@ -44,9 +44,9 @@ def tied(site: Site, healthy: Generation, differences: list[Difference]) -> list
         return differences
     paths = {each.path for each in edits}
     now, then = (
-        {path: _lines(site, state.get(path)) for path in paths} for state in (site.tracker.latest, healthy.entries)
+        {path: lines_of(site, state.get(path)) for path in paths} for state in (site.tracker.latest, healthy.entries)
     )
-    pieces = [_piece(site, each, now[each.path], then[each.path]) for each in edits]
+    pieces = [piece_of(site, each, now[each.path], then[each.path]) for each in edits]
     names = ({path: ties.names_in(lines) for path, lines in side.items()} for side in (now, then))
     needs = {
         each.undo: tuple(part_id(edits[at].undo) for at in sorted(others))
@@ -55,14 +55,14 @@ def tied(site: Site, healthy: Generation, differences: list[Difference]) -> list
     return [each.model_copy(update={"needs": needs.get(each.undo, ())}) for each in differences]
 
 
-def _lines(site: Site, entry: Entry | None) -> list[str]:
+def lines_of(site: Site, entry: Entry | None) -> list[str]:
     with contextlib.suppress(LookupError):
         if entry and entry.kind == "file" and (text := Text.of(site.blobs.get(entry.digest))):
             return [decode(line).rstrip() for line in text.lines]
     return []
 
 
-def _piece(site: Site, difference: Difference, now: list[str], then: list[str]) -> ties.Piece:
+def piece_of(site: Site, difference: Difference, now: list[str], then: list[str]) -> ties.Piece:
     undo, is_code = difference.undo, site.area(difference.path) == "code"
     if not isinstance(undo, RestoreLines):
         return ties.Piece(difference.path, now, then, is_code, is_shared=True, whole_file=not (now and then))

@@ -8,17 +8,9 @@ import sys
 import pytest
 
 from tests.support.api import verdicts
-from tests.support.deploys import BROKEN, VIEWS, contents, git, point, write
+from tests.support.deploys import BROKEN, VIEWS, contents, deploying, git, point, write
 
 pytestmark = pytest.mark.slow
-
-
-@contextlib.contextmanager
-def deploying(mayday, app):
-    mayday.post("/api/services/notes/pause")
-    yield
-    app.restart()
-    mayday.post("/api/services/notes/resume")
 
 
 def test_a_bad_release_is_rolled_back_and_no_release_is_touched(releases, serve, run_mayday):
@@ -130,7 +122,7 @@ def unmigrated(tmp_path, serve, run_mayday):
 def test_an_upgrade_whose_migration_never_ran_goes_back_whole(unmigrated):
     mayday, app, root = unmigrated()
     waiting = mayday.await_approval()
-    assert "migrations/0002_pin.py has not been applied" in waiting["diagnosis"]["summary"]
+    assert "has not been applied: migrations/0002_pin.py" in waiting["diagnosis"]["summary"]
     assert "python manage.py migrate" in waiting["diagnosis"]["next"][0]
     assert verdicts(waiting) == []
     mayday.decide(waiting)

@@ -1,12 +1,16 @@
 """Which processes served while the service was healthy. A process that began before a deploy may never have read it."""
 
 import contextlib
+import os
+import re
 import time
+from pathlib import Path
 
 import psutil
 
 from mayday.rules.value import Value
 from mayday.tools import commands
+from mayday.tools.probes import processes
 from mayday.tools.site import Site
 
 MOST_PROCESSES = 20
@@ -49,3 +53,19 @@ def outlived(site: Site) -> float | None:
 
 def restarted(site: Site) -> bool:
     return outlived(site) is not None or not _healthy(site)
+
+
+def worker_in(site: Site, language: str) -> psutil.Process | None:
+    """A process of the service in that language, outside any container. A master may keep rights that workers drop."""
+    found = []
+    for process in processes.own_processes(site)[:MOST_PROCESSES]:
+        with contextlib.suppress(psutil.Error, OSError):
+            is_here = os.path.samefile(f"/proc/{process.pid}/root", "/")
+            if is_here and os.path.basename(process.exe()).startswith(language) and any(process.environ().values()):
+                found.append((process.uids().effective == 0, process.pid, process))
+    return min(found)[2] if found else None
+
+
+def groups_of(process: psutil.Process) -> list[int]:
+    listed = re.search(r"(?m)^Groups:(.*)$", Path(f"/proc/{process.pid}/status").read_text(errors="replace"))
+    return list(map(int, listed[1].split())) if listed else []

@@ -3,6 +3,7 @@
 from mayday.tools.resources.host.ending import EndOrphans
 from mayday.tools.resources.host.freeing import FreeSpace
 from mayday.tools.resources.host.making import MakeFolder
+from mayday.tools.resources.host.migrating import RunMigrations
 from mayday.tools.resources.host.moving import MoveAside
 from mayday.tools.resources.host.owning import RestoreRights
 from mayday.tools.resources.host.remedy import Remedy
@@ -20,6 +21,7 @@ REMEDIES: list[type[Remedy]] = [
     EndSessions,
     RestartUnit,
     PutBackUnit,
+    RunMigrations,
 ]
 
 

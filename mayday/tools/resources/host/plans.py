@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 
 from mayday.disk import write_durably
-from mayday.rules.approval.gate import PartFacts
+from mayday.rules.approval.gate import Gate, PartFacts
 from mayday.rules.approval.protection import protected_by
 from mayday.rules.fixes.fix import Fix, RunRemedy
 from mayday.rules.value import short_hash
@@ -66,6 +66,7 @@ def facts(site: Site, remedy: Remedy) -> PartFacts:
         path=site.vault.redact(f"{remedy.name} {remedy.subject}"),
         irreversible=not remedy.reversible,
         protected=_protected(site, remedy.paths),
+        gate=Gate(level="ask-first", reasons=(remedy.caution,)) if remedy.caution else None,
     )
 
 

@@ -27,6 +27,7 @@ class Remedy(Value):
     name: ClassVar[str]  # journals store it
     reversible: ClassVar[bool] = False  # an irreversible remedy has no trial, because running it is committing it
     reload: ClassVar[Reload] = "if needed"
+    caution: ClassVar[str] = ""  # why a person is asked first even under `auto`, as a clause
 
     subject: str  # what it is for, such as a disk. The same name and subject count as the same remedy, needed again.
     controllable: bool = True  # False if the service would stay healthy after `undo`, so that a control shows nothing
