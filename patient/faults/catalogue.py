@@ -6,6 +6,7 @@ from typing import Literal
 
 from patient.faults.changes import (
     APP_INI,
+    Abandon,
     Backlog,
     Damage,
     Delete,
@@ -13,6 +14,7 @@ from patient.faults.changes import (
     Edit,
     Expose,
     Litter,
+    LoseFolder,
     MoveDatabase,
     NewMarket,
     Provider,
@@ -20,7 +22,7 @@ from patient.faults.changes import (
     Signal,
 )
 
-Kind = Literal["config", "settings", "code", "no-snapshot", "process", "state", "outside", "trap"]
+Kind = Literal["config", "settings", "code", "no-snapshot", "process", "state", "host", "outside", "trap"]
 ROUTES, SECRETS, TAX, VIEWS = "config/routes.ini", "config/secrets.env", "config/tax.json", "app/views.py"
 
 
@@ -240,6 +242,11 @@ _NOT_UNDOABLE = (
         one_of(NewMarket("PT", 23), NewMarket("FI", 25.5), NewMarket("PL", 23)),
         leeway=r'^\s*"(PT|FI|PL|SE)":',
     ),
+    Fault(
+        "abandoned-update", "Leave a dead updater's maintenance flag", "host", one_of(Abandon("var/maintenance.flag"))
+    ),
+    Fault("swept-folder", "Have a clean-up job remove the cache's folder", "host", one_of(LoseFolder("var/cache"))),
+    Fault("lost-at-reboot", "Reboot, and lose the folder of the pid file", "host", one_of(LoseFolder("run", True))),
     Fault(
         "provider-outage",
         "Take the billing provider down",

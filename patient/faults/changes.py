@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import signal
+import subprocess
 import time
 from dataclasses import dataclass
 from typing import Protocol
@@ -125,6 +126,41 @@ class Litter:
 
     def mend(self, patient: Patient) -> None:
         patient.ctl(self.action)
+
+
+@dataclass(frozen=True)
+class Abandon:
+    """A flag that holds the id of a process which has ended."""
+
+    path: str
+
+    def possible(self, patient: Patient) -> bool:
+        return not (patient.root / self.path).exists()
+
+    def do(self, patient: Patient) -> None:
+        patient.write(self.path, subprocess.check_output(["sh", "-c", "echo $$"], text=True))
+
+    def mend(self, patient: Patient) -> None:
+        (patient.root / self.path).unlink(missing_ok=True)
+
+
+@dataclass(frozen=True)
+class LoseFolder:
+    """With `at_reboot`, the server is stopped first."""
+
+    path: str
+    at_reboot: bool = False
+
+    def possible(self, patient: Patient) -> bool:
+        return (patient.root / self.path).exists()
+
+    def do(self, patient: Patient) -> None:
+        if self.at_reboot:
+            patient.ctl("stop")
+        shutil.rmtree(patient.root / self.path)
+
+    def mend(self, patient: Patient) -> None:
+        (patient.root / self.path).mkdir(exist_ok=True)
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from collections import Counter
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
@@ -12,6 +13,8 @@ from .billing import Billing
 from .books import Books
 from .config import Config
 from .pool import Pool
+
+UPDATING = Path("var/maintenance.flag")
 
 
 def money(cents: float, currency: str = "EUR") -> str:
@@ -71,6 +74,6 @@ class Request:
         return Response(self.site.templates.get_template(template).render(shared | values), status)
 
     def page(self, template: str, **values: object) -> Response:
-        if self.settings["maintenance"] != "off":
+        if self.settings["maintenance"] != "off" or UPDATING.exists():
             raise Refusal(503, "the site is closed for maintenance")
         return self.render(template, 200, banner=self.settings["banner"], **values)
