@@ -11,6 +11,7 @@ from temporalio.service import RPCError, RPCStatusCode
 from activities import signals
 from activities.host import Ref, announce, host, stored, tool
 from activities.incident.ending import Dismissal, dismiss
+from activities.warning import warn
 from mayday.config import Service
 from mayday.rules.value import Value
 from mayday.rules.watch import Standing, Told, news_of, next_step, patrol_deadline
@@ -37,7 +38,7 @@ class Sighting(Value):
 
 @activity.defn(name="watch")
 async def watch(order: Watch) -> Sighting:
-    name, tended = order.service, 0.0
+    name, tended, warned = order.service, 0.0, None
     host().watches[name] = me = object()
     standing = await stored(services.standing, name)
     due = time.monotonic()
@@ -64,6 +65,8 @@ async def watch(order: Watch) -> Sighting:
             )
             if host().watches[name] is me and (sighting := await _sighting(name, patrol, standing, order.told)):
                 return sighting
+            if patrol.warnings is not None and patrol.warnings != warned and await warn(name, patrol.warnings):
+                warned = patrol.warnings
         await asyncio.sleep(min(max(0, due - time.monotonic()), TEND_SECONDS))
     return Sighting(step="superseded")
 

@@ -13,7 +13,9 @@ from temporalio.service import RPCError
 from activities.host import Ref, announce, host, step_key, stored
 from mayday.config.outside import Notify
 from mayday.notices import paging, sending
+from mayday.notices.message import Message, without_incident
 from mayday.rules import events
+from mayday.rules.host.outlook import EarlyWarning
 from mayday.rules.value import Value, short_hash
 from mayday.store.incident import notices
 
@@ -39,6 +41,7 @@ class Delivery(Value):
     notice: str
     target: str
     posted_at: float
+    warning: Message | None = None  # an early warning has no incident in the store, so it travels here
 
 
 @activity.defn(name="post_notice")
@@ -50,9 +53,7 @@ async def post_notice(happening: Happening) -> None:
 async def post(ref: Ref, event: str, key: str) -> None:
     """Posts a notice from inside any activity. Notices with the same key are delivered once."""
     incident = ref.incident
-    targets = sending.by_id(host().config.current.notify)
-    wanted = [name for name, target in targets.items() if paging.wants(target, event)]
-    if not wanted:
+    if not (wanted := _wanting(event)):
         return
     notice = short_hash(key)
     await stored(notices.draft, incident, notice, event)
@@ -63,6 +64,23 @@ async def post(ref: Ref, event: str, key: str) -> None:
         await asyncio.gather(*map(_post, deliveries))
     except RPCError as error:
         raise ApplicationError(f"Temporal did not take the notice: {error.status.name}") from None
+
+
+async def post_warning(service: str, warning: EarlyWarning) -> None:
+    """Raises RPCError if Temporal does not take it. A repeat on the same day has the same id."""
+    now = time.time()
+    notice = short_hash(service, warning.key, str(now // 86400))
+    name = f"{service}-warning-{notice[:8]}"
+    message = without_incident(notice, "warning", name, service, warning.text)
+    for target in _wanting("warning"):
+        await _post(
+            Delivery(incident=name, event="warning", notice=notice, target=target, posted_at=now, warning=message)
+        )
+
+
+def _wanting(event: str) -> list[str]:
+    targets = sending.by_id(host().config.current.notify)
+    return [name for name, target in targets.items() if paging.wants(target, event)]
 
 
 async def _post(delivery: Delivery) -> None:
@@ -81,7 +99,7 @@ async def _post(delivery: Delivery) -> None:
 @activity.defn(name="deliver_notice")
 async def deliver_notice(delivery: Delivery) -> None:
     """Fails, to be retried, for as long as that can help."""
-    message = await stored(notices.unsent, delivery.incident, delivery.notice, delivery.target)
+    message = delivery.warning or await stored(notices.unsent, delivery.incident, delivery.notice, delivery.target)
     if message is None:
         return
     targets = sending.by_id(host().config.current.notify)
@@ -90,7 +108,7 @@ async def deliver_notice(delivery: Delivery) -> None:
         return
     name = f"notify[{list(targets).index(delivery.target)}] ({target.kind})"
     try:
-        await sending.send(target, message.model_copy(update={"link": _link(delivery.incident)}))
+        await sending.send(target, message.model_copy(update={"link": _link(delivery)}))
     except sending.Undelivered as failure:
         age = time.time() - delivery.posted_at
         gives_way = failure.unexplained and age > GIVES_WAY_SECONDS and await _holds_up_another(delivery, target)
@@ -108,16 +126,20 @@ async def _holds_up_another(delivery: Delivery, target: Notify) -> bool:
     return any(message.id != delivery.notice and paging.wants(target, message.event) for message in waiting)
 
 
-def _link(incident: str) -> str | None:
+def _link(delivery: Delivery) -> str | None:
     page = host().config.current.web.url
     with contextlib.suppress(OSError):  # no page has run with this state folder
         page = page or (host().state.folder / "url").read_text().strip()
-    return page and f"{page.rstrip('/')}/incidents/{quote(incident)}"
+    path = "" if delivery.warning else f"incidents/{quote(delivery.incident)}"
+    return page and f"{page.rstrip('/')}/{path}"
 
 
 async def _record(delivery: Delivery, outcome: str, delivered: bool, last: bool = True) -> None:
     text = f"the notice `{delivery.event}` {outcome}"
     notified = events.Notified(event=delivery.event, delivered=delivered)
-    new = await stored(notices.record, delivery.incident, delivery.notice, delivery.target, text, notified, last)
+    if delivery.warning:
+        new = last or activity.info().attempt == 1
+    else:
+        new = await stored(notices.record, delivery.incident, delivery.notice, delivery.target, text, notified, last)
     if new and not delivered:
         announce(delivery.incident, text)

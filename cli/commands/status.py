@@ -65,5 +65,7 @@ def _lines(service: dict[str, Any]) -> Iterator[str]:
             yield f"  {'warn' if check['advisory'] else 'FAIL'} {check['name']}: {one_line(check['detail'], 160)}"
     for drift in service["drift"]:
         yield f"  drift since {drift['incident']}: {one_line(drift['text'], 2000)}"
+    for warning in service["warnings"]:
+        yield f"  warning: {one_line(warning)}"
     if service["problem"]:
         yield f"  cannot be recorded: {one_line(service['problem'])}"

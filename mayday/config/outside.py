@@ -21,6 +21,7 @@ NoticeEvent = Literal[
     "needs_attention",
     "reported",
     "dismissed",
+    "warning",
 ]
 
 

@@ -17,6 +17,7 @@ HEADLINES = {
     "needs_attention": "needs attention",
     "reported": "an alert was investigated, and nothing was changed",
     "proposed": "the fix awaits review in the repository",
+    "warning": "an early warning",
     "test": "a test notice",
 }
 SLACK_SECTION = 3000
@@ -71,6 +72,20 @@ class Message(Value):
         return _printable(clip(self.incident["approval"]["diff"], LONGEST_DIFF)) if self.incident["approval"] else ""
 
 
+def without_incident(notice: str, event: str, stand_in: str, service: str, summary: str) -> Message:
+    """A notice that belongs to no incident. It has an incident's fields all the same, for receivers that read them."""
+    incident = dict.fromkeys(("opened_at", "closed_at", "approval", "diagnosis"), None)
+    fields = {
+        "id": stand_in,
+        "service": service,
+        "status": "reported",
+        "summary": summary,
+        "category": "",
+        "reason": "",
+    }
+    return Message(id=notice, event=event, incident=incident | fields)
+
+
 def _printable(text: str) -> str:
     return "".join(char if char.isprintable() or char in "\n\t" else " " for char in text).strip()
 
@@ -106,7 +121,8 @@ def _fallback(message: Message, title: str) -> str:
 
 def as_slack(message: Message) -> dict[str, Any]:
     title = _escaped(message.title)
-    link = f"\n<{_escaped(message.link).replace('|', '%7C')}|Open the incident>" if message.link else ""
+    label = "Open Mayday" if message.event == "warning" else "Open the incident"
+    link = f"\n<{_escaped(message.link).replace('|', '%7C')}|{label}>" if message.link else ""
     texts: list[dict[str, Any]] = [{"type": "mrkdwn", "text": f"*{title}*{link}", "verbatim": True}]
     texts += [
         {"type": "plain_text", "text": _escaped(text), "emoji": False}

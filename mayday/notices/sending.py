@@ -15,7 +15,7 @@ import httpx2
 
 from mayday.config.outside import Notify
 from mayday.notices import paging
-from mayday.notices.message import Message, as_slack, as_text
+from mayday.notices.message import Message, as_slack, as_text, without_incident
 from mayday.rules.value import short_hash
 
 LONGEST_RETRY_AFTER = 3600
@@ -28,6 +28,7 @@ SEVERITIES = {
     "first_write": "warning",
     "needs_approval": "warning",
     "reminder": "warning",
+    "warning": "warning",
     "inconclusive": "failure",
     "needs_attention": "failure",
 }
@@ -78,16 +79,11 @@ async def send(target: Notify, message: Message) -> None:
 
 def send_test(target: Notify) -> str | None:
     """Sends a notice with the event `test`, once. Returns why it failed."""
-    incident = dict.fromkeys(("opened_at", "closed_at", "approval", "diagnosis")) | {
-        "id": "test",
-        "service": "test",
-        "status": "reported",
-        "summary": "Notices reach this target. Nothing is wrong.",
-        "category": "",
-        "reason": "",
-    }
+    message = without_incident(
+        secrets.token_hex(8), "test", "test", "test", "Notices reach this target. Nothing is wrong."
+    )
     try:
-        asyncio.run(send(target, Message(id=secrets.token_hex(8), event="test", incident=incident)))
+        asyncio.run(send(target, message))
     except Undelivered as failure:
         return str(failure)
     return None

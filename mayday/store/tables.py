@@ -42,6 +42,11 @@ class Service(SQLModel, table=True):
     dismissed: list[str] = _json(list)
     pings: dict[str, float] = _json(dict)
     drift: list[dict[str, Any]] | None = Field(default=None, sa_column=Column(JSON(none_as_null=True)))  # the open ones
+    warnings: list[dict[str, Any]] | None = Field(default=None, sa_column=Column(JSON(none_as_null=True)))
+
+    @property
+    def standing_warnings(self) -> list[str]:
+        return [each["text"] for each in self.warnings or () if each["ended_at"] is None]
 
     @property
     def paused(self) -> bool:

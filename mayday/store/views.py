@@ -37,6 +37,7 @@ def service_view(service: Service) -> dict[str, Any]:
         "paused": service.paused,
         "checks": service.health.get("checks", []),
         "problem": service.problem,
+        "warnings": service.standing_warnings,
         "drift": [drift_view(drift) for drift in drifts.open_on(service)],
     }
 

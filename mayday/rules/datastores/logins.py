@@ -1,6 +1,7 @@
 """Finds the login for a datastore in the settings that name its address."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from urllib.parse import unquote, urlsplit
 
@@ -61,6 +62,12 @@ def login_in(text: str, endpoint: Endpoint, product: Product) -> Login | None:
     if not values.keys() & {"user", "password"} or not _is_host(values.get("host", "localhost"), endpoint):
         return whole
     return Login(values.get("user", ""), values.get("password", ""), values.get("database", ""))
+
+
+def required_login(settings: Iterable[str]) -> Login | None:
+    """The password that a Redis server's own settings ask for. The last one counts, as it does for Redis."""
+    found = [each for text in settings for each in re.findall(r"(?mi)^[ \t]*requirepass[ \t]+(\S+)[ \t\r]*$", text)]
+    return Login(password=found[-1].strip("\"'")) if found else None
 
 
 def _is_host(host: str, endpoint: Endpoint) -> bool:

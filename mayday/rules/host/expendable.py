@@ -28,11 +28,17 @@ _ROTATED = re.compile(
     rf"(?:(?P<after>.+?)[._-]{_STAMP}|(?P<before>.+?)[._-]{_STAMP}(?P<ending>\.log))(?:\.(?:gz|bz2|xz|zst))?"
 )
 _LOG_NAME = re.compile(r".*[._]log|.*\.(?:out|err)")
+# These are logs wherever they lie. Elsewhere, a name such as orders.log may be the only record of something.
+_DIAGNOSTIC = re.compile(r"(?:.*[._-])?(?:debug|trace|errors?|access|std(?:out|err)|console)[._]log|nohup\.out")
 _SESSION = re.compile(r"(?:sess_|ci_session|sessionid)[\w,-]{20,}")
 _TOKEN = re.compile(r"(?=.*\d)[\w,-]{20,}(?:\.(?:json|sess|session|cache))?")
+_SESSION_FOLDER = re.compile(r"(?:.*[._-])?sess(?:ions?)?(?:[._-](?:files|store|data))?", re.IGNORECASE)
+_NUMBERED_SESSION = re.compile(r"sess(?:ion)?[._-](?=.*\d)[\w,-]+|[0-9a-f]{12,}(?:\.json)?")
 _TEMPORARY = re.compile(r".+\.(?:tmp|temp)")
+# What a web framework writes to its temporary folder while a request's body arrives.
+_UNFINISHED_UPLOAD = re.compile(r"[\w-]*upload[\w-]*(?:\.(?:tmp|temp|part|partial))?", re.IGNORECASE)
 _LIFETIME = re.compile(
-    r"(?im)^[^#;\n]*?((?:session|sess|cookie)[\w.]{0,20}(?:lifetime|age|ttl|timeout|expir\w*)\w*)\W{1,6}([^\n#;]{1,60})"
+    r"(?im)^[^#;\n]*?((?:session|sess|cookie)[\w.]{0,20}(?:lifetime|(?<!stor)(?<!mess)age|ttl|timeout|expir\w*)\w*)\W{1,6}([^\n#;]{1,60})"
 )
 _KEEP = re.compile(
     r"only copy|never (?:be )?(?:delet|remov|prun|truncat|touch)|(?:not|n't) (?:be )?(?:delet|remov|prun|truncat|touch)"
@@ -79,6 +85,8 @@ def names_to_keep(runbooks: Iterable[str]) -> frozenset[str]:
 def is_precious(file: File, habits: Habits) -> bool:
     folder, name = posixpath.split(file.name)
     told = (f"**/{kept}{rest}" for kept in habits.kept for rest in ("", "[._-]*", "/**"))
+    if posixpath.basename(folder) in ("tmp", "temp") and _UNFINISHED_UPLOAD.fullmatch(name):
+        name = name.lower().replace("upload", "")
     return bool(_PRECIOUS_FOLDER.search(folder) or _PRECIOUS_NAME.search(name) or first_match(file.path[1:], told))
 
 
@@ -92,7 +100,8 @@ def is_log(file: File, habits: Habits, name: str = "") -> bool:
     name = name or own_name
     declared = first_match(f"{folder}/{name}"[1:], habits.logs)
     named = bool(_LOG_NAME.fullmatch(name))
-    return (bool(declared) and (named or "." not in name)) or (named and _in_folder(file, "log", "logs"))
+    is_placed = (bool(declared) and (named or "." not in name)) or (named and _in_folder(file, "log", "logs"))
+    return is_placed or bool(_DIAGNOSTIC.fullmatch(name))
 
 
 def rotation_of(file: File, habits: Habits) -> str | None:
@@ -105,9 +114,8 @@ def rotation_of(file: File, habits: Habits) -> str | None:
 
 def _kind(file: File, habits: Habits, age: float) -> Kind | None:
     name = posixpath.basename(file.path)
-    if _SESSION.fullmatch(name) or (
-        _TOKEN.fullmatch(name) and _in_folder(file, "session", "sessions", "flask_session")
-    ):
+    among_sessions = any(map(_SESSION_FOLDER.fullmatch, file.name.split("/")[:-1]))
+    if _SESSION.fullmatch(name) or (among_sessions and (_TOKEN.fullmatch(name) or _NUMBERED_SESSION.fullmatch(name))):
         life = max(habits.session_life, DJANGO_SESSION if name.startswith("sessionid") else 0)
         return "expired session" if age > life and file.length < 1 << 20 else None
     if rotation_of(file, habits):

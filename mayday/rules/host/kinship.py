@@ -47,9 +47,11 @@ def dead_leader(holders: Sequence[Member], healthy: Sequence[Member], alive: Col
         for member in family:
             family += [each for each in healthy if each.parent == member.pid and each not in family]
         known = {each.identity for each in family}
-        # A worker that began after the last look is known by the session that its main process led.
+        homes = {(each.folder, each.user.id) for each in family if each.folder}
+        # A worker that began after the last look is known by the session that its main process led. So is another
+        # program that it ran, and that inherited its socket.
         if all(
-            each.identity in known or (each.session == leader.pid and any(map(each.is_like, family)))
+            each.identity in known or (each.session == leader.pid and (each.folder, each.user.id) in homes)
             for each in holders
         ):
             return leader.pid

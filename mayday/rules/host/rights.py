@@ -59,4 +59,5 @@ def inherited(folder: Rights, now: Rights, users: Sequence[User]) -> Rights | No
 
 def is_restorable(rights: Rights) -> bool:
     """A program that runs with its owner's rights is left to a person, since its content may have changed too."""
-    return rights.is_folder or (stat.S_ISREG(rights.mode) and not rights.mode & (stat.S_ISUID | stat.S_ISGID))
+    is_plain = stat.S_ISREG(rights.mode) and not rights.mode & (stat.S_ISUID | stat.S_ISGID)
+    return rights.is_folder or is_plain or stat.S_ISSOCK(rights.mode)

@@ -12,6 +12,7 @@ from mayday.rules.diagnosis.diagnosis import Diagnosis, Finding
 from mayday.rules.fixes.fix import Fix
 from mayday.rules.fixes.verdict import Failure
 from mayday.rules.health import Health
+from mayday.rules.host.outlook import EarlyWarning
 from mayday.rules.value import Value
 
 
@@ -20,6 +21,7 @@ class Patrol(Value):
     recorded: bool = False  # the files and rows are a healthy generation
     stuck: str | None = None
     problem: str | None = None  # why the files or rows could not be read
+    warnings: tuple[EarlyWarning, ...] | None = None  # None unless it was recorded
 
 
 class Survey(Value):

@@ -6,6 +6,7 @@ from mayday.rules.health import Health
 from mayday.tools.api.messages import Patrol, Survey
 from mayday.tools.monitor.settling import observe
 from mayday.tools.probes import finders, lifecycle
+from mayday.tools.probes.host import outlook
 from mayday.tools.secrecy.unwatched import learn_unwatched_secrets
 from mayday.tools.site import Site
 from mayday.tools.snapshots.entry import differing
@@ -32,7 +33,8 @@ def patrol(site: Site, pings: dict[str, float] | None = None) -> Patrol:
         monitor.failure_log.start_at(marks, with_commands)
         monitor.healthy_at = health.at
         finders.learn(site)
-    return Patrol(health=health, recorded=recorded, stuck=history.stuck, problem=problem)
+    warnings = outlook.warnings(site) if recorded else None
+    return Patrol(health=health, recorded=recorded, stuck=history.stuck, problem=problem, warnings=warnings)
 
 
 def _record(site: Site, health: Health, epoch: int) -> bool:

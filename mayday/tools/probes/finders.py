@@ -13,7 +13,19 @@ from mayday.tools.probes import dependencies, lifecycle, processes
 from mayday.tools.probes.datastores import finding as datastores
 from mayday.tools.probes.datastores import stores
 from mayday.tools.probes.deploys import probe as deploys
-from mayday.tools.probes.host import access, disk, family, folders, layout, leftovers, limits, port, tls
+from mayday.tools.probes.host import (
+    access,
+    disk,
+    family,
+    file_locks,
+    folders,
+    layout,
+    leftovers,
+    limits,
+    outlook,
+    port,
+    tls,
+)
 from mayday.tools.probes.systemd import finding as systemd
 from mayday.tools.probes.systemd import units
 from mayday.tools.site import Site
@@ -35,6 +47,7 @@ FINDERS: dict[str, Finder] = {
     "port": port.find,
     "limits": limits.find,
     "leftovers": leftovers.find,
+    "locks": file_locks.find,
     "tls": tls.find,
     "systemd": systemd.find,
 }
@@ -47,6 +60,7 @@ LEARNERS: dict[str, Callable[[Site], None]] = {
     "family": family.learn,
     "layout": layout.learn,
     "disk": disk.learn,
+    "outlook": outlook.learn,
     "limits": limits.learn,
     "systemd": units.learn,
 }

@@ -99,10 +99,13 @@ def healthy_listeners(site: Site) -> dict[int, Listener]:
 def own_ports(site: Site) -> set[int]:
     """Those that the checks ask, and those of the code behind a proxy. A web service's datastore is not among them."""
     healthy, service = healthy_listeners(site), site.service
-    behind = {port for port, listener in healthy.items() if listener.from_root and service.code}
+    checked = checked_ports(service)
+    # A check that runs a script shows no port, so whatever listens from the service's folder stands in for it.
+    is_scripted = not checked and any(check.command for check in service.check)
+    behind = {port for port, listener in healthy.items() if listener.from_root and (service.code or is_scripted)}
     is_web = any(check.url for check in service.check)
     datastores = {port for port, listener in healthy.items() if product_named(listener.name) and is_web}
-    return (checked_ports(service) | behind) - datastores
+    return (checked | behind) - datastores
 
 
 def own_processes(site: Site, max_age: float = 0) -> list[psutil.Process]:
@@ -110,13 +113,15 @@ def own_processes(site: Site, max_age: float = 0) -> list[psutil.Process]:
     table = sockets.table(max_age)
     found: dict[int, psutil.Process] = {}
     for pid in filter(None, (table.listeners.get(port) for port in own_ports(site))):
-        with contextlib.suppress(psutil.Error):
+        with contextlib.suppress(psutil.Error, OSError):
             top = psutil.Process(pid)
             while (
                 (parent := top.parent())
                 and parent.pid > 1
                 and parent.name() == top.name()
                 and parent.pid != os.getpid()
+                # A supervisor may be written in the service's language, and has other children too.
+                and (os.getsid(parent.pid) == os.getsid(top.pid) or parent.cmdline() == top.cmdline())
             ):
                 top = parent
             if top.pid != os.getpid():

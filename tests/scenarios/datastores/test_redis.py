@@ -5,6 +5,7 @@ import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
+from mayday.tools.monitor.patrols import patrol
 from tests.support.datastores import Redis
 from tests.support.ports import free_port
 from tests.support.waiting import until
@@ -57,3 +58,15 @@ def test_a_full_redis_is_freed_through_the_kept_connection_and_its_subscribers_s
     assert approved(site, finding.fix)().outcome == "applied"
     until(lambda: site.health().healthy, "health")
     assert server.admin.publish("news", "hello") == 1
+
+
+def test_a_redis_that_is_the_service_and_is_checked_by_a_script_is_found_with_its_password(
+    server, tmp_path, open_site, leading
+):
+    (tmp_path / "redis.conf").write_text(f"# requirepass old\nrequirepass {PASSWORD}\n")
+    (tmp_path / "cli").write_text(f"REDISCLI_AUTH={PASSWORD} exec redis-cli -e -p {server.port} set visits 1\n")
+    check = {"name": "write", "command": ["sh", "cli"], "timeout": "20s"}
+    site = open_site({"name": "carts", "root": str(tmp_path), "config": ["redis.conf"], "check": [check]})
+    until(lambda: patrol(site).recorded, "a healthy patrol")
+    server.admin.config_set("maxmemory", "100kb")
+    assert leading(site, "out_of_memory").layer == "process"

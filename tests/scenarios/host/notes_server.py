@@ -8,6 +8,7 @@ import json
 import os
 import resource
 import signal
+import sqlite3
 import ssl
 import subprocess
 import sys
@@ -36,11 +37,13 @@ class Handler(BaseHTTPRequestHandler):
                 hoard.append(bytearray(8 << 20))
             if self.path == "/hold":
                 hoard.append(os.open("logs/held.log", os.O_RDONLY))
-            if os.path.exists("public/.maintenance"):
+            if self.path == "/export":
+                subprocess.Popen(["sleep", "600"], pass_fds=[self.server.fileno()])
+            if os.path.exists("public/.maintenance") or os.path.exists(CONF.get("if_exists", "")):
                 status, body = 503, b"Down for maintenance"
             else:
                 self.work()
-        except (OSError, MemoryError, ValueError) as error:
+        except (OSError, MemoryError, ValueError, sqlite3.Error) as error:
             log(f"ERROR {type(error).__name__}: {error}")
             status, body = 500, b"Oops"
         self.send_response(status)
@@ -55,6 +58,11 @@ class Handler(BaseHTTPRequestHandler):
                 file.write(page + Path("data/notes.txt").read_bytes())
         finally:
             draft.unlink(missing_ok=True)
+        if database := CONF.get("database"):
+            with contextlib.closing(sqlite3.connect(database, timeout=0)) as connection:
+                connection.execute("pragma user_version = 1")
+        for path in Path().glob(CONF.get("edits", "none")):
+            path.open("r+").close()
         if CONF["theme"] != "plain":
             raise ValueError(f"unknown theme {CONF['theme']} in conf/app.json")
 

@@ -10,9 +10,11 @@ import pytest
 
 from mayday.rules.fixes.fix import RELOAD_ONLY
 from mayday.tools.changes.applying import apply
+from mayday.tools.monitor.patrols import patrol
 from mayday.tools.planning.preview import preview
+from mayday.tools.probes.host import outlook
 from mayday.tools.resources.host import freeing
-from tests.scenarios.host.notes import approved, commit, is_turned_down, leading
+from tests.scenarios.host.notes import approved, commit, is_turned_down, leading, learned
 from tests.support.tools import changer, order
 
 CHUNK = b"a line of a log\n" * 4096
@@ -139,3 +141,21 @@ def test_a_deleted_log_that_the_service_holds_open_is_freed_by_a_reload(notes, w
     finding = leading(site)
     assert "logs/held.log (4.2 MB) was deleted" in finding.summary
     assert finding.fix == RELOAD_ONLY
+
+
+def test_a_disk_that_keeps_filling_is_a_warning_until_it_stops(notes, watch, monkeypatch):
+    monkeypatch.setattr(outlook, "SPACING", 0)
+    monkeypatch.setattr("mayday.rules.host.outlook.LEAST_SPAN", 0)
+    site = watch(notes)
+
+    def warnings():
+        return [each.text for each in patrol(site).warnings if str(notes.root) in each.text]
+
+    for number in range(3):
+        assert not warnings()
+        notes.write(f"data/{number}", CHUNK * 4)
+        learned(site)
+    [warning] = warnings()
+    assert f"The disk at {notes.root} will be full in about" in warning
+    learned(learned(site))
+    assert not warnings()

@@ -18,6 +18,7 @@ def rights(folder):
 def test_a_tree_that_root_took_goes_back_to_its_owner_and_a_revert_is_exact(start, watch):
     site = watch(notes := start(user=USER), {"host": "auto"})
     newer = notes.write("data/2026/later.txt", "written after the last look")
+    notes.write("data/old.tmp", "")
     notes.chown("data", 0)
     (notes.root / "data/notes.txt").chmod(0o664)
     broken = rights(notes.root)
@@ -31,6 +32,7 @@ def test_a_tree_that_root_took_goes_back_to_its_owner_and_a_revert_is_exact(star
     assert not revert(changer(site), trial.op).stuck
     assert rights(notes.root) == broken
 
+    (notes.root / "data/old.tmp").unlink()  # as the service may, during a trial
     assert commit(site, finding.fix)
     assert newer.stat().st_uid == USER
     assert (notes.root / "data/notes.txt").stat().st_mode & 0o777 == 0o644
@@ -86,3 +88,36 @@ def test_with_no_healthy_owner_to_go_back_to_the_cause_is_only_named(start, open
     (notes.root / "data").chmod(0o700)
     finding = leading(open_site(notes.settings()))
     assert (finding.kind, finding.subject, finding.fix) == ("no_access", "data", None)
+
+
+def test_a_file_that_a_job_of_roots_left_goes_to_the_service_though_a_healthy_patrol_saw_it(start, watch):
+    site = watch(notes := start(user=USER, edits="data/today/../*.csv"))
+    later = notes.write("data/report.csv", "made by root")
+    learned(site)
+    (notes.root / "data/today").mkdir()  # only now does the service meet the file
+    assert commit(site, leading(site).fix)
+    assert later.stat().st_uid == USER
+
+
+def test_a_renewed_key_that_only_root_can_read_gets_the_owner_of_the_one_before(start, watch):
+    notes = start(user=USER, edits="live/*")
+    old, link = notes.write("archive/key1", "old"), notes.root / "live/key"
+    os.chown(old, USER, USER)
+    old.chmod(0o600)
+    link.parent.mkdir()
+    link.symlink_to(old)
+    site = watch(notes)
+
+    def point_at(name):
+        link.unlink()
+        link.symlink_to(new := notes.write(name, "new"))
+        new.chmod(0o600)
+        return new
+
+    point_at("elsewhere/key")
+    assert leading(site).fix is None
+    new = point_at("archive/key2")
+    finding = leading(site)
+    assert "the file that it replaced belongs to nobody" in finding.summary
+    assert commit(site, finding.fix)
+    assert rights(new) == {str(new): (USER, old.stat().st_mode)}

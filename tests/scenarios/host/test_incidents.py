@@ -1,5 +1,6 @@
 """Whole incidents, through Temporal."""
 
+import contextlib
 import os
 
 import pytest
@@ -11,6 +12,13 @@ pytestmark = [
     pytest.mark.slow,
     pytest.mark.skipif(os.geteuid() != 0, reason="only root can run a service as another user"),
 ]
+
+
+@contextlib.contextmanager
+def at_one_stroke(mayday):
+    mayday.post("/api/services/notes/pause")
+    yield
+    mayday.post("/api/services/notes/resume")
 
 
 def test_by_default_a_person_is_shown_the_remedy_before_anything_is_touched(start, run_mayday):
@@ -29,8 +37,9 @@ def test_by_default_a_person_is_shown_the_remedy_before_anything_is_touched(star
 def test_two_causes_on_the_host_are_remedied_together(start, run_mayday):
     notes = start(user=USER)
     mayday = run_mayday(notes.settings({"host": "auto"}))
-    flag = notes.write("public/.maintenance", f"{DEAD}\n")
-    notes.chown("data", 0)
+    with at_one_stroke(mayday):
+        flag = notes.write("public/.maintenance", f"{DEAD}\n")
+        notes.chown("data", 0)
     mayday.await_status("resolved")
     assert not flag.exists()
     assert (notes.root / "data").stat().st_uid == USER
@@ -39,8 +48,10 @@ def test_two_causes_on_the_host_are_remedied_together(start, run_mayday):
 def test_a_remedy_that_uncovers_a_bad_edit_is_kept_together_with_its_undoing(start, run_mayday):
     notes = start(user=USER)
     mayday = run_mayday(notes.settings({"host": "auto"}))
-    notes.chown("data", 0)
-    notes.configure(theme="neon")
+    with at_one_stroke(mayday):
+        notes.chown("data", 0)
+        notes.configure(theme="neon")
+        assert notes.restart()
     mayday.await_status("resolved")
     assert (notes.root / "data").stat().st_uid == USER
     assert notes.restart()

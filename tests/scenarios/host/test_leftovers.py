@@ -102,3 +102,21 @@ def test_a_lost_folder_of_data_is_named_and_not_replaced_by_an_empty_one(start, 
     shutil.rmtree(notes.root / "data")
     finding = leading(site)
     assert (finding.kind, finding.subject, finding.fix) == ("lost_folder", "data", None)
+
+
+def test_a_flag_of_any_name_is_known_by_the_setting_that_tests_for_it(start, watch):
+    site = watch(notes := start(if_exists="public/closed"))
+    other, flag = notes.write("public/visits", f"{DEAD}\n"), notes.write("public/closed", f"{DEAD}\n")
+    assert commit(site, leading(site).fix)
+    assert other.exists() and not flag.exists()
+
+
+def test_a_pid_file_whose_id_now_belongs_to_another_program_is_stale_and_that_program_lives(start, watch, job):
+    site = watch(notes := start(lock="run/server.pid"))
+    notes.kill()
+    notes.write("run/server.pid", f"{(neighbour := job(cwd='/')).pid}\n")
+    assert not notes.restart()
+    finding = leading(site)
+    assert f"its id, {neighbour.pid}, now belongs to another" in finding.summary
+    assert commit(site, finding.fix)
+    assert neighbour.poll() is None

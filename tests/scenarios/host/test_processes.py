@@ -1,4 +1,6 @@
 import signal
+import subprocess
+import sys
 
 import pytest
 
@@ -91,3 +93,27 @@ def test_a_kill_is_put_down_to_memory_only_if_the_kernel_counted_it(
     finding = leading(site)
     assert finding.kind == kind
     assert ("probably" in finding.summary) == (in_group is None)
+
+
+@pytest.mark.slow
+def test_another_program_that_inherited_the_socket_is_an_orphan_too(start, watch):
+    site = watch(notes := start(), **impatient(notes), settle="30s")
+    notes.get("export")
+    [worker, export] = notes.main.children(recursive=True)
+    end(notes.main, worker)
+    finding = leading(site)
+    assert (finding.kind, finding.details["holders"][0]["name"]) == ("orphans", "sleep")
+    assert commit(site, finding.fix)
+    assert not is_alive(export)
+
+
+def test_a_job_that_keeps_the_database_locked_is_named_and_left(start, watch):
+    site = watch(notes := start(database="data/notes.db"))
+    script = "import sqlite3, sys; (db := sqlite3.connect(sys.argv[1])).execute('begin exclusive'); input('\\n')"
+    command = [sys.executable, "-uc", script, notes.root / "data/notes.db"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd="/") as job:
+        job.stdout.readline()
+        finding = leading(site)
+        job.communicate(b"\n")
+    assert (finding.kind, finding.fix, finding.reload_may_help) == ("locked_file", None, False)
+    assert f"data/notes.db is locked, and the lock is held by process {job.pid}" in finding.summary

@@ -9,7 +9,7 @@ def expired(base, start, watch):
     (certs := base / "notes/certs").mkdir(parents=True)
     issue(certs, days=1)
     notes = start(certificate="certs/server.pem")
-    site = watch(notes, check=[{"name": "home", "url": notes.url, "ca_file": "certs/ca.pem", "timeout": "20s"}])
+    site = watch(notes, check=[{"name": "home", "url": notes.url, "ca": "certs/ca.pem", "timeout": "20s"}])
     issue(certs, days=-1)
     notes.restart()
     return site, certs

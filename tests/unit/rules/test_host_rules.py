@@ -2,8 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mayday.rules.host import markers, space
+from mayday.rules.host import markers, outlook, space
 from mayday.rules.host.expendable import DAY, File, Habits, expendable, session_life
+from mayday.rules.host.outlook import EarlyWarning, Sample
 from mayday.rules.host.space import Room
 
 NOW = 1000 * DAY
@@ -15,7 +16,7 @@ def file(name, days_old=30, size=4096):
 
 
 def kind_of(name, days_old=30):
-    newest = [file(each, 0) for each in ("logs/app.log.1", "var/log/error_log.1")]
+    newest = [file(each, 0) for each in ("logs/app.log.1", "var/log/error_log.1", "wp-content/debug.log.1")]
     return next((kind for _, kind in expendable([*newest, file(name, days_old)], HABITS, NOW)), None)
 
 
@@ -29,6 +30,9 @@ def kind_of(name, days_old=30):
         ("var/log/error_log.3", "rotated log"),
         ("var/sess_0123456789abcdefghijklmnop", "expired session"),
         ("storage/sessions/0123456789abcdefghijklmnop", "expired session"),
+        ("wp-content/debug.log.4", "rotated log"),
+        ("var/php-sessions/session-1042", "expired session"),
+        ("tmp/upload_3fa9c1", "stale temporary file"),
         ("tmp/phpA1b2C3", "stale temporary file"),
         ("cache/0123456789abcdef0123456789abcdef", "stale temporary file"),
     ],
@@ -50,6 +54,9 @@ def test_what_is_expendable_once_it_is_old(name, kind):
         "db/pg_wal/000000010000000000000004",
         "tmp/uploads/photo.jpg",
         "tmp/dump.sql.gz",
+        "tmp/upload-1.jpg",
+        "tmp/backup-upload",
+        "sessions/1042.json",
         "tmp/app.pid",
         "tmp/.keep",
         "uploads/tmp/photo.jpg",
@@ -104,6 +111,10 @@ def test_no_file_is_in_two_heaps(folders):
         ("server.pid", "pid file"),
         ("update.lock", "lock"),
         ("LOCK", "lock"),
+        ("RUNNING_PID", "pid file"),
+        ("import.running", "lock"),
+        ("UPGRADE_IN_PROGRESS", "flag"),
+        ("rapid", None),
         ("composer.lock", None),
         ("maintenance.php", None),
         ("block", None),
@@ -119,3 +130,43 @@ def test_markers_by_name(name, kind):
 )
 def test_the_maker_of_a_marker(content, pid):
     assert markers.maker(content) == pid
+
+
+@pytest.mark.parametrize(
+    ("source", "is_flag"),
+    [
+        ("if (-f $document_root/closed.html) { return 503; }", True),
+        ("if (fs.existsSync('closed.html')) {", True),
+        ("render('closed.html')", False),
+        ("if os.path.exists('unclosed.html'):", False),
+    ],
+)
+def test_a_file_of_any_name_is_a_flag_if_the_service_tests_for_it(source, is_flag):
+    assert markers.is_tested_for("closed.html", source) == is_flag
+
+
+@given(st.integers(11, 60), st.integers(1, 10**6), st.integers(0, 3000))
+def test_a_steady_loss_is_a_warning_just_when_it_ends_within_a_day(minutes, loss, minutes_left):
+    samples = [Sample(60 * at, (minutes - at + minutes_left) * 60 * loss) for at in range(minutes + 1)]
+    assert outlook.fills_soon(samples) == (60 * minutes_left if 60 * minutes_left < DAY else None)
+
+
+@given(st.integers(0, 60), st.integers(0, 60))
+def test_one_large_write_is_no_trend(minutes, written_at):
+    assert outlook.fills_soon([Sample(60 * at, 10 if at > written_at else 10**9) for at in range(minutes)]) is None
+
+
+@pytest.mark.parametrize(
+    ("life", "left", "warns"), [(90, 13, True), (90, 15, False), (365, 20, False), (6, 2, False), (6, 0.5, True)]
+)
+def test_a_short_lived_certificate_is_not_always_near_its_end(life, left, warns):
+    assert outlook.ends_soon(NOW + (left - life) * DAY, NOW + left * DAY, NOW) == warns
+
+
+def test_people_hear_of_a_warning_again_only_after_it_was_gone_for_a_day():
+    known, told = [], []
+    for hour, stands in [(0, True), (1, True), (50, True), (51, False), (60, True), (61, False), (90, True)]:
+        standing = [EarlyWarning(key="disk", text=f"at hour {hour}")] * stands
+        told += [hour] * len(outlook.news(known, standing, hour * 3600))
+        known = outlook.remembered(known, standing, hour * 3600)
+    assert told == [0, 90]

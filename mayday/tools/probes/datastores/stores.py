@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 
-from mayday.rules.datastores.logins import Login, login_in, login_in_url
+from mayday.rules.datastores.logins import Login, login_in, login_in_url, required_login
 from mayday.rules.datastores.sessions import masked
 from mayday.rules.datastores.state import Datastore
 from mayday.rules.diagnosis.endpoints import Endpoint, Product, endpoints_in, product_named
@@ -19,6 +19,7 @@ from mayday.rules.value import Value, clip
 from mayday.tools.probes import dependencies, processes, sockets
 from mayday.tools.probes.datastores import mysql, postgres, redis
 from mayday.tools.probes.datastores.client import Client, Facts, TurnedAway
+from mayday.tools.probes.host import layout
 from mayday.tools.site import Site
 
 MOST_STORES = 6
@@ -67,10 +68,12 @@ def targets(site: Site) -> list[Target]:
         if product is None or product.name not in _WITH_LOGIN or endpoint.key in found:
             continue
         login = login_in(_settings(site, each.source), endpoint, product)
+        is_own = endpoint.is_local and endpoint.port in own
+        if is_own and product.name == "Redis" and not login:
+            login = required_login(layout.settings(site))
         admin = next(filter(None, (login_in_url(url, endpoint) for url in site.service.datastores)), None)
         for password in (each.password for each in (login, admin) if each and each.password):
             site.vault.learn_value("", "password", password)
-        is_own = endpoint.is_local and endpoint.port in own
         is_assumed = each.is_usual and bool(each.source) and not login and not admin
         found[endpoint.key] = Target(endpoint, product.name, login, admin, is_own, is_assumed)
     named = {each.product for each in found.values() if not each.is_assumed}

@@ -5,6 +5,7 @@ import itertools
 import os
 import re
 import shlex
+import stat
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -58,6 +59,9 @@ def _handovers(site: Site, users: Sequence[User], named: Sequence[str], is_blame
     for path in itertools.islice(itertools.chain(public, beneath), MOST_HANDOVERS):
         if path not in known and (handover := _newcomer(path, known, users)):
             found[path] = handover
+    for link, old in healthy.links.items() if is_blamed else ():
+        if (new := layout.successor(healthy, link, users)) and (info := _status(new)):
+            found[new] = Handover(path=new, inode=info.st_ino, now=paths.rights_of(info), healthy=healthy.paths[old])
     own = (each for path, each in found.items() if not _is_off_limits(site, path))
     return sorted(own, key=lambda each: each.path.split("/"))
 
@@ -110,9 +114,12 @@ def _lost(
     now, was, name = first.now, first.healthy, paths.masked(site, first.path)
     user = next(each for each in users if rights.lost(was, now, [each]))
     verb = rights.verb(rights.lost(was, now, [user]), now.is_folder)
-    is_recorded = first.path in layout.healthy(site).paths
+    known = layout.healthy(site)
+    is_successor = any(layout.successor(known, link, users) == first.path for link in known.links)
+    is_recorded = first.path in known.paths and not is_successor
     if now[:2] != was[:2]:
         past = "while the service was healthy, its owner was" if is_recorded else "its folder belongs to"
+        past = "the file that it replaced belongs to" if is_successor else past
         why = f"It is owned by {paths.owner_name(now)}, and {past} {paths.owner_name(was)}."
         command = f"chown {'-R ' if now.is_folder else ''}{paths.owner_name(was)}"
     else:
@@ -154,7 +161,7 @@ def _barrier(site: Site, path: str, users: Sequence[User]) -> Finding | None:
             now = paths.rights_of(os.lstat(step))
         except OSError:
             return None
-        needed = rights.RUN if now.is_folder else rights.READ
+        needed = rights.RUN if now.is_folder else rights.WRITE if stat.S_ISSOCK(now.mode) else rights.READ
         if users and not any(now.granted(user) & needed for user in users):
             name, who = paths.masked(site, step), paths.user_name(users[0].id)
             return Finding(
@@ -169,6 +176,6 @@ def _barrier(site: Site, path: str, users: Sequence[User]) -> Finding | None:
                 next=(
                     f"Give {who} that right, if it should have it: `namei -l {shlex.quote(step)}` shows each folder.",
                 ),
-                reload_may_help=False,
+                reload_may_help=stat.S_ISSOCK(now.mode),  # a start makes its socket anew
             )
     return None

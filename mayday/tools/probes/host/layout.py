@@ -7,14 +7,14 @@ import re
 import stat
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import psutil
 
 from mayday.rules.host import rights
 from mayday.rules.host.markers import marker
-from mayday.rules.host.rights import Rights
+from mayday.rules.host.rights import Rights, User
 from mayday.rules.text.encoding import decode
 from mayday.rules.value import Value
 from mayday.tools.probes.host import family, open_files
@@ -37,16 +37,17 @@ class Layout(Value):
     paths: dict[str, Rights] = {}  # noqa: RUF012 (pydantic copies defaults)
     # The rights that a path had before the service lost some of them and yet stayed healthy, as until its next start.
     earlier: dict[str, Rights] = {}  # noqa: RUF012
+    links: dict[str, str] = {}  # noqa: RUF012 (each link to a file, with the last such file that the service could use)
 
 
 def healthy(site: Site) -> Layout:
     return site.baselines.get("layout", Layout) or Layout()
 
 
-def settings(site: Site) -> list[str]:
-    """The texts of the watched settings, with their secrets."""
+def settings(site: Site, area: str = "config") -> list[str]:
+    """The texts of the watched settings, or of the watched code, with their secrets."""
     now = site.tracker.latest
-    names = [path for path in now if site.area(path) == "config"][:MOST_SETTINGS]
+    names = [path for path in now if site.area(path) == area][:MOST_SETTINGS]
     return [decode((site.resources.driver(path).searchable(path, now[path]) or b"")[:MOST_BYTES]) for path in names]
 
 
@@ -128,14 +129,30 @@ def learn(site: Site) -> None:
     outside = outermost([*outside_places(site), *(each for each in before.places if not os.path.lexists(each))])
     roots = [*([] if _SHARED.fullmatch(str(site.root)) else [str(site.root)]), *outside[:MOST_PLACES]]
     checked_at = site.monitor.healthy_at or time.time()
-    paths, earlier = {}, {}
+    paths, earlier, links = {}, {}, {}
     for path, info in survey(site, roots).items():
         now, was = rights_of(info), before.earlier.get(path) or before.paths.get(path)
         is_unchecked = info.st_ctime >= checked_at - 0.05  # it changed after the checks began
         if is_unchecked and not was and marker(os.path.basename(path)) == "flag":
             continue
+        folder = before.paths.get(os.path.dirname(path))
+        if not was and folder and not stat.S_ISLNK(now.mode) and rights.inherited(folder, now, users):
+            continue  # somebody else has put it into the service's folder, and the service may not have met it yet
         paths[path] = now
+        if stat.S_ISLNK(now.mode) and now.user not in {user.id for user in users} and os.path.isfile(path):
+            links[path] = before.links[path] if successor(before, path, users) else os.path.realpath(path)
         if was and rights.lost(was, now, users):
             earlier[path] = was
     lost = {path: was for path, was in before.paths.items() if path in outside and path not in paths}
-    site.baselines.put("layout", Layout(places=tuple(outside[:MOST_PLACES]), paths=paths | lost, earlier=earlier))
+    learned = Layout(places=tuple(outside[:MOST_PLACES]), paths=paths | lost, earlier=earlier, links=links)
+    site.baselines.put("layout", learned)
+
+
+def successor(known: Layout, link: str, users: Sequence[User]) -> str | None:
+    """The file that a link has been moved to, as a renewal does, if that lies beside the old one and grants less."""
+    old, new = known.links.get(link, ""), os.path.realpath(link)
+    with contextlib.suppress(OSError):
+        is_beside = old in known.paths and new != old and os.path.dirname(new) == os.path.dirname(old)
+        if is_beside and new.isprintable() and rights.lost(known.paths[old], rights_of(os.lstat(new)), users):
+            return new
+    return None

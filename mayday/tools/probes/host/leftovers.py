@@ -1,6 +1,7 @@
 """A lock, pid file, socket or flag that is in the service's way, and whether its maker is dead."""
 
 import contextlib
+import functools
 import glob
 import os
 import shlex
@@ -36,11 +37,13 @@ def find(site: Site, symptoms: Symptoms) -> Iterator[Finding]:
     places, healthy = layout.places(site), layout.healthy(site).paths
     seen = layout.survey(site, places)
     seen |= {path: info for path in named if (info := paths.status(path))}
-    suspects = []
+    suspects, source = [], functools.cache(lambda: "\n".join(layout.settings(site) + layout.settings(site, "code")))
     for path, info in seen.items():
+        is_new = bool(healthy) and path not in healthy and info.st_ctime > site.monitor.healthy_at - PATROL_SLACK
         kind = markers.marker(os.path.basename(path), stat.S_ISSOCK(info.st_mode))
+        if not kind and is_new and stat.S_ISREG(info.st_mode) and symptoms.clues.says(_UNAVAILABLE):
+            kind = "flag" if markers.is_tested_for(os.path.basename(path), source()) else None
         if kind and paths.short(site, path) not in site.tracker.latest:
-            is_new = bool(healthy) and path not in healthy and info.st_ctime > site.monitor.healthy_at - PATROL_SLACK
             is_named = path in named or any(
                 os.path.basename(each) == os.path.basename(path) for each in named if not os.path.lexists(each)
             )
@@ -71,7 +74,7 @@ def _certainty(site: Site, symptoms: Symptoms, kind: Marker, is_new: bool, is_na
     if kind == "socket":
         return 0.75 if says(_BOUND) and is_gone else 0
     if kind == "pid file":
-        return 0.75 if says(r"already (?:running|started)|another (?:instance|server)") else 0
+        return 0.75 if says(r"already (?:running|started)|another (?:instance|server|copy)") else 0
     if says(markers.IN_THE_WAY):
         return 0.86 if is_new else 0.66 if is_gone else 0
     return (0.86 if says(_UNAVAILABLE) else 0.55) if is_new else 0
@@ -120,7 +123,9 @@ def _judged(
         steps = (f"If the work that it stands for is over, move it aside: {removal}",)
         return finding.model_copy(update={"kind": "flag_set", "summary": summary, "next": steps})
     evidence = (
-        f"Process {pid}, which made it, is dead."
+        f"The process that made it is dead, and its id, {pid}, now belongs to another."
+        if pid and family.member(pid)
+        else f"Process {pid}, which made it, is dead."
         if pid
         else f"No process holds it, and {log} ends with the death of a job."
         if log

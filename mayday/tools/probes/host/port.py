@@ -46,9 +46,13 @@ def _held(
     if (leader := kinship.dead_leader(holders, healthy, alive)) and (is_blamed or is_unanswered):
         return _orphans(site, port, holders, f"Their main process, {leader}, is dead.")
     if all(kinship.is_own(each, healthy) for each in holders):
-        # While it still answers, ending it could turn a partial failure into a whole one.
-        reason = "They do not answer, and a restart does not stop them."
-        return _orphans(site, port, holders, reason) if is_blamed and is_unanswered and _are_detached(holders) else None
+        # While a check still passes, ending them could turn a partial failure into a whole one.
+        is_useless = is_unanswered or not any(each.passed and not each.advisory for each in symptoms.health.checks)
+        if not (is_blamed and is_useless and _are_detached(holders)):
+            return None
+        found = _orphans(site, port, holders, "They fail the checks, and a restart does not stop them.")
+        # If they answer, somebody may only have started a second copy, while the cause lies elsewhere.
+        return found if is_unanswered else found.model_copy(update={"certainty": 0.75, "rules_out_edits": False})
     first = holders[0]
     is_near = layout.is_within(first.folder, str(site.root))
     is_stranger = bool(healthy) and not alive and not is_near and all(first.program != each.program for each in healthy)

@@ -22,34 +22,47 @@ from mayday.tools.site import Site
 
 MOST_ADDRESSES, MOST_FILES = 6, 40
 _TLS = r"certificate|\bx509\b|\bSSL|\bTLS"
-_FILE = re.compile(r"[\w./@+-]{1,300}\.(?:pem|crt|cer|cert)\b")
+_FILE = re.compile(r"(?<![\w./@+-])[\w./@+-]{1,300}\.(?:pem|crt|cer|cert)\b")
+
+
+def checked_addresses(site: Site) -> list[tuple[str, int]]:
+    """Those that the checks ask over HTTPS."""
+    urls = (urlsplit(check.url or "") for check in site.service.check)
+    asked = ((url.hostname, url.port or 443) for url in urls if url.scheme == "https" and url.hostname)
+    return list(dict.fromkeys(asked))[:MOST_ADDRESSES]
 
 
 def _addresses(site: Site) -> list[tuple[str, int]]:
-    """Those that the checks ask over HTTPS, and else the ports that the service's own processes listen on."""
-    urls = (urlsplit(check.url or "") for check in site.service.check)
-    asked = [(url.hostname, url.port or 443) for url in urls if url.scheme == "https" and url.hostname]
+    """Those of the checks, and else the ports that the service's own processes listen on."""
     from_root = {
         port
         for port, each in (processes.healthy_listeners(site) or processes.listeners(site)).items()
         if each.from_root
     }
     own = (processes.own_ports(site) | from_root) & sockets.backlogs().keys()
-    return list(dict.fromkeys(asked or [("127.0.0.1", port) for port in sorted(own)]))[:MOST_ADDRESSES]
+    return checked_addresses(site) or [("127.0.0.1", port) for port in sorted(own)][:MOST_ADDRESSES]
+
+
+def _mentions(site: Site) -> set[str]:
+    """The certificate files that the service's settings, code or command name."""
+    texts = [re.sub(r"(?m)^\s*[#;].*", "", text) for text in (*layout.settings(site), *layout.settings(site, "code"))]
+    for member in family.healthy(site).members:
+        with contextlib.suppress(psutil.Error):
+            texts += psutil.Process(member.pid).cmdline()
+    return {name for text in texts for name in _FILE.findall(text)}
+
+
+def named_files(site: Site) -> list[str]:
+    return [os.path.join(site.root, name) for name in sorted(_mentions(site))][:MOST_FILES]
 
 
 def _files(site: Site) -> dict[str, bool]:
     """Each certificate file, with whether the service's settings or command name it."""
-    texts = [re.sub(r"(?m)^\s*[#;].*", "", text) for text in layout.settings(site)]
-    for member in family.healthy(site).members:
-        with contextlib.suppress(psutil.Error):
-            texts += psutil.Process(member.pid).cmdline()
-    mentions = {name for text in texts for name in _FILE.findall(text)}
+    mentions = _mentions(site)
     nearby = sorted(
         path for path in layout.survey(site, layout.places(site)) if _FILE.fullmatch(os.path.basename(path))
     )
-    named = [os.path.join(site.root, name) for name in sorted(mentions)]
-    named += [path for path in nearby if any(path.endswith(f"/{name}") for name in mentions)]
+    named = named_files(site) + [path for path in nearby if any(path.endswith(f"/{name}") for name in mentions)]
     return dict.fromkeys(named[:MOST_FILES], True) | {path: False for path in nearby[:MOST_FILES] if path not in named}
 
 
@@ -84,7 +97,7 @@ def _invalid(site: Site, address: str, served: Certificate) -> Finding:
     found = {
         path: each for path in files if (each := certificates.on_disk(path)) and set(each.names) & set(served.names)
     }
-    newer = next((path for path, each in found.items() if each.is_valid), None)
+    newer = next((path for path, each in found.items() if each.is_valid and each.since >= served.since), None)
     is_named = any(files[path] for path in found)
     if newer is None or (is_named and not files[newer]):
         aside = f" {paths.short(site, newer)} is valid, but the settings do not name it." if newer else ""

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import stat
 from collections.abc import Sequence
 
 from mayday.rules.host.rights import Rights
@@ -49,7 +50,11 @@ class RestoreRights(Remedy):
         )
 
     def check(self, site: Site) -> None:
-        for each in self.handovers:
+        """The service itself may have removed or written anew a file in its folder, as it does during a trial."""
+        due = [each for each in self.handovers if not _is_settled(each)]
+        if not due:
+            raise Stale(f"{self.subject} has changed since this remedy was planned")
+        for each in due:
             info = paths.status(each.path)
             if info is None or not _is_same_file(each, info) or paths.rights_of(info) != each.now:
                 raise Stale(f"{paths.masked(site, each.path)} has changed since this remedy was planned")
@@ -63,6 +68,14 @@ class RestoreRights(Remedy):
         for each in self.handovers:
             halfway = each.healthy._replace(mode=each.now.mode), each.now._replace(mode=each.healthy.mode)
             _change(each, [each.healthy, *halfway], each.now)
+
+
+def _is_settled(handover: Handover) -> bool:
+    info = paths.status(handover.path)
+    if info is None:
+        return not os.path.lexists(handover.path)
+    is_anew = not _is_same_file(handover, info) or paths.rights_of(info) != handover.now
+    return is_anew and stat.S_ISREG(info.st_mode) and info.st_uid == handover.healthy.user
 
 
 def _is_same_file(handover: Handover, info: os.stat_result) -> bool:
