@@ -21,6 +21,7 @@ _MANIFEST = re.compile(
     r"(?:composer|yarn|poetry|pipfile|gemfile|cargo|uv|flake|pdm|mix|bun|deno|pubspec|podfile|chart|symfony|pixi)\.lock",
     re.IGNORECASE,
 )
+_FOR_RUN_TIME = re.compile(r"run|te?mp|pids?|sock(?:et)?s?|locks?|caches?|logs?|sessions?")
 _EXISTS = re.compile(r"exist|is_?file|\bfile\?|(?<![\w-])-[fe]\b", re.IGNORECASE)
 _DEATH = re.compile(
     r"\bkilled\b|terminated|SIGKILL|SIGTERM|segmentation fault|out of memory|\baborted\b|interrupted|fatal error"
@@ -37,6 +38,11 @@ def marker(name: str, is_socket: bool = False) -> Marker | None:
     if re.fullmatch(r"(?:.*[._])?pid(?:file)?", name, re.IGNORECASE):
         return "pid file"
     return "lock" if _LOCK.fullmatch(name) and not _MANIFEST.fullmatch(name) else None
+
+
+def is_for_run_time(folder: str) -> bool:
+    """By its place or its name, the folder holds nothing that a service cannot make again."""
+    return folder.startswith(("/run/", "/dev/shm/")) or bool(_FOR_RUN_TIME.fullmatch(folder.rpartition("/")[2]))
 
 
 def is_tested_for(name: str, source: str) -> bool:

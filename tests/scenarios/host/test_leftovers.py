@@ -79,8 +79,9 @@ def test_a_folder_for_run_time_files_that_a_reboot_lost_is_made_again(base, star
     folder.mkdir(parents=True)
     folder.chmod(0o750)
     site = watch(notes := start(pid_file=str(folder / "app.pid")))
-    notes.kill()
     shutil.rmtree(folder)
+    learned(site)  # it runs on without the folder
+    notes.kill()
     assert not notes.restart()
     finding = leading(site)
     assert (finding.kind, finding.subject) == ("lost_folder", str(folder))

@@ -1,13 +1,12 @@
 """A folder that the service had while it was healthy, and that is gone, as one under /run is after a reboot."""
 
 import os
-import re
 import stat
 from collections.abc import Iterator
 
 from mayday.rules.diagnosis.diagnosis import Finding
 from mayday.rules.diagnosis.symptoms import Symptoms
-from mayday.rules.host.markers import marker
+from mayday.rules.host import markers
 from mayday.rules.host.rights import Rights
 from mayday.tools.probes import lifecycle
 from mayday.tools.probes.host import layout
@@ -21,7 +20,6 @@ _MISSING = (
     r"no such file|ENOENT|not exist|n't exist|not found|not a directory|permission denied"
     r"|(?:unable to|cannot|can't|could not|failed to) (?:open|write|create|bind|connect)"
 )
-_FOR_RUN_TIME = re.compile(r"run|te?mp|pids?|sock(?:et)?s?|locks?|caches?|logs?|sessions?")
 
 
 def find(site: Site, symptoms: Symptoms) -> Iterator[Finding]:
@@ -48,14 +46,13 @@ def _is_gone(path: str) -> bool:
 
 
 def _is_marker(entry: tuple[str, Rights]) -> bool:
-    return marker(os.path.basename(entry[0]), stat.S_ISSOCK(entry[1].mode)) is not None
+    return markers.marker(os.path.basename(entry[0]), stat.S_ISSOCK(entry[1].mode)) is not None
 
 
 def _is_for_run_time(top: str, held: dict[str, Rights]) -> bool:
     """An empty folder in the place of one that held data would only hide the loss."""
     files = [entry for entry in held.items() if not entry[1].is_folder]
-    by_name = top.startswith(("/run/", "/dev/shm/")) or bool(_FOR_RUN_TIME.fullmatch(os.path.basename(top)))
-    return by_name or (bool(files) and all(map(_is_marker, files)))
+    return markers.is_for_run_time(top) or (bool(files) and all(map(_is_marker, files)))
 
 
 def _lost(

@@ -13,7 +13,7 @@ from pathlib import Path
 import psutil
 
 from mayday.rules.host import rights
-from mayday.rules.host.markers import marker
+from mayday.rules.host.markers import is_for_run_time, marker
 from mayday.rules.host.rights import Rights, User
 from mayday.rules.text.encoding import decode
 from mayday.rules.value import Value
@@ -37,6 +37,7 @@ class Layout(Value):
     paths: dict[str, Rights] = {}  # noqa: RUF012 (pydantic copies defaults)
     # The rights that a path had before the service lost some of them and yet stayed healthy, as until its next start.
     earlier: dict[str, Rights] = {}  # noqa: RUF012
+    unchecked: frozenset[str] = frozenset()  # the paths that came after the last healthy checks had begun
     links: dict[str, str] = {}  # noqa: RUF012 (each link to a file, with the last such file that the service could use)
 
 
@@ -125,16 +126,14 @@ def survey(site: Site, folders: Iterable[str]) -> dict[str, os.stat_result]:
 
 def learn(site: Site) -> None:
     before, users = healthy(site), family.users(site)
-    # A folder that has just been lost may be the next failure, so it is remembered.
     outside = outermost([*outside_places(site), *(each for each in before.places if not os.path.lexists(each))])
     roots = [*([] if _SHARED.fullmatch(str(site.root)) else [str(site.root)]), *outside[:MOST_PLACES]]
     checked_at = site.monitor.healthy_at or time.time()
-    paths, earlier, links = {}, {}, {}
+    paths, earlier, links, unchecked = {}, {}, {}, set()
     for path, info in survey(site, roots).items():
         now, was = rights_of(info), before.earlier.get(path) or before.paths.get(path)
-        is_unchecked = info.st_ctime >= checked_at - 0.05  # it changed after the checks began
-        if is_unchecked and not was and marker(os.path.basename(path)) == "flag":
-            continue
+        if not was and info.st_ctime >= checked_at - 0.05:
+            unchecked.add(path)
         folder = before.paths.get(os.path.dirname(path))
         if not was and folder and not stat.S_ISLNK(now.mode) and rights.inherited(folder, now, users):
             continue  # somebody else has put it into the service's folder, and the service may not have met it yet
@@ -143,9 +142,20 @@ def learn(site: Site) -> None:
             links[path] = before.links[path] if successor(before, path, users) else os.path.realpath(path)
         if was and rights.lost(was, now, users):
             earlier[path] = was
-    lost = {path: was for path, was in before.paths.items() if path in outside and path not in paths}
-    learned = Layout(places=tuple(outside[:MOST_PLACES]), paths=paths | lost, earlier=earlier, links=links)
+    paths |= _lost(before, paths, outside)
+    learned = Layout(
+        places=tuple(outside[:MOST_PLACES]), paths=paths, earlier=earlier, links=links, unchecked=frozenset(unchecked)
+    )
     site.baselines.put("layout", learned)
+
+
+def _lost(before: Layout, now: dict[str, Rights], outside: Sequence[str]) -> dict[str, Rights]:
+    """A service may need a lost folder only at its next start, so that folder and what it held are remembered."""
+    missing = {path: was for path, was in before.paths.items() if path not in now and not os.path.lexists(path)}
+    tops = outermost(path for path, was in missing.items() if was.is_folder)
+    kept = [top for top in tops if is_for_run_time(top) or any(is_within(place, top) for place in outside)]
+    held = ((path, was) for path, was in sorted(missing.items()) if any(is_within(path, top) for top in kept))
+    return dict(itertools.islice(held, MOST_PER_FOLDER))
 
 
 def successor(known: Layout, link: str, users: Sequence[User]) -> str | None:

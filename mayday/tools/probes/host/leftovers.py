@@ -34,7 +34,8 @@ _BOUND = r"already in use|EADDRINUSE"
 
 def find(site: Site, symptoms: Symptoms) -> Iterator[Finding]:
     named = named_paths(site, symptoms, f"{markers.IN_THE_WAY}|{_BOUND}|exists|{_UNAVAILABLE}")
-    places, healthy = layout.places(site), layout.healthy(site).paths
+    places, known = layout.places(site), layout.healthy(site)
+    healthy = known.paths.keys() - known.unchecked
     seen = layout.survey(site, places)
     seen |= {path: info for path in named if (info := paths.status(path))}
     suspects, source = [], functools.cache(lambda: "\n".join(layout.settings(site) + layout.settings(site, "code")))
