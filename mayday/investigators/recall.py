@@ -35,7 +35,7 @@ async def _from_runbooks(brief: Brief, desk: Desk) -> list[Hypothesis]:
     if not hits or not info:
         return []
     best, failing = hits.passages[0], " ".join(check.name for check in brief.health.failing)
-    if not any(covers(f"{best.heading}\n{best.text}", f"{cause} {failing}") for cause in causes):
+    if not any(covers(f"{best.heading}\n{best.text}", cause, failing) for cause in causes):
         return []
     return [
         Hypothesis(

@@ -15,11 +15,14 @@ class Advice(NamedTuple):
     actions: Sequence[str]
 
 
-def covers(passage: str, error: str) -> bool:
-    """The two share several telling words, or all of the few that the error has. A shared status counts double."""
+def covers(passage: str, error: str, checks: str) -> bool:
+    """The two share several telling words, or all of the few that the error has.
+
+    A shared status counts double, and the names of the failing checks count too.
+    """
     said = re.sub(r"\S*/\S*", " ", error)
     words, statuses = stems(said), set(re.findall(r"(?<![\w.:,-])[45]\d\d\b", said))
-    shared = len(words & stems(passage)) + 2 * sum(status in passage for status in statuses)
+    shared = len((words | stems(checks)) & stems(passage)) + 2 * sum(status in passage for status in statuses)
     return bool(words) and shared >= min(SHARED_WORDS, max(2, len(words)))
 
 

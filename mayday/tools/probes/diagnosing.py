@@ -64,9 +64,9 @@ def _too_rare(tally: Tally) -> Finding:
 def _runbook_advice(site: Site, symptoms: Symptoms) -> Advice | None:
     if symptoms.telling is None:
         return None
-    about = " ".join([gist(symptoms.telling.text), *(check.name for check in symptoms.health.failing)])
-    for passage in runbook_search(site, about).passages:
-        if covers(f"{passage.heading}\n{passage.text}", about):
+    error, checks = gist(symptoms.telling.text), " ".join(check.name for check in symptoms.health.failing)
+    for passage in runbook_search(site, f"{error} {checks}").passages:
+        if covers(f"{passage.heading}\n{passage.text}", error, checks):
             heading = f", under “{passage.heading}”," if passage.heading else ""
             step = f"The runbook {passage.path}{heading} says: {clip(' '.join(passage.text.split()), 500)}"
             return Advice(step, advised(passage.text, declared_actions(site)))

@@ -105,7 +105,7 @@ def test_the_debugger_stops_in_the_workflow_s_code_for_as_long_as_one_likes():
         process.stdin.close()
         rest = process.stdout.read()
     assert "workflows/trial/workflow.py" in rest
-    assert "('it is', 'activities.trial')" in rest
+    assert "('it is', 'activities.trial.steps')" in rest
     assert (process.returncode, "Replayed 1 of 1" in rest) == (0, True)
 
 

@@ -10,6 +10,7 @@ import httpx2
 from mayday.config import Check, Service
 from mayday.rules.health import CheckResult
 from mayday.rules.text.excerpts import around
+from mayday.rules.value import clip
 from mayday.tools.monitor.access_log import Request
 from mayday.tools.monitor.checks import certificate, command, disk, freshness, tcp, url
 from mayday.tools.monitor.checks.error_rate import ErrorRateWatch
@@ -77,7 +78,8 @@ class Checks:
         return self._result(check, reading, seconds)
 
     def _result(self, check: Check, reading: Reading, seconds: float) -> CheckResult:
-        detail = around(self._vault.redact(reading.detail.strip()), DETAIL_CHARS) if reading.detail else ""
+        shorten = clip if check.command else around  # a program states its error first or last, and a page anywhere
+        detail = shorten(self._vault.redact(reading.detail.strip()), DETAIL_CHARS) if reading.detail else ""
         found = reading._replace(detail=detail)._asdict()
         return CheckResult(name=check.name, seconds=round(seconds, 4), advisory=check.advisory, **found)
 
