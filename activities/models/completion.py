@@ -14,9 +14,9 @@ from activities.investigation.broker import ceiling
 from mayday.models.chain import Endpoint, chain
 from mayday.models.providers import client
 from mayday.models.providers.failures import Failure
-from mayday.models.providers.route import Setback, ruled_out, tries_at
+from mayday.models.providers.route import Setback, lowered, ruled_out, tries_at
 from mayday.models.replies import Reply, storable, with_texts
-from mayday.models.window import Prompt, fit, reply_room, tokens_in
+from mayday.models.window import Prompt, fit, is_cramped, reply_room, tokens_in
 from mayday.rules import events
 from mayday.rules.text.secrets import Origin
 from mayday.rules.value import clip, short_hash
@@ -85,10 +85,8 @@ class Completion:
             tried = tries_at(endpoint, self.topic, setbacks)
             if (prompt := await self._sendable(life, endpoint, tried, every)) is None:
                 return None
-            if any(failure.step == "shorten" for failure in tried):  # some servers count the reply's limit too
-                endpoint = replace(endpoint, reply_tokens=endpoint.least_reply)
             number = 1 + sum(call.arguments["topic"] == self.topic for call in every)
-            failure = await self._request(f"{self.topic}.{number}", endpoint, prompt, min(left, endpoint.timeout))
+            failure = await self._request(f"{self.topic}.{number}", endpoint, prompt, left, setbacks)
             if failure and failure.step == "retry" and (tries := len(tried) + 1) < failure.tries:
                 if failure.delay(tries) >= left:
                     await self._failed(life, f"{endpoint.name}: {failure.reason}")
@@ -138,7 +136,9 @@ class Completion:
         shared = min(shared, shared if left_today is None else left_today) // SIDE_BY_SIDE
         return min(shared, contract.limit.tokens - own.tokens) if contract else shared
 
-    async def _request(self, call_id: str, endpoint: Endpoint, prompt: Prompt, seconds: float) -> Failure | None:
+    async def _request(
+        self, call_id: str, endpoint: Endpoint, prompt: Prompt, seconds: float, setbacks: Sequence[Setback]
+    ) -> Failure | None:
         about = {
             "topic": self.topic,
             "provider": endpoint.provider,
@@ -148,7 +148,10 @@ class Completion:
         }
         ref, asked = self.ref, prompt.tokens
         left_today = await stored(rulings.tokens_left_today, host().config.current)
-        endpoint = replace(endpoint, reply_tokens=reply_room(endpoint, prompt, await self._budget(left_today)))
+        room = reply_room(endpoint, prompt, await self._budget(left_today))
+        if any(failure.step == "shorten" for failure in tries_at(endpoint, self.topic, setbacks)):
+            room = endpoint.least_reply  # some servers count the reply's limit too
+        cramped, endpoint = is_cramped(endpoint, room), replace(endpoint, reply_tokens=room)
         most = asked + endpoint.reply_tokens
         call = await stored(
             requests.admit,
@@ -166,7 +169,9 @@ class Completion:
         began, failure = time.monotonic(), None
         call.outcome, call.reason = "failed", "Mayday broke it off"
         try:
-            outcome = await client.send(endpoint, prompt, seconds)
+            outcome = await client.send(
+                endpoint, prompt, min(seconds, endpoint.timeout), lowered(endpoint, self.role, setbacks), cramped
+            )
             call.seconds = time.monotonic() - began
             if isinstance(outcome, Reply):
                 read = outcome.model_dump(exclude={"sealed"})  # a signature looks like a secret, and must stay whole

@@ -1,12 +1,13 @@
 """Which models a role asks, and in what order: mayday.toml, overridden by the environment."""
 
+import json
 import os
 import re
 from dataclasses import dataclass, field
 from typing import Any
 
 from mayday.config import Config
-from mayday.config.model import Api
+from mayday.config.model import Api, Model, RoleModel
 
 DEFAULT_BASE_URL = "https://api.openai.com/v1"
 DEFAULT_KEY_ENV = "OPENAI_API_KEY"
@@ -14,6 +15,10 @@ WINDOW, OLLAMA_WINDOW, HOSTED_WINDOW = 8192, 4096, 16_384
 LEAST_REPLY, LONGEST_REPLY = 1000, 8000
 _OLLAMA = re.compile(r":11434\b")
 _HOSTED = re.compile(r"[/.](openai\.com|azure\.com|openrouter\.ai|googleapis\.com|deepseek\.com|aliyuncs\.com)(/|$)")
+
+
+def _host(url: str) -> str:
+    return re.split(r"[/?#]", url.rpartition("@")[2].rpartition("://")[2])[0]
 
 
 @dataclass(frozen=True)
@@ -32,11 +37,18 @@ class Endpoint:
     api: Api = "auto"
     reasoning_effort: str | None = None
     extra: dict[str, Any] = field(default_factory=dict, repr=False)
+    named_key_env: str = ""  # the variable that mayday.toml names for its key, which `key_env` may stand in for
 
     @property
     def provider(self) -> str:
         """Returns the host and port, which are safe to show. The rest of an address may hold a credential."""
-        return re.split(r"[/?#]", self.base_url.rpartition("@")[2].rpartition("://")[2])[0]
+        return _host(self.base_url)
+
+    @property
+    def setup(self) -> str:
+        """The same for two endpoints if a provider takes or refuses their requests alike. It is not safe to show."""
+        parts = [self.base_url, self.name, self.key_env, self.api, self.reasoning_effort, self.extra]
+        return json.dumps(parts, sort_keys=True)
 
     @property
     def identity(self) -> str:
@@ -59,10 +71,36 @@ def _set(variable: str | None) -> str:
     return os.environ.get(variable, "").strip() if variable else ""
 
 
-def borrowed_key(config: Config) -> str | None:
-    """Returns the variable that `api_key_env` names, if it is unset and OPENAI_API_KEY is sent in its place."""
-    named = config.model.api_key_env
-    return named if not _set(named) and _set(DEFAULT_KEY_ENV) else None
+def _key_env(table: Model, own: RoleModel | None) -> tuple[str, str]:
+    """Returns the variable whose key is sent, or "" for no key, and the variable that mayday.toml names.
+
+    A key goes only to the address that it belongs with. OPENAI_API_KEY belongs with OPENAI_BASE_URL if that is set,
+    and a key that mayday.toml names belongs with the address that mayday.toml gives.
+    """
+    in_file, ambient = table.base_url or DEFAULT_BASE_URL, _set("OPENAI_BASE_URL")
+    is_replaced = bool(ambient) and _host(ambient).lower() != _host(in_file).lower()
+    own_key = own.api_key_env if own else None
+    named = own_key or table.api_key_env
+    if own and own.base_url and (own_key or own.base_url != (ambient or in_file)):
+        is_files_own = own.base_url == table.base_url and named != DEFAULT_KEY_ENV
+        return (named, named) if own_key or is_files_own else ("", "")
+    if is_replaced and table.base_url:
+        return DEFAULT_KEY_ENV, named
+    if not own_key and _set(DEFAULT_KEY_ENV) and (is_replaced or not _set(named)):
+        return DEFAULT_KEY_ENV, named
+    return named, named
+
+
+def key_warning(endpoint: Endpoint) -> tuple[str, str] | None:
+    """Returns a warning and its remedy, if the key that mayday.toml names is not the one that is sent."""
+    named, provider = endpoint.named_key_env, endpoint.provider
+    if named == endpoint.key_env or not (endpoint.key or _set(named)):
+        return None
+    sent = DEFAULT_KEY_ENV if endpoint.key else "no key"
+    if _set(named):
+        text = f"OPENAI_BASE_URL replaces the address that {named} belongs with, so {sent} is sent to {provider}"
+        return text, f"if {named} is meant for {provider}, write that address as base_url in mayday.toml"
+    return f"{named} is not set, so {sent} is sent to {provider} in its place", f"set {named}, or unset {sent}"
 
 
 def chain(config: Config, role: str | None = None) -> tuple[Endpoint, ...]:
@@ -72,14 +110,11 @@ def chain(config: Config, role: str | None = None) -> tuple[Endpoint, ...]:
     """
     table = config.model
     base_url = _set("OPENAI_BASE_URL") or table.base_url or DEFAULT_BASE_URL
-    key_env = DEFAULT_KEY_ENV if borrowed_key(config) else table.api_key_env
     options: dict[str, Any] = table.model_dump(include={"api", "reasoning_effort", "extra"})
     first = [name.strip() for name in _set("MAYDAY_MODEL").split(",") if name.strip()] or [table.name or ""]
     names, window = [*first, *table.fallbacks] if first[0] else [], table.window
     if own := next((model for name, model in table.roles.items() if name == role), None):
         names, window = [own.name, *own.fallbacks], own.window or window
-        # One provider's key is never sent to another.
-        key_env = own.api_key_env or (key_env if own.base_url in (None, base_url) else "")
         options = (options if own.base_url in (None, base_url) else {}) | own.model_dump(
             include=set(options), exclude_none=True
         )
@@ -87,7 +122,8 @@ def chain(config: Config, role: str | None = None) -> tuple[Endpoint, ...]:
     window = window or (
         OLLAMA_WINDOW if _OLLAMA.search(base_url) else HOSTED_WINDOW if _HOSTED.search(base_url) else WINDOW
     )
-    options |= {"timeout": table.timeout, "temperature": table.temperature}
+    key_env, named = _key_env(table, own)
+    options |= {"timeout": table.timeout, "temperature": table.temperature, "named_key_env": named}
     least = min(table.reply_tokens or LEAST_REPLY, window // 2)
     most = least if table.reply_tokens else LONGEST_REPLY
     return tuple(

@@ -33,6 +33,11 @@ class Probed:
     ok: bool
     detail: str
     remedy: str = ""
+    roles: tuple[str, ...] = ()  # who asks it this way, if others ask a model of this name in another way
+
+    @property
+    def title(self) -> str:
+        return f"{self.name} ({', '.join(self.roles)})" if self.roles else self.name
 
 
 async def _turn(endpoint: Endpoint, transcript: Transcript, seconds: float) -> Reply | Failure:
@@ -65,6 +70,16 @@ async def _probe(endpoint: Endpoint, seconds: float) -> Probed:
 
 
 async def probe(config: Config, seconds: float = 30) -> list[Probed]:
-    """One result for each model of each chain. Empty if none is configured."""
-    endpoints = {(e.base_url, e.name, e.key_env): e for found in chains(config).values() for e in found}
-    return list(await asyncio.gather(*(_probe(endpoint, seconds) for endpoint in endpoints.values())))
+    """One result for each model of each chain, and for each way in which it is asked. Empty if none is configured."""
+    endpoints: dict[str, Endpoint] = {}
+    roles: dict[str, list[str]] = {}
+    for role, found in chains(config).items():
+        for endpoint in found:
+            endpoints.setdefault(endpoint.setup, endpoint)
+            roles.setdefault(endpoint.setup, []).append(role)
+    names = [endpoint.name for endpoint in endpoints.values()]
+    results = await asyncio.gather(*(_probe(endpoint, seconds) for endpoint in endpoints.values()))
+    return [
+        replace(result, roles=tuple(askers)) if names.count(result.name) > 1 else result
+        for result, askers in zip(results, roles.values(), strict=True)
+    ]

@@ -61,6 +61,11 @@ def reply_room(endpoint: Endpoint, prompt: Prompt, budget: int) -> int:
     return max(endpoint.least_reply, min(endpoint.reply_tokens, min(endpoint.window, budget) - prompt.tokens))
 
 
+def is_cramped(endpoint: Endpoint, room: int) -> bool:
+    """Returns whether a spent budget or a long prompt leaves a reply less than half of the most that it could get."""
+    return 2 * room < min(endpoint.reply_tokens, endpoint.window)
+
+
 def fit(prompt: Prompt, tokens: int, or_shortest: bool = False) -> Prompt | None:
     """Old results shrink first, then old turns go, and last the brief is cut. None if even that is too long."""
     if prompt.tokens <= tokens:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from openai import AsyncOpenAI
 
 LARGEST_REPLY = 1 << 20
-_quirks: dict[tuple[str, str], set[Quirk]] = {}  # what each model has objected to since this process began
+_quirks: dict[str, set[Quirk]] = {}  # by setup, what each model has objected to since this process began
 
 
 def _is_loopback(host: str) -> bool:
@@ -83,8 +83,14 @@ async def _exchange(client: "AsyncOpenAI", endpoint: Endpoint, prompt: Prompt, q
     return classify(endpoint, 200, choices or body, quirks=quirks)
 
 
-async def send(endpoint: Endpoint, prompt: Prompt, seconds: float) -> Reply | Failure:
-    """`seconds` bounds the whole exchange; the SDK's own timeout starts anew with every byte."""
+async def send(
+    endpoint: Endpoint, prompt: Prompt, seconds: float, lowered: Quirks = (), cramped: bool = False
+) -> Reply | Failure:
+    """`seconds` bounds the whole exchange; the SDK's own timeout starts anew with every byte.
+
+    A `cramped` reply has far less room than usual, so it says nothing lasting about the model if reasoning uses it up.
+    The caller then remembers the step down in effort for as long as it applies, and passes it as `lowered`.
+    """
     if not endpoint.base_url.startswith(("http://", "https://")) or not endpoint.base_url.isprintable():
         return Failure(
             step="stop", cause="its address is no URL", remedy="start OPENAI_BASE_URL with http:// or https://"
@@ -95,8 +101,8 @@ async def send(endpoint: Endpoint, prompt: Prompt, seconds: float) -> Reply | Fa
         )
     import httpx2
 
-    known = _quirks.setdefault((endpoint.base_url, endpoint.name), set())
-    quirks = frozenset(known)
+    known = _quirks.setdefault(endpoint.setup, set())
+    quirks = frozenset(known).union(lowered)
     if "short replies" in quirks:
         endpoint = replace(endpoint, reply_tokens=endpoint.least_reply)
     try:
@@ -117,7 +123,7 @@ async def send(endpoint: Endpoint, prompt: Prompt, seconds: float) -> Reply | Fa
         return Failure(
             step="retry", cause=f"{endpoint.provider} cannot be reached", remedy="start it, or check base_url"
         )
-    if isinstance(outcome, Failure) and outcome.quirk:
+    if isinstance(outcome, Failure) and outcome.quirk and not (outcome.starved and cramped):
         if outcome.quirk in quirks:  # the model objects with and without this adaptation
             known.discard(outcome.quirk)
             return outcome.model_copy(update={"step": "next"})

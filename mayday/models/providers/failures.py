@@ -7,7 +7,8 @@ from mayday.models.chain import Endpoint
 from mayday.models.providers.quirks import PARAMETERS, Quirk, Quirks, effort, less_reasoning, uses_responses
 from mayday.rules.value import Value
 
-Step = Literal[
+# Where a prompt goes after a request has failed.
+Recourse = Literal[
     "retry",  # the same model, after a wait
     "adapt",  # the same model, without what it refused
     "shorten",  # the same model, with a shorter prompt
@@ -37,7 +38,7 @@ _NO_TOOLS = re.compile(r"tool-call-parser|enable-auto-tool-choice|--jinja|not su
 
 
 class Failure(Value):
-    step: Step
+    step: Recourse
     cause: str
     said: str = ""  # the provider's own words
     remedy: str = ""
@@ -46,6 +47,7 @@ class Failure(Value):
     quirk: Quirk | None = None
     billed: bool = False  # the model may have read the prompt
     tokens: int = 0  # what its reply may have cost
+    starved: bool = False  # its reasoning used up the reply
 
     @property
     def reason(self) -> str:
@@ -83,6 +85,7 @@ def starved(endpoint: Endpoint, quirks: Quirks) -> Failure:
         quirk=quirk,
         billed=True,
         tokens=endpoint.reply_tokens,
+        starved=True,
     )
 
 
@@ -99,6 +102,8 @@ def _objection(endpoint: Endpoint, text: str, quirks: Quirks) -> tuple[Quirk, st
     if "reasoning_content" in text and re.search(r"(?i)passed back|missing", text):
         return "no reasoning", "it wants reasoning_content in every earlier reply"
     if effort(endpoint, quirks) and re.search(r"(?i)reasoning[_. ]effort|\bthink|reasoning is mandatory", text):
+        if effort(endpoint, quirks) == "none":
+            return "must reason", "its reasoning cannot be switched off"
         return "reasoning_effort", "it objects to reasoning_effort"
     if endpoint.reply_tokens > endpoint.least_reply and _REPLY_TOO_LONG.search(text):
         return "short replies", "it allows no reply so long"
@@ -115,7 +120,7 @@ def classify(
     said = message if codes in message else f"{codes}: {message}"
     said = said.replace(endpoint.key, "[key]") if endpoint.key else said
 
-    def failure(step: Step, cause: str, **more: Any) -> Failure:
+    def failure(step: Recourse, cause: str, **more: Any) -> Failure:
         return Failure(step=step, cause=cause, said=" ".join(said[:4000].split()), **more)
 
     if "FreeTierOnly" in text:

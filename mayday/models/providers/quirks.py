@@ -14,7 +14,8 @@ Quirk = Literal[
     "chat",  # the provider lacks the Responses API
     "low effort",  # its reasoning used up a reply
     "no effort",  # it must not reason at all
-    "reasoning_effort",  # it refused the effort that it was sent
+    "must reason",  # it refused the effort `none`
+    "reasoning_effort",  # it refused another effort
     "short replies",  # it refused the limit for its reply as too high
     "signature",  # it wants a thought signature on calls that another model made
     "sealed",  # it refused the sealed reasoning that was sent back
@@ -34,14 +35,17 @@ def effort(endpoint: Endpoint, quirks: Quirks) -> str | None:
     """The reasoning effort to send. Ollama's default window has no room for reasoning, so there it is off."""
     if "reasoning_effort" in quirks:
         return None
-    if "no effort" in quirks:
-        return "none"
-    return endpoint.reasoning_effort or ("none" if endpoint.is_ollama else "low" if "low effort" in quirks else None)
+    level = "none" if "no effort" in quirks else endpoint.reasoning_effort or ("none" if endpoint.is_ollama else None)
+    if level and not (level == "none" and "must reason" in quirks):
+        return level
+    return "low" if "low effort" in quirks else None
 
 
 def less_reasoning(endpoint: Endpoint, quirks: Quirks) -> Quirk | None:
     """The next step down, if there is one. An effort that mayday.toml sets is not lowered."""
-    if endpoint.reasoning_effort or "reasoning_effort" in quirks:
+    if endpoint.reasoning_effort not in (None, "none") or "reasoning_effort" in quirks:
         return None
-    steps: dict[str | None, Quirk] = {None: "low effort", "low": "no effort"}
-    return steps.get(effort(endpoint, quirks))
+    level = effort(endpoint, quirks)
+    if level is None:
+        return "low effort"
+    return "no effort" if level == "low" and "must reason" not in quirks else None

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from mayday.models.chain import Endpoint
 from mayday.models.providers.failures import Failure
-from mayday.models.providers.quirks import QUIRKS
+from mayday.models.providers.quirks import QUIRKS, Quirk
 
 FORGIVEN_AFTER = 300  # seconds until a model that was down is asked again
 MOST_PASSES = 3  # refusals of different prompts, after which the model is at fault
@@ -27,6 +27,13 @@ class Setback:
 def tries_at(endpoint: Endpoint, topic: str, setbacks: Sequence[Setback]) -> list[Failure]:
     place = (endpoint.provider, endpoint.name, topic)
     return [each.failure for each in setbacks if (each.provider, each.model, each.topic) == place]
+
+
+def lowered(endpoint: Endpoint, role: str, setbacks: Sequence[Setback]) -> set[Quirk]:
+    """Returns the steps down in effort that this role has taken with this model in this incident."""
+    place = (endpoint.provider, endpoint.name, role)
+    failures = (each.failure for each in setbacks if (each.provider, each.model, each.role) == place)
+    return {failure.quirk for failure in failures if failure.starved and failure.quirk}
 
 
 def ruled_out(endpoint: Endpoint, role: str, topic: str, setbacks: Sequence[Setback]) -> Failure | None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from mayday.config import Config
-from mayday.models.chain import DEFAULT_KEY_ENV, borrowed_key, chain, chains
+from mayday.models.chain import chains, key_warning
 from mayday.onboarding.doctor.finding import Finding
 from mayday.state import State
 from mayday.tools.site import Site
@@ -17,11 +17,11 @@ def examine_models(settings: Config) -> Iterator[Finding]:
         return
     from mayday.models.probe import probe  # slow to import
 
-    if (named := borrowed_key(settings)) and (default := chain(settings)):
-        text = f"{named} is not set, so {DEFAULT_KEY_ENV} is sent to {default[0].provider} in its place"
-        yield Finding("warn", "model key", text, f"set {named}, or unset {DEFAULT_KEY_ENV}")
+    warnings = (key_warning(endpoints[0]) for endpoints in chains(settings).values())
+    for text, remedy in dict.fromkeys(filter(None, warnings)):
+        yield Finding("warn", "model key", text, remedy)
     for each in asyncio.run(probe(settings)):
-        yield Finding("ok" if each.ok else "fail", f"model {each.name}", each.detail, each.remedy)
+        yield Finding("ok" if each.ok else "fail", f"model {each.title}", each.detail, each.remedy)
 
 
 def examine_servers(settings: Config, config: Path, state: State) -> Iterator[Finding]:

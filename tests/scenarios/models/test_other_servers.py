@@ -71,7 +71,8 @@ async def test_embedded_resources_reach_the_model_as_their_text(bench):
 
 def test_doctor_tries_each_server_and_warns_of_a_borrowed_key(terminal, tmp_path, shop, scripted, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "ambient")
-    model = scripted(lambda _: call("ready")).toml(api_key_env="UNSET_KEY")
+    model = scripted(lambda _: call("ready")).toml(api_key_env="UNSET_KEY", roles={"judge": {"name": "judge"}})
+    model = model.replace('name = "scripted"\n', "")  # only a role names a model
     servers = table(command=TRACKER, tools=["tickets.search"]) + table(name="gone", command=["./no-such-server"])
     write_toml(tmp_path / "mayday.toml", [shop.settings()], model + servers)
     found = {each["subject"]: each for each in terminal("doctor", "--json", "--no-notices").json["findings"]}

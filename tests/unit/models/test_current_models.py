@@ -6,7 +6,7 @@ import pytest
 
 from activities.models.completion import Completion
 from mayday.config import ConfigError, load
-from mayday.models.chain import Endpoint, chain
+from mayday.models.chain import Endpoint, chain, key_warning
 from mayday.models.probe import probe
 from mayday.models.providers.client import send
 from mayday.models.providers.quirks import effort, uses_responses
@@ -168,6 +168,31 @@ async def test_a_model_whose_reasoning_fills_its_reply_is_asked_for_less(bench, 
     assert all("max_tokens" in request.body for request in model.requests)
 
 
+async def test_a_reply_that_a_spent_contract_starved_lowers_the_effort_of_that_role_alone(bench, scripted):
+    model = scripted(lambda request: THREE if request.body.get("reasoning_effort") else ALL_REASONING)
+    async with bench(model.toml(), contract={"tokens": 9000}) as incident:
+        assert [await incident.ask("One?"), await incident.ask("Two?")] == [3, 3]
+        assert await incident.ask(role="judge") == 3
+    assert [request.body.get("reasoning_effort") for request in model.requests] == [None, "low", "low", None, "low"]
+
+
+async def test_after_a_refused_none_a_model_is_asked_for_low_effort_and_that_is_remembered(scripted):
+    replies = {None: ALL_REASONING, "none": error(400, "", "reasoning_effort does not support 'none'")}
+    lows = iter([ALL_REASONING, THREE, ALL_REASONING])
+    model = scripted(lambda request: replies.get(request.body.get("reasoning_effort")) or next(lows))
+    prompt = Prompt(Transcript({place("investigate"): START.model_dump_json()}).messages(), ())
+    outcomes = [await send(Endpoint("a", model.url), prompt, 30) for _ in range(5)]
+    assert [request.body.get("reasoning_effort") for request in model.requests] == [None, "low", "none", "low", "low"]
+    assert outcomes[3].calls and outcomes[4].step == "pass"
+
+
+async def test_a_model_is_probed_in_each_way_in_which_it_is_asked(configured, scripted):
+    model = scripted(lambda request: error(403) if "top_k" in request.body else call("ready"))
+    roles = {"judge": {"name": "a", "extra": {"top_k": 5}}, "code": {"name": "a"}}
+    found = await probe(configured(model.toml(name="a", roles=roles)))
+    assert [(each.title, each.ok) for each in found] == [("a (default, code)", True), ("a (judge)", False)]
+
+
 async def test_an_effort_that_the_user_chose_is_kept_and_named_as_the_remedy(bench, scripted):
     model = scripted(lambda _: ALL_REASONING)
     async with bench(model.toml(reasoning_effort="high")) as incident:
@@ -244,6 +269,34 @@ def test_the_named_key_beats_the_ambient_one(configured, monkeypatch):
     assert chain(config)[0].key == "ambient"
     monkeypatch.setenv("OWN_KEY", "own")
     assert chain(config)[0].key == "own"
+
+
+A, B = "http://127.0.0.1:1/v1", "http://127.0.0.1:2/v1"
+
+
+@pytest.mark.parametrize(
+    ("in_file", "ambient_url", "ambient_key", "sent"),
+    [
+        (A, B, "b", {"ops": "b", "judge": "b", "code": "own", "data": "b"}),
+        (A, B, "", {"ops": "", "judge": "", "code": "own", "data": ""}),
+        (A, f"{A}/", "b", {"ops": "own", "judge": "judge", "code": "own", "data": ""}),
+        (A, "", "b", {"ops": "own", "judge": "judge", "code": "own", "data": ""}),
+        (None, B, "b", {"ops": "b", "judge": "judge", "code": "", "data": "b"}),
+        (None, B, "", {"ops": "own", "judge": "judge", "code": "", "data": "own"}),
+    ],
+)
+def test_a_key_goes_only_to_the_address_that_it_belongs_with(
+    configured, monkeypatch, in_file, ambient_url, ambient_key, sent
+):
+    variables = {"OPENAI_BASE_URL": ambient_url, "OPENAI_API_KEY": ambient_key, "OWN": "own", "JUDGE": "judge"}
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    lines = ['[model]\nname = "a"\napi_key_env = "OWN"', f'base_url = "{in_file}"' if in_file else ""]
+    lines += ['roles.judge = { name = "j", api_key_env = "JUDGE" }']
+    lines += [f'roles.{role} = {{ name = "r", base_url = "{url}" }}' for role, url in (("code", A), ("data", B))]
+    config = configured("\n".join(lines))
+    assert {role: chain(config, role)[0].key for role in sent} == sent
+    assert bool(key_warning(chain(config)[0])) == (sent["ops"] != "own")
 
 
 async def test_a_prompt_for_a_loopback_model_passes_no_proxy(scripted, monkeypatch):
