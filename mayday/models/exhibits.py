@@ -8,6 +8,7 @@ from typing import Any
 
 from mayday.models.briefing import changed_lines
 from mayday.models.results import shown
+from mayday.rules.investigation.contract import EXTERNAL
 from mayday.rules.text.excerpts import around
 from mayday.rules.value import clip
 
@@ -29,6 +30,28 @@ class Exhibit:
         arguments = clip(json.dumps(self.arguments, ensure_ascii=False), 100)
         return f"[{self.id}] {self.name} {arguments}:\n{around(shown(self.result), limit, hints)}"
 
+    @property
+    def found(self) -> str:
+        """What the call found, without what its result only repeats of the question."""
+        if self.result.keys() >= {"lines", "path"}:  # its heading repeats the line numbers that were asked for
+            return "\n".join([self.result["path"], *self.result["lines"]])
+        text = shown(_without_echoes(self.result))
+        if EXTERNAL in self.name:  # another server's "nothing found for X" cannot be told from a hit
+            asked = {value.lower() for value in _VALUE.findall(" ".join(map(str, self.arguments.values())))}
+            return _VALUE.sub(lambda value: "" if value[0].lower() in asked else value[0], text)
+        return text
+
+
+def _without_echoes(value: Any) -> Any:
+    """Drops line numbers, and each name that `similar_names` was asked about and found nowhere."""
+    if isinstance(value, list):
+        return [_without_echoes(each) for each in value]
+    if not isinstance(value, dict):
+        return value
+    is_unknown = "near" in value and not any(value.get(key) for key in ("uses", "mentioned", "is_file"))
+    dropped = ("line", "name") if is_unknown else ("line",)
+    return {key: _without_echoes(each) for key, each in value.items() if key not in dropped}
+
 
 def _values(diff: str, sign: str) -> list[str]:
     return list(
@@ -44,7 +67,7 @@ def new_values(diff: str) -> list[str]:
 
 def unsourced(diff: str, exhibits: Sequence[Exhibit], failure: str) -> list[str]:
     """Returns the diff's new values that neither a passage nor the failure holds. They may be made up."""
-    sources = "\n".join([failure, *(shown(each.result) for each in exhibits)])
+    sources = "\n".join([failure, *(each.found for each in exhibits)])
     return [v for v in new_values(diff) if not re.search(rf"(?<!\w)(?<!\d\.){re.escape(v)}(?!\w|\.\d)", sources)]
 
 

@@ -1,35 +1,27 @@
 """A tool's result as a model reads it: short, and with a file's text exactly as a fix must quote it."""
 
 import json
+from collections.abc import Collection
 from typing import Any
 
 from mayday.models.briefing import NO_BASELINE
 from mayday.rules.text.excerpts import around
 
 LONGEST_RESULT = 2400
-_NOISE = {
-    "undo",
-    "finer",
-    "cost",
-    "at",
-    "state",
-    "seconds",
-    "root",
-    "whole_file",
-    "proved_bad",
-    "baseline",
-    "inert",
-}  # for the built-in investigators
+# What only Mayday itself needs, by the list that marks a tool's result: keys beside that list, and keys of its items.
+# The same words mean something else in other results, such as the `state` of a systemd unit.
+_BESIDE = {"checks": {"at", "state"}, "files": {"root"}, "differences": {"baseline"}}
+_WITHIN = {"checks": {"seconds"}, "differences": {"undo", "finer", "needs", "cost", "whole_file", "proved_bad"}}
 
 
 def _flat(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def _item(item: Any) -> str:
+def _item(item: Any, noise: Collection[str]) -> str:
     if not isinstance(item, dict):
         return _flat(item)
-    kept = {key: value for key, value in item.items() if key not in _NOISE and value not in (None, "", [])}
+    kept = {key: value for key, value in item.items() if key not in noise and value not in (None, "", [])}
     return ", ".join(
         f"{k}: {v:o}" if k == "mode" and isinstance(v, int) else f"{k}: {_flat(v)}" for k, v in kept.items()
     )
@@ -63,16 +55,16 @@ def shown(result: dict[str, Any], limit: int = LONGEST_RESULT) -> str:
         return _excerpt(result, limit)
     if result.get("baseline") is False:
         return NO_BASELINE
-    lines = []
+    lines, noise = [], {key for name in result for key in _BESIDE.get(name, ())}
     for key, value in result.items():
         if key == "logs" and not value:  # they were not asked for, which must not read as "there are none"
             continue
         if isinstance(value, list):
             lines += (
-                [f"{key}:", *(f"- {around(_item(item), limit // 2 - 20)}" for item in value)]
+                [f"{key}:", *(f"- {around(_item(item, _WITHIN.get(key, ())), limit // 2 - 20)}" for item in value)]
                 if value
                 else [f"{key}: none"]
             )
-        elif key not in _NOISE and value is not False:
+        elif key not in noise and value is not False:
             lines.append(f"{key}: {_flat(value)}")
     return _first(lines, limit)

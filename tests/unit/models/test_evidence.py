@@ -1,5 +1,6 @@
 """What a model is shown: the brief, results and other investigators' evidence."""
 
+import itertools
 import os
 
 import pytest
@@ -9,14 +10,15 @@ from hypothesis import strategies as st
 from mayday.models.briefing import NO_BASELINE, briefing
 from mayday.models.exhibits import Exhibit, evidence, unsourced
 from mayday.models.results import shown
+from mayday.rules.diagnosis.units import Unit, Units
 from mayday.rules.health import CheckResult, Health
 from mayday.rules.investigation.hypothesis import Brief
 from mayday.rules.text.excerpts import around
 from mayday.tools.monitor.logs import MOST_LOGS
 from mayday.tools.monitor.patrols import patrol
 from mayday.tools.reading.differences import snapshot_diff
-from mayday.tools.reading.inspecting import log_search
-from mayday.tools.reading.searching import file_search
+from mayday.tools.reading.inspecting import config_read, log_search
+from mayday.tools.reading.searching import file_search, similar_names
 from mayday.tools.resources.errors import Refused
 from tests.support.diagnoses import ASIDE, CAUSE, DATABASE_DOWN
 
@@ -43,6 +45,56 @@ def test_a_pages_error_survives_wherever_it_stands(place, separator, room):
     page = separator.join([*MENU[:place], ERROR, *MENU[place:], "Copyright, the footer"])
     text = briefing(brief(f"answers 500\n{page}"), [], [], {}, room)
     assert "home: answers 500" in text and ERROR in " ".join(text.split()) and len(text) <= room
+
+
+@pytest.mark.parametrize("separator", ["\n", ""])
+@pytest.mark.parametrize("said", [ERROR, "Could not reach the tax office", '{"error": "no tax rate"}'])
+@pytest.mark.parametrize("names", [range(60), ["".join(pair) for pair in itertools.permutations("abcdefgh", 2)]])
+def test_a_pages_error_outweighs_its_styles(separator, said, names):
+    styles = [f".error-{name} {{color: red}}" for name in names]
+    markup = [f'<i class="error-{name}"></i>' for name in names]
+    page = separator.join(["<style>", *styles, "</style>", f"<pre>{said}</pre>", *markup, *MENU])
+    assert said in around(page, 700)
+
+
+@pytest.mark.parametrize("margin", ["", "    | "])
+@pytest.mark.parametrize("last", [ERROR, "sqlalchemy.exc.NoResultFound: No row was there", "StopIteration"])
+def test_a_traceback_keeps_its_last_line(margin, last):
+    lines = ["Traceback (most recent call last):"]
+    for name in ("middleware/errors", "middleware/exceptions", "_exception_handler", "routing", "applications"):
+        lines += [f'  File "/srv/shop/.venv/lib/python3.11/site-packages/starlette/{name}.py", line 62, in __call__']
+        lines += [f"    await wrap_app_handling_exceptions(self.{name}, ServerError)(scope, receive, send)"]
+    text = "\n".join(["ERROR: Exception in ASGI application", *(margin + line for line in [*lines, last]), *MENU])
+    assert last in around(text, 600)
+
+
+def test_a_repeated_error_does_not_crowd_out_another():
+    retries = [f"TimeoutError: attempt {number} took too long" for number in range(100)]
+    assert "disk is denied" in around("\n".join([*retries[:50], "the disk is denied", *retries[50:]]), 400)
+
+
+def test_only_bookkeeping_is_left_out_of_a_result():
+    units = Units(units=(Unit(name="shop.service", load="loaded", state="failed"),))
+    assert "state: failed" in shown(units.model_dump(mode="json"))
+    health = brief().health.model_copy(update={"state": "digest"})
+    assert "digest" not in shown(health.model_dump(mode="json"))
+
+
+def test_a_value_that_a_result_only_repeats_is_not_found(shop, open_site):
+    site = open_site(shop.settings())
+
+    def lacking(value, tool, **arguments):
+        exhibit = Exhibit("code-1-1", tool.__name__, arguments, tool(site, **arguments).model_dump(mode="json"))
+        return unsourced(DIFF.format(value), [exhibit], "")
+
+    assert lacking("backends", similar_names, names=["backends"]) == ["backends"]
+    assert lacking("backend", similar_names, names=["backends"]) == []
+    assert lacking("backend", similar_names, names=["backend"]) == []
+    assert lacking("4", config_read, path="conf/app.conf", line=4, count=1) == ["4"]
+    assert lacking("4", file_search, text="timeout") == ["4"]
+    assert lacking("30", file_search, text="30") == []
+    foreign = Exhibit("ops-1-1", "wiki__search", {"words": "rate 0.3"}, {"text": "Nothing for 0.3. Try 0.25."})
+    assert [unsourced(DIFF.format(rate), [foreign], "") for rate in ("0.3", "0.25")] == [["0.3"], []]
 
 
 def test_a_failing_check_keeps_the_error_in_the_middle_of_its_page(shop, open_site, serve):
