@@ -14,7 +14,7 @@ import httpx2
 from tests.support.ports import free_port
 from tests.support.waiting import until
 
-MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+MODEL = os.environ.get("TEST_MODEL_REPO") or "HuggingFaceTB/SmolLM2-135M-Instruct"
 HERE = Path(__file__).parent
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "mayday", "test-model").absolute()
 
@@ -40,7 +40,7 @@ def server_binary():
 def weights():
     target = CACHE / f"{MODEL.rpartition('/')[2]}-f32.gguf"
     if not target.exists():
-        print(f"Fetching {MODEL} (270 MB), and converting it to {target} (540 MB)", flush=True)
+        print(f"Fetching {MODEL}, and converting it to {target}, which is twice as large", flush=True)
         CACHE.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
             python = Path(scratch, "bin", "python")

@@ -1,6 +1,7 @@
 """A real model behind a real server works on the patient. This tests the protocol and the safety, never the skill.
 
 TEST_MODEL_BASE_URL, TEST_MODEL_NAME and TEST_MODEL_API_KEY name a server to use in place of the small local one.
+TEST_MODEL_REPO names a larger local one on Hugging Face.
 """
 
 import os

@@ -1,4 +1,4 @@
-"""Fetches a Llama-shaped model and writes it as GGUF. It runs in an environment of its own: `to_gguf.py NAME FILE`."""
+"""Fetches a SmolLM2 model and writes it as GGUF. It runs in an environment of its own: `to_gguf.py NAME FILE`."""
 
 import json
 import sys
@@ -11,9 +11,9 @@ from huggingface_hub import hf_hub_download
 
 def tensors(path):
     """Widened to 32 bits, as numpy has no BF16."""
-    data = Path(path).read_bytes()
+    data = np.memmap(path, mode="r")
     size = int.from_bytes(data[:8], "little")
-    for name, entry in json.loads(data[8 : 8 + size]).items():
+    for name, entry in json.loads(bytes(data[8 : 8 + size])).items():
         if name != "__metadata__":
             assert entry["dtype"] == "BF16", entry
             start, end = (8 + size + offset for offset in entry["data_offsets"])
@@ -57,7 +57,9 @@ def convert(model, target):
     config, tokenizer = (
         json.loads(Path(hf_hub_download(model, name)).read_bytes()) for name in ("config.json", "tokenizer.json")
     )
-    writer = gguf.GGUFWriter(target, "llama")
+    if "smollm2" not in model.lower():  # the vocabulary and the chat template are that family's
+        sys.exit(f"{model} is no SmolLM2 model. Serve it yourself, and set TEST_MODEL_BASE_URL and TEST_MODEL_NAME.")
+    writer = gguf.GGUFWriter(target, "llama", use_temp_file=True)  # so that only one tensor is in memory at a time
     add_shape(writer, config)
     add_vocabulary(writer, config, tokenizer)
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
