@@ -24,7 +24,6 @@ class Auction(Value):
     patience: float = 0
     confidence_gap: float = 1
     waiting: tuple[str, ...] = ()  # models that won a seat, and take it only if the winner's answer is not enough
-    pools: bool = False  # agreement needs no debate and no Judge; format 1 did not know that
 
     def seated(self, model: bool) -> list[str]:
         return [bid.investigator for bid in self.bids if bid.seated and bid.model == model]
@@ -73,7 +72,6 @@ async def _hold(brief: Brief, with_models: bool) -> Auction:
         patience=config.model.patience,
         confidence_gap=service.contract.confidence_gap,
         waiting=waiting,
-        pools=True,
     )
 
 

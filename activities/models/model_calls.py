@@ -95,9 +95,10 @@ async def _submit(model_call: ModelCall, transcript: Transcript, given: Submissi
     drafted = await _drafted(seat, transcript, given)
     if drafted.problem:
         problem = clip(drafted.problem, 400)
-        await note(seat.ref, events.Unfit(), "adjudicator", f"the fix goes back to {seat.investigator}: {problem}")
-        if not model_call.final or seat.phase == "defend":  # a revision that fails leaves the first hypothesis standing
-            return Answer(text=f"Not accepted: {problem}. Mend the fix, and submit again.")
+        fate = f"of {seat.investigator} is dropped" if model_call.final else f"goes back to {seat.investigator}"
+        await note(seat.ref, events.Unfit(), "adjudicator", f"the fix {fate}: {problem}")
+        # Even on the last turn, the cause is not staked alone: that would claim that no fix is in reach.
+        return Answer(text=f"Not accepted: {problem}. Mend the fix, and submit again.")
     evidence, struck = strike(given.evidence, transcript.citable)
     if transcript.citable and not evidence and not (model_call.final or transcript.was_asked_to_cite):
         return Answer(text=prompts.cite(sorted(set(transcript.citable.values()))[:12]), uncited=True)

@@ -46,7 +46,7 @@ def _prompt(turn: ModelTurn, transcript: Transcript, contract: Contract, own: Sp
     requests = min(contract.limit.requests - own.requests, most.requests - total.requests)
     tokens = min(contract.limit.tokens - own.tokens, most.tokens - total.tokens)
     if not turn.last and requests > 1 and tokens > 2 * prompt.tokens + SPARE_TOKENS:
-        if turn.number > 1:
+        if not first:  # the instructions give the turns of the investigation, and a debate has fewer
             messages[-1]["content"] += f"\n\n{prompts.turns_left(min(requests, turn.seat.turns - turn.number + 1))}"
         return prompt
     # Added to the last message: some chat templates refuse a user's message after a tool's.

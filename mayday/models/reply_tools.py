@@ -97,6 +97,17 @@ class Submission(Arguments):
     layer: KnownLayer = None
     next: Annotated[Steps, Field(description="with no fix: steps for a person")] = []
 
+    @model_validator(mode="before")
+    @classmethod
+    def _no_misplaced_fix(cls, given: Any) -> Any:
+        """A fix under another key would be ignored, and the rest would claim that no fix is in reach."""
+        if isinstance(given, dict) and not given.get("fix"):
+            others = [_listed(value) for key, value in given.items() if key not in cls.model_fields]
+            for each in (given, *(item for items in others for item in items)):
+                if isinstance(each, dict) and any(each.get(key) for key in ("old", "new", "mode")):
+                    raise ValueError("give the parts of the fix as a list under the key `fix`")
+        return given
+
 
 class Argument(Arguments):
     """Gives your argument, with the ids of the tool results that bear it out."""
@@ -127,4 +138,5 @@ CLOSING: dict[Phase, tuple[str, ...]] = {"investigate": (SUBMIT,), "attack": (AT
 
 
 def explain(error: ValidationError) -> str:
-    return "; ".join(f"{'.'.join(map(str, each['loc']))[:60]}: {each['msg']}" for each in error.errors()[:3])
+    problems = ((".".join(map(str, each["loc"]))[:60], each["msg"]) for each in error.errors()[:3])
+    return "; ".join(f"{where}: {what}" if where else what for where, what in problems)

@@ -9,6 +9,7 @@ from mayday.tools.api.messages import Diagnosed
 from workflows.incident import format_1
 from workflows.incident.case import Case
 from workflows.incident.steps import RELOAD, brief, investigate_and_trial, report, resolve
+from workflows.investigation.format_1 import Format1Society
 from workflows.investigation.society import Society
 from workflows.presets import run, run_here
 from workflows.trial.adjudicator import Adjudicator
@@ -17,7 +18,7 @@ from workflows.trial.adjudicator import Adjudicator
 async def heal(case: Case) -> Status:
     """Raises an Interrupt unless the incident is resolved, or only reported."""
     case.diagnoses = workflow.patched("diagnosis-first")
-    society = Society(case)
+    society = Society(case) if case.diagnoses else Format1Society(case)
     try:
         return await (_rounds if case.diagnoses else format_1.rounds)(case, society, Adjudicator(case))
     finally:

@@ -4,7 +4,7 @@ The auction's winner goes first. The others join, side by side, only if its answ
 """
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from temporalio import workflow
@@ -17,7 +17,7 @@ from mayday.models.reply_tools import Phase
 from mayday.models.transcript import Attack, Outcome
 from mayday.rules import events
 from mayday.rules.investigation.auction import trial_order
-from mayday.rules.investigation.debate import differ, differ_in_format_1, pairings
+from mayday.rules.investigation.debate import pairings
 from mayday.rules.investigation.hypothesis import Brief, Hypothesis
 from workflows.incident.case import Case
 from workflows.investigation.workflow import DeliberationWorkflow
@@ -29,6 +29,7 @@ class Panel:
     case: Case
     brief: Brief
     auction: Auction
+    differ: Callable[[Hypothesis, Hypothesis], bool]  # whether two hypotheses have anything to debate
     failed_before: bool = False  # an earlier panel's answer did not heal the service, so all start at once
     alone: Weighed | None = None  # set if the winner's answer was enough
     rivals: list[Hypothesis] | None = None  # the built-in investigators' hypotheses, once they have finished
@@ -81,11 +82,7 @@ class Panel:
 
     async def _debate(self) -> None:
         staked = trial_order(list(self.found.values()), self.auction.bids)
-        pairs = pairings(
-            staked,
-            trial_order([*staked, *(self.rivals or ())], self.auction.bids),
-            differ if self.auction.pools else differ_in_format_1,
-        )
+        pairs = pairings(staked, trial_order([*staked, *(self.rivals or ())], self.auction.bids), self.differ)
         await asyncio.gather(
             *(self._sit(PhaseTask(seat=self._seat(own.investigator, "attack"), rival=rival)) for own, rival in pairs)
         )

@@ -1,6 +1,7 @@
 """Seats the investigators, lets them work side by side, and settles the order of their trials."""
 
 import asyncio
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from temporalio import workflow
@@ -14,6 +15,7 @@ from mayday.rules import events
 from mayday.rules.investigation import judge
 from mayday.rules.investigation.agreement import Pool, pooled
 from mayday.rules.investigation.auction import trial_order, unsupported
+from mayday.rules.investigation.debate import differ
 from mayday.rules.investigation.hypothesis import Hypothesis
 from mayday.rules.investigation.opening import hands_over
 from workflows.incident.case import Case
@@ -34,7 +36,6 @@ class Society:
     _panel: Panel | None = None  # models that are at work
     _reserve: bool = False  # True if models were kept back from this round
     _convened: bool = False  # True once models have sat
-    _handed_over: int | None = None  # if the models found the cause and no fix, how many notes people had left by then
 
     async def investigate(self, everyone: bool = False) -> list[Hypothesis]:
         """Runs one round, and returns its hypotheses in the order of trial.
@@ -43,7 +44,6 @@ class Society:
         """
         case, began, late = self.case, workflow.time(), self._panel is not None
         self._rounds += 1
-        self._handed_over = None
         auction = await run_here(hold_auction, case.brief, "auction")
         self._convene(auction)
         findings = await asyncio.gather(*map(self._seat, auction.seated(model=False)))
@@ -59,23 +59,19 @@ class Society:
             found += (await run(refit, Late(ref=case.ref, hypotheses=staked), "refit")).hypotheses if late else staked
             auction = panel.auction if auction.reserve else auction
             self._reserve |= bool(panel.alone and panel.alone.may_be_tried)
-            self._handed_over = len(case.notes) if auction.pools and hands_over(staked) else None
+            self._reserve &= not self._hands_over(staked)
         ranked = trial_order(found, auction.bids)
-        if not everyone and auction.pools:
+        if not everyone:
             ranked = await self._settled(ranked, auction, panel)
-        elif not everyone and judge.diverge(ranked, auction.confidence_gap):
-            each_alone = [Pool((each,)) for each in ranked]
-            ranked = [pool.members[0] for pool in await self._judged(each_alone, auction, panel)]
         case.spent.seconds += workflow.time() - began
         return ranked
 
     def has_more(self, learned: bool) -> bool:
         """Returns whether another round is worthwhile.
 
-        `learned` means that this round's trials or a person added evidence.
+        `learned` means that this round's trials or a person added evidence. That is worth another round even if the
+        models have handed over, because the built-in investigators may be mending one fault after another.
         """
-        if self._handed_over == len(self.case.notes):
-            return False
         return learned or self._reserve or self._panel is not None
 
     def adjourn(self) -> None:
@@ -83,6 +79,12 @@ class Society:
         if self._panel:
             self._panel.adjourn()
         self._panel = None
+
+    def _hands_over(self, staked: Sequence[Hypothesis]) -> bool:
+        return hands_over(staked)
+
+    def _differ(self, one: Hypothesis, other: Hypothesis) -> bool:
+        return differ(one, other)
 
     def _fresh(self, found: list[Hypothesis]) -> list[Hypothesis]:
         """Returns the hypotheses whose fix is worth a trial and was not proposed in an earlier round."""
@@ -93,7 +95,7 @@ class Society:
 
     def _convene(self, auction: Auction) -> None:
         if not self._panel and auction.seated(model=True):
-            self._panel = Panel(self.case, self.case.brief, auction, failed_before=self._convened)
+            self._panel = Panel(self.case, self.case.brief, auction, self._differ, failed_before=self._convened)
             self._convened = True
 
     async def _hear_models(self, rivals: list[Hypothesis], hurried: bool) -> Panel | None:

@@ -11,11 +11,6 @@ def differ(one: Hypothesis, other: Hypothesis) -> bool:
     return (one.fix and one.fix.id) != (other.fix and other.fix.id)
 
 
-def differ_in_format_1(one: Hypothesis, other: Hypothesis) -> bool:
-    """Histories of format 1 also debated the wording of a cause that has no fix, and must replay."""
-    return differ(one, other) or (one.fix is None and one.cause != other.cause)
-
-
 def pairings(
     debaters: Sequence[Hypothesis],
     ranked: Sequence[Hypothesis],

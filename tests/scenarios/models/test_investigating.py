@@ -73,7 +73,7 @@ def test_rivals_attack_then_hold_or_revise_and_the_judge_only_orders_the_trials(
         ("code", "ops"),
         ("ops", "code"),
     }
-    assert "+timeout = 60" in model.of("ops")[2].last
+    assert "+timeout = 60" in model.of("ops")[2].last and "You have 2 turns left" in model.of("ops")[2].last
     assert "[code-1-1] recent_errors" in model.of("ops")[2].last
     assert "No error names a timeout." in model.of("code")[3].last
     assert [event["actor"] for event in events(incident, "held")] == ["code"]

@@ -92,3 +92,32 @@ def test_three_who_find_no_fix_agree_and_hand_over(scripted, models_alone):
     assert not events(incident, "applied")
     told = incident["diagnosis"]
     assert (told["layer"], told["basis"], told["next"][0]) == ("dependency", "model", "Ring the supplier.")
+
+
+@pytest.mark.slow
+def test_a_hand_over_does_not_stop_built_in_investigators_that_make_progress(shop, scripted, run_mayday):
+    sound = "".join(f"shelf{number} = {number};\n" for number in range(12))
+    shop.write("conf/shelves.cfg", sound.replace("= 1;", "= 1").replace("= 10;", "= 10"))
+    parse = """awk '!/;$/ { print FILENAME ":" NR ": syntax error, expected \\";\\""; exit 1 }' conf/shelves.cfg"""
+    give_up = submit("The supplier is away.", confidence=0.9)
+    model = scripted(ops=lambda request: give_up if request.results else READ)
+    mayday = run_mayday(
+        shop.settings(check=[{"name": "parses", "command": ["sh", "-c", f"cd {shop.root} && {parse}"]}]),
+        more=model.toml(when="always", patience="5m") + '[investigators]\noff = ["code", "data"]',
+        cold=True,
+    )
+    incident = mayday.await_status("resolved")
+
+    assert shop.read("conf/shelves.cfg") == sound
+    staked = [(event["actor"], event["data"]["round"]) for event in events(incident, "hypothesis")]
+    assert {("ops", 1), ("errors", 1), ("errors", 2)} <= set(staked)
+
+
+@pytest.mark.slow
+def test_a_cause_whose_fix_never_applies_is_not_taken_for_a_hand_over(scripted, models_alone):
+    unfit = submit("The moon.", CURE | {"old": "backend = nowhere"}, confidence=0.95)
+    model = scripted(ops=lambda request: unfit if request.results else READ)
+    incident = models_alone(model, off=["code", "data"]).await_status("inconclusive")
+
+    assert "the fix of ops is dropped" in events(incident, "unfit")[-1]["text"]
+    assert not events(incident, "hypothesis") and incident["diagnosis"]["basis"] == "findings"

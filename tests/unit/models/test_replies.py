@@ -125,3 +125,10 @@ def test_calls_go_back_under_plain_distinct_ids_that_can_be_cited(given_id):
     ids = [said["tool_call_id"] for said in transcript.messages() if said["role"] == "tool"]
     assert all(each.replace("_", "").isalnum() for each in ids)
     assert [transcript.citable[each] for each in ids] == ["ops-1-1", "ops-1-2"]
+
+
+@pytest.mark.parametrize("misplaced", [{"path": "a", "old": "b", "new": "c"}, {"edits": [{"row": "a", "new": "c"}]}])
+def test_a_fix_under_another_key_is_not_read_as_no_fix(misplaced):
+    with pytest.raises(ValueError, match="under the key `fix`"):
+        Submission.model_validate({"cause": "c", "confidence": 1} | misplaced)
+    assert Submission.model_validate({"cause": "c", "confidence": 1, "path": "a", "notes": ["b"]}).fix == []
