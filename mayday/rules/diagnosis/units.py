@@ -87,7 +87,9 @@ def calls_in(command: Sequence[str]) -> list[Call]:
 def _why_it_ended(unit: Unit) -> str:
     if unit.load != "loaded":
         return {"masked": "it is masked", "not-found": "its unit file is gone"}.get(unit.load, "its unit file is wrong")
-    if unit.result in _RESULTS and not (unit.result == "start-limit-hit" and unit.status):
+    # A run that systemd itself ended, for a restart, tells nothing of why the start limit was reached.
+    has_crashed = bool(unit.status) and not (unit.was_signalled and unit.status == signal.SIGTERM)
+    if unit.result in _RESULTS and not (unit.result == "start-limit-hit" and has_crashed):
         return _RESULTS[unit.result]
     if unit.was_signalled:
         name = next((each.name for each in signal.Signals if each == unit.status), unit.status)
