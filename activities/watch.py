@@ -12,6 +12,7 @@ from activities import signals
 from activities.host import Ref, announce, host, stored, tool
 from activities.incident.ending import Dismissal, dismiss
 from activities.warning import warn
+from activities.incident.notice import post_once
 from mayday.config import Service
 from mayday.rules.value import Value
 from mayday.rules.watch import Standing, Told, news_of, next_step, patrol_deadline
@@ -113,6 +114,8 @@ async def _tend(ref: Ref) -> bool:
         incident = await stored(incidents.get, ref.incident)
         if incident is None or incident.closed_at:
             return False
+        if incident.taken_by:
+            await post_once(ref, "taken_over", f"{ref.incident}/taken/{incident.life}/{incident.taken_by}")
         if status in (WorkflowExecutionStatus.TERMINATED, WorkflowExecutionStatus.CANCELED):
             await dismiss(Dismissal(ref=ref, reason="its workflow was ended in Temporal"))
         elif status != WorkflowExecutionStatus.RUNNING:

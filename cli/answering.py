@@ -13,6 +13,7 @@ from mayday.errors import UsageError
 from mayday.plain import one_line
 from mayday.store import views
 from mayday.store.incident import approvals, incidents
+from mayday.store.tables import Incident
 from temporal_client import answers
 from temporal_client.connection import connect
 
@@ -26,7 +27,7 @@ def _checked(text: str) -> str:
 
 
 def say_approval(approval: dict[str, Any], err: bool = False) -> None:
-    risk = approval.get("risk") or {}
+    risk, rejected = approval.get("risk") or {}, approval.get("rejected_before")
     facts = [
         ("Approval", approval["id"]),
         ("Fix", f"{approval.get('fix')}, by {approval.get('investigator')}"),
@@ -35,6 +36,7 @@ def say_approval(approval: dict[str, Any], err: bool = False) -> None:
         ("Asked as", "; ".join(approval.get("gate", {}).get("reasons", ()))),
         ("Risk", risk and f"{risk.get('score')}: {'; '.join(map(str, risk.get('reasons', ())))}"),
         *(("Objection", objection) for objection in approval.get("objections") or ()),
+        ("Rejected", rejected and f"before, by {rejected['by']}: {rejected['reason'] or 'no reason was given'}"),
         ("Warning", approval.get("irreversible") and "it cannot be undone"),
     ]
     say("\n".join(f"{name + ':':<11}{one_line(value)}" for name, value in facts if value) + "\n", err)
@@ -84,6 +86,19 @@ def answer(record: Record, name: str, choice: str, by: str, hint: str, as_json: 
         raise UsageError(f"only an incident that is inconclusive or needs attention takes `{choice}`, and {why}")
     data = {"incident": incident.id, "answer": choice, "by": by}
     report(as_json, data, f"{incident.id}: {by} asked to {choice}{_idle_note(record, incident.service)}")
+
+
+def take_over(record: Record, name: str, by: str) -> Incident:
+    incident = record.incident(name)
+
+    async def send() -> bool:
+        with contextlib.suppress(UsageError):
+            return await answers.take_over(record.store, await connect(record.state, lazy=True), incident.id, by)
+        return incidents.take_over(record.store, incident.id, by)
+
+    if not asyncio.run(send()):
+        raise UsageError(f"{incident.id} is closed; `mayday pause {incident.service}` keeps Mayday off the service")
+    return incident
 
 
 def _idle_note(record: Record, service: str) -> str:

@@ -45,5 +45,19 @@ async def answer(store: Store, client: Client, incident: str, choice: str, by: s
     return answered
 
 
+async def take_over(store: Store, client: Client, incident: str, by: str) -> bool:
+    """Gives an open incident to a person. Returns False if it is closed."""
+    if taken := await asyncio.to_thread(incidents.take_over, store, incident, by):
+        await _signal(client, signals.incident_workflow(incident), signals.OBSERVED)
+    return taken
+
+
+async def investigate(store: Store, client: Client, service: str, by: str) -> str | None:
+    """Returns the service's open incident, which is new if it had none. Returns None if the service is not failing."""
+    if incident := await asyncio.to_thread(incidents.open_on_request, store, service, by):
+        await patrol_now(client, service)
+    return incident
+
+
 async def patrol_now(client: Client, service: str) -> None:
     await _signal(client, signals.service_workflow(service), signals.PATROL_NOW)

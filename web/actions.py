@@ -2,7 +2,6 @@
 
 import asyncio
 import base64
-import secrets
 from datetime import timedelta
 from typing import Annotated, Literal
 from urllib.parse import quote
@@ -14,16 +13,14 @@ from temporalio.common import WorkflowIDConflictPolicy
 from temporalio.service import RPCError
 
 from activities.host import Ref
-from mayday.rules import events
 from mayday.store import holds, lookups, services
-from mayday.store.incident import incidents
+from mayday.store.incident import undoing
 from mayday.store.tables import Call, Incident, now
 from temporal_client import answers
 from web.context import Room
 from workflows.undo import UndoWorkflow
 
 UNDO_PATIENCE = 20
-UNDO_EXPIRES = timedelta(minutes=10)  # an undo must not surprise anybody when a worker comes back days later
 
 Name = Annotated[str, Field(max_length=80, pattern=r"^[^\x00-\x1f]*$")]
 Remark = Annotated[str, Field(max_length=2000)]
@@ -80,15 +77,15 @@ async def undo(room: Room, incident: Incident, by: str) -> tuple[str, ...] | Non
         raise HTTPException(409, "this fix cannot be undone: it changed no file or row, and ran nothing with an undo")
     if service is None or service.retired:
         raise HTTPException(409, f"no worker watches {incident.service} now; run `mayday undo {incident.id}` there")
-    note = events.UndoRequested().note(by, f"{by} asked to undo the fix")
-    await asyncio.to_thread(incidents.record, room.store, incident.id, f"undo/{secrets.token_hex(8)}", note)
+    if not await asyncio.to_thread(undoing.request, room.store, incident.id, by):
+        raise HTTPException(409, "the fix is undone already")
     starting = room.temporal.start_workflow(
         UndoWorkflow.run,
         Ref(incident=incident.id, service=incident.service),
         id=f"undo-{incident.id}",
         task_queue=service.task_queue,
         id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
-        execution_timeout=UNDO_EXPIRES,
+        execution_timeout=undoing.EXPIRES,
     )
     try:
         handle = await asyncio.wait_for(starting, UNDO_PATIENCE / 2)

@@ -11,6 +11,7 @@ from mayday.rules.diagnosis.diagnosis import Diagnosis
 from mayday.rules.diagnosis.revision import after_giving_up
 from mayday.rules.investigation.hypothesis import Hypothesis
 from mayday.rules.value import Value
+from mayday.store import services
 from mayday.store.incident import diagnoses, incidents
 from mayday.tools.api import table
 from mayday.tools.api.messages import Diagnosed
@@ -66,6 +67,8 @@ async def wait_out_grace(ref: Ref) -> None:
     while (left := await tool(table.grace_left, ref.service)).seconds > 0 and not (
         restarts and left.state == "stopped"
     ):
+        if (await stored(services.standing, ref.service)).taken_by:
+            return
         text = f"waiting: the service is {left.state}, so Mayday leaves it alone for up to {left.seconds:.0f} s"
         await note_once(ref, left.state, events.GraceGiven(state=left.state, seconds=left.seconds), "dispatcher", text)
         await asyncio.sleep(min(left.seconds, GRACE_POLL_SECONDS))

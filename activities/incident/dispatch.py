@@ -6,6 +6,7 @@ from temporalio import activity
 
 from activities.host import Ref, host, note, stored, tool
 from activities.incident.diagnosing import diagnose
+from activities.incident.recovery import is_superseded
 from mayday.config import Service
 from mayday.rules import events
 from mayday.rules.approval.gate import Level
@@ -52,6 +53,7 @@ class Dispatched(Value):
     terms: Terms
     alerted: bool = False
     paused: bool = False
+    taken_by: str | None = None
     closed: bool = False
     restless: tuple[str, ...] = ()
     stuck: str | None = None
@@ -67,6 +69,8 @@ class Looked(Value):
     stale: str | None = None  # why that fix no longer applies
     stuck: str | None = None
     paused: bool = False
+    taken_by: str | None = None
+    superseded: bool = False  # the incident's own failure has ended, and this is another
 
 
 async def _revert_and_survey(service: str) -> Survey:
@@ -97,8 +101,9 @@ async def dispatch(order: Dispatch) -> Dispatched:
         diagnosis=await _diagnosis(order, health),
         notes=(*(f"Alert: {alert}" for alert in alerts), *order.notes),
     )
-    paused = (await stored(services.standing, ref.service)).paused
-    if not (incident.closed_at or paused or survey.restless or survey.stuck) and (alerts or not health.healthy):
+    standing = await stored(services.standing, ref.service)
+    held_off = standing.paused or standing.taken_by
+    if not (incident.closed_at or held_off or survey.restless or survey.stuck) and (alerts or not health.healthy):
         await stored(incidents.classify, ref.incident, category)
         shown = brief.model_dump(
             mode="json",
@@ -110,7 +115,8 @@ async def dispatch(order: Dispatch) -> Dispatched:
         brief=brief,
         terms=await _terms(host().service(ref.service), incident.life, brief),
         alerted=bool(alerts),
-        paused=paused,
+        paused=standing.paused,
+        taken_by=standing.taken_by,
         closed=incident.closed_at is not None,
         restless=survey.restless,
         stuck=survey.stuck,
@@ -157,5 +163,12 @@ async def revert_and_look(order: Look) -> Looked:
     survey = await _revert_and_survey(order.ref.service)
     await stored(incidents.claim_alerts, order.ref.incident)
     stale = (await tool(table.preview, order.ref.service, fix=order.fix)).problem if order.fix else None
-    paused = (await stored(services.standing, order.ref.service)).paused
-    return Looked(health=survey.health, stale=stale, stuck=survey.stuck, paused=paused)
+    standing = await stored(services.standing, order.ref.service)
+    return Looked(
+        health=survey.health,
+        stale=stale,
+        stuck=survey.stuck,
+        paused=standing.paused,
+        taken_by=standing.taken_by,
+        superseded=not survey.stuck and await is_superseded(order.ref, survey.health),
+    )

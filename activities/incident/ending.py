@@ -4,10 +4,11 @@ import time
 
 from temporalio import activity
 
-from activities.host import Ref, announce, note, step_key, stored, tool
+from activities.host import Ref, announce, step_key, stored, tool
+from activities.incident.recovery import is_another
 from mayday.rules import events
 from mayday.rules.value import Value
-from mayday.store.incident import incidents
+from mayday.store.incident import incidents, recovering, undoing
 from mayday.tools.api import table
 from mayday.tools.api.messages import Undone
 
@@ -28,9 +29,11 @@ async def dismiss(order: Dismissal) -> None:
     if order.answered:
         lines += (await tool(table.acknowledge, ref.service, give_up=True)).lines
     health = (await tool(table.observe, ref.service, until="once")).health
+    has_ended = health.healthy or (await stored(recovering.has_passed, ref.incident) and await is_another(ref, health))
+    muted = [] if has_ended else [incident.signature, health.signature]
     text = f"dismissed: {order.reason}"
     event = events.Dismissed(reverted=lines).note("verifier", text, "dismissed")
-    if await stored(incidents.dismiss, ref.incident, step_key(f"dismissed/{ref.incident}"), event, [health.signature]):
+    if await stored(incidents.dismiss, ref.incident, step_key(f"dismissed/{ref.incident}"), event, muted):
         announce(ref.incident, text)
 
 
@@ -41,7 +44,10 @@ async def retry_reverts(ref: Ref) -> Undone:
 
 @activity.defn(name="undo_commit")
 async def undo_commit(ref: Ref) -> Undone:
+    """Anyone who can reach Temporal can start the workflow, so the request must be in the store."""
+    if not await stored(undoing.is_requested, ref.incident, ref.service):
+        return Undone()
     done = await tool(table.undo, ref.service, incident=ref.incident, unfinished=False)
-    if done.lines or done.stuck:
-        await note(ref, events.FixUndone(stuck=done.stuck), "verifier", done.stuck or "; ".join(done.lines))
+    await stored(undoing.record, ref.incident, "verifier", done)
+    announce(ref.incident, done.stuck or "; ".join(done.lines) or "nothing was left to undo")
     return done

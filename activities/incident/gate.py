@@ -14,6 +14,7 @@ from mayday.rules.diagnosis.diagnosis import Layer
 from mayday.rules.diagnosis.revision import after_proof
 from mayday.rules.fixes.fix import Fix
 from mayday.rules.value import Value, short_hash
+from mayday.store import services, views
 from mayday.store.incident import approvals, diagnoses, incidents
 from mayday.store.incident.review import opening_health
 from mayday.tools.api import table
@@ -87,11 +88,12 @@ async def request_approval(request: Request) -> str | None:
     """The approval's id, or None if the fix no longer applies."""
     proposal = request.proposal
     preview = await tool(table.preview, proposal.ref.service, fix=proposal.fix)
-    if preview.problem:
+    if preview.problem or (await stored(services.standing, proposal.ref.service)).taken_by:
         return None
     if request.verdict:
         await revise_after_proof(proposal, kept=False)
     approval = short_hash(step_key(proposal.fix.id))
+    rejection = await _rejection(proposal, preview.diff)
     asked = events.ApprovalRequested(
         approval=approval,
         diff=preview.diff,
@@ -100,12 +102,23 @@ async def request_approval(request: Request) -> str | None:
         cause=proposal.cause,
         trial=request.trial,
         verdict=request.verdict,
+        rejected_before=rejection,
         **request.assessment.shown,
     )
     text = f"needs approval: {proposal.fix.summary} ({request.verdict or 'not tried yet'})"
+    if rejection:
+        text += f"; {rejection.by} rejected it before" + (f": {rejection.reason}" if rejection.reason else "")
     await stored(approvals.request, proposal.ref.incident, proposal.fix.id, asked, text)
     announce(proposal.ref.incident, text)
     return approval
+
+
+async def _rejection(proposal: Proposal, diff: str) -> events.Rejection | None:
+    last = await stored(approvals.last_rejection, proposal.ref.service, proposal.fix.id, diff)
+    if last is None:
+        return None
+    at = views.iso(last.decided_at) or ""
+    return events.Rejection(by=last.decided_by or "", reason=last.reason, at=at, incident=last.incident_id)
 
 
 @activity.defn(name="hear_decision")

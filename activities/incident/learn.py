@@ -2,12 +2,14 @@
 
 from temporalio import activity
 
-from activities.host import Ref, step_key, stored
+from activities.host import Ref, step_key, stored, tool
 from activities.incident.gate import Proposal
+from mayday.rules.fixes.fix import Fix
 from mayday.rules.value import Value
 from mayday.store.incident import incidents, learning
 from mayday.store.incident.learning import Stake
 from mayday.store.tables import CaseFile
+from mayday.tools.api import table
 
 
 class Lesson(Value):
@@ -17,6 +19,19 @@ class Lesson(Value):
     signature: str = ""
     error_signature: str = ""
     failed: tuple[str, ...] = ()
+
+
+class Likeness(Value):
+    ref: Ref
+    result: str
+    fixes: tuple[Fix, ...]
+
+
+@activity.defn(name="same_fixes")
+async def same_fixes(asked: Likeness) -> list[str]:
+    """The ids of those fixes that would leave this result, however they are written."""
+    previews = {fix.id: await tool(table.preview, asked.ref.service, fix=fix) for fix in asked.fixes}
+    return [name for name, preview in previews.items() if not preview.problem and preview.result == asked.result]
 
 
 @activity.defn(name="learn")

@@ -83,6 +83,14 @@ def _wanting(event: str) -> list[str]:
     return [name for name, target in targets.items() if paging.wants(target, event)]
 
 
+async def post_once(ref: Ref, event: str, key: str) -> None:
+    """For the Watchman, which comes upon the same thing at every look, and tries again at the next one."""
+    if key not in host().posted:
+        with contextlib.suppress(ApplicationError):
+            await post(ref, event, key)
+            host().posted.add(key)
+
+
 async def _post(delivery: Delivery) -> None:
     await activity.client().start_workflow(
         NOTICE,

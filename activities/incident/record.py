@@ -3,7 +3,7 @@
 from temporalio import activity
 
 from activities.host import Ref, announce, step_key, stored
-from mayday.rules.events import Note
+from mayday.rules.events import Note, Restarted
 from mayday.rules.value import Value, short_hash
 from mayday.store import services
 from mayday.store.incident import incidents
@@ -22,6 +22,8 @@ class PersonsAnswer(Value):
 
 @activity.defn(name="record")
 async def record(entry: NewEvent) -> None:
+    if entry.note.kind == Restarted.kind and (await stored(services.standing, entry.ref.service)).taken_by:
+        return  # the round was cut short for a person, and no other follows
     # The text is part of the key: a workflow task that is run again may take another turn at the same step.
     key = step_key(short_hash(entry.note.kind, entry.note.text))
     if await stored(incidents.record, entry.ref.incident, key, entry.note):
@@ -43,4 +45,6 @@ async def begin_life(ref: Ref) -> None:
 
 @activity.defn(name="is_paused")
 async def is_paused(ref: Ref) -> bool:
-    return (await stored(services.standing, ref.service)).paused
+    """A pause holds up no incident that a person has taken: that one goes on to wait for the person."""
+    standing = await stored(services.standing, ref.service)
+    return standing.paused and not standing.taken_by

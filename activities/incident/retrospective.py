@@ -23,6 +23,7 @@ async def write_retrospective(ref: Ref) -> None:
     briefs = [event for event in await stored(incidents.events, ref.incident) if event.kind == "brief"]
     errors = briefs[0].data["errors"] if briefs else []
     opened = incident.opened_at.timestamp()
+    noticed = (incident.noticed_at or incident.opened_at).timestamp()  # a pause is no delay in noticing
     healthy = incident.last_healthy_at.timestamp() if incident.last_healthy_at else None
     previous = await stored(record.previous_end, incident)
     since = max(previous.timestamp() if previous else 0, opened - LOOKS_BACK)
@@ -32,5 +33,5 @@ async def write_retrospective(ref: Ref) -> None:
         )
     except (ToolRefused, ToolsUnreachable):  # do not retry: the notice of the incident's end waits for this activity
         early = Signs()
-    found = look_back(opened, healthy, not health.healthy, early.signs, errors, service.interval)
+    found = look_back(noticed, healthy, not health.healthy, early.signs, errors, service.interval)
     await note_once(ref, "", events.LookedBack(**found.model_dump(exclude={"text"})), "reviewer", found.text)

@@ -11,18 +11,17 @@ from activities.delivery.steps import record_drift
 from activities.host import Ref, announce, host, note, stored, tool
 from activities.incident.gate import Proposal, revise_after_proof
 from activities.incident.notice import post
+from activities.trial.holding import Held, hold
 from mayday.rules import events
 from mayday.rules.health import Health
 from mayday.rules.value import Value
-from mayday.rules.watch import recovery_seconds
 from mayday.store import services
 from mayday.store.incident import approvals, incidents
+from mayday.store.incident.review import opening_health
 from mayday.tools.api import table
 from mayday.tools.api.messages import Applied, Observed, Order, Reverted, Until
 
-LONGEST_SOAK_STEP = 5
-POLL_SECONDS = 0.05
-BLIND_SECONDS = 5  # a longer gap than planned between two looks means that nobody was watching
+TAKE_OVER_POLL_SECONDS = 0.5
 
 
 class Grant(Value):
@@ -50,11 +49,6 @@ class Step(Value):
         return f"trial {self.trial}{' on a copy' if self.shadow else ''}" if self.trial else "commit"
 
 
-class Held(Value):
-    health: Health
-    in_place: bool = True
-
-
 @activity.defn(name="apply")
 async def apply(step: Step) -> Applied:
     ref, fix, issued = step.ref, step.proposal.fix, time.time()
@@ -66,7 +60,7 @@ async def apply(step: Step) -> Applied:
     standing = await stored(services.standing, ref.service)
     if standing.incident != ref.incident:
         return Applied(outcome="lapsed", reason="the incident is closed")
-    if standing.paused:
+    if standing.paused or standing.taken_by:
         return Applied(outcome="paused")
     if grant := step.grant:
         if not await stored(approvals.use, grant.approval, ref.incident, fix.id, grant.user):
@@ -118,7 +112,16 @@ async def check_once(step: Step) -> Observed:
 
 
 async def _checked(step: Step, until: Until) -> Observed:
-    observed = await tool(table.tend_operation, step.ref.service, op=step.op, until=until)
+    """A check may wait for minutes, and a person who takes over must not. The trial is then void."""
+    checking = asyncio.create_task(tool(table.tend_operation, step.ref.service, op=step.op, until=until))
+    try:
+        while not (await asyncio.wait([checking], timeout=TAKE_OVER_POLL_SECONDS))[0]:
+            if (await stored(services.standing, step.ref.service)).taken_by:
+                failing = await stored(opening_health, step.ref.incident)
+                return Observed(health=failing or Health(checks=(), at=time.time()), in_place=False)
+    finally:
+        checking.cancel()
+    observed = checking.result()
     await note_checked(step, observed)
     return observed
 
@@ -161,35 +164,7 @@ async def control(step: Step) -> Health:
 
 @activity.defn(name="soak")
 async def soak(step: Step) -> Held:
-    return await _hold(step.ref.service, host().service(step.ref.service).policy.soak, step.op)
-
-
-@activity.defn(name="watch_recovery")
-async def watch_recovery(ref: Ref) -> Held:
-    flaps = await stored(incidents.recent_recoveries, ref.service)
-    return await _hold(ref.service, recovery_seconds(host().service(ref.service).policy.soak, flaps), None)
-
-
-async def _hold(service: str, seconds: float, op: str | None) -> Held:
-    """The checks must pass for so long, watched without a break. A retry begins again, and so does a gap."""
-    settings = host().service(service)
-    pause = min(settings.interval, LONGEST_SOAK_STEP)
-    began = last = time.time()
-    while True:
-        observed = await (
-            tool(table.tend_operation, service, op=op, until="once")
-            if op
-            else tool(table.observe, service, until="once")
-        )
-        now = time.time()
-        if not 0 <= now - last <= pause + settings.longest_check + BLIND_SECONDS:
-            began = now
-        if op is None and observed.health.healthy and observed.health.untested:  # silence is no recovery
-            began = now
-        elif not observed.health.healthy or not observed.in_place or observed.health.at >= began + seconds:
-            return Held(health=observed.health, in_place=observed.in_place)
-        last = now
-        await asyncio.sleep(max(0, min(pause, began + seconds - now)) or POLL_SECONDS)
+    return await hold(step.ref.service, host().service(step.ref.service).policy.soak, step.op)
 
 
 @activity.defn(name="keep")

@@ -14,7 +14,7 @@ def command(config: Path, state: Path | None, as_json: bool, incident_id: str) -
 
     ID may be the last characters of an id, or `last`.
     """
-    from cli.explaining import diagnosis_lines, hint_warning
+    from cli.explaining import diagnosis_lines, hint_warning, status_line
     from cli.record import Record
     from mayday.explanation import explain
     from mayday.plain import one_line
@@ -28,7 +28,7 @@ def command(config: Path, state: Path | None, as_json: bool, incident_id: str) -
     steps = table([(event["at"][11:19], event["actor"], event["text"]) for event in events])
     heading = "\n".join(
         [
-            f"{name}: {incident['status']}",
+            f"{name}: {status_line(incident)}",
             *diagnosis_lines(explain(incident["diagnosis"], incident["status"])),
             f"Opened {incident['opened_at']}: {one_line(incident['summary'])}",
             one_line(Harm.model_validate(incident["harm"]).text),

@@ -34,7 +34,8 @@ def command(config: Path, state: Path | None, as_json: bool, names: tuple[str, .
             | {
                 "paused_by": row.paused_by if row.paused else None,
                 "paused_until": views.iso(row.paused_until) if timed else None,
-                "incident": incident and incident.model_dump(include={"id", "status", "diagnosis"}),
+                "incident": incident and views.incident_views(record.store, [incident])[0],
+                "unattended": views.unattended(record.store, row),
             }
         )
     lines, mistake = [line for service in shown for line in _lines(service)], None
@@ -49,13 +50,16 @@ def command(config: Path, state: Path | None, as_json: bool, names: tuple[str, .
 
 
 def _lines(service: dict[str, Any]) -> Iterator[str]:
-    from cli.explaining import diagnosis_lines
+    from cli.explaining import diagnosis_lines, status_line
     from mayday.explanation import explain
 
     yield f"{service['name']}: {service['state']}"
     if incident := service["incident"]:
-        yield f"  incident {incident['id']}: {incident['status']}"
+        yield f"  incident {incident['id']}: {status_line(incident)}"
         yield from diagnosis_lines(explain(incident["diagnosis"]), "  ")
+    if why := service["unattended"]:
+        offer = "" if why["reason"] == "opening" else f" `mayday investigate {service['name']}` opens one now."
+        yield f"  {one_line(why['text'])}{offer}"
     if service["state"] == "unknown":
         yield f"  no patrol since {service['patrolled_at'] or 'it was added'}; is `mayday up` running?"
     if service["paused"]:

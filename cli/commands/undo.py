@@ -6,10 +6,10 @@ import click
 
 from cli.options import config_option, open_state, state_option
 from cli.output import say
-from mayday.rules import events
 
 if TYPE_CHECKING:
     from mayday.state import State
+    from mayday.tools.api.messages import Undone
 
 
 @click.command("undo")
@@ -34,13 +34,12 @@ def command(config: Path, state: Path | None, incident: str | None) -> None:
     for problem in problems:
         say(problem, err=True)
     if incident:
-        _record(folder, incident, "; ".join(lines), "; ".join(problems))
+        _record(folder, incident, next(result for result in results if result.lines or result.stuck))
     sys.exit(1 if problems else 0)
 
 
-def _record(state: "State", incident: str, done: str, stuck: str) -> None:
+def _record(state: "State", incident: str, done: "Undone") -> None:
     """Last, and only if it can be: an undo must work without the store."""
-    import secrets
 
     from sqlalchemy.exc import SQLAlchemyError
 
@@ -48,12 +47,11 @@ def _record(state: "State", incident: str, done: str, stuck: str) -> None:
     from mayday.errors import UsageError
     from mayday.store import lookups
     from mayday.store.connection import Store
-    from mayday.store.incident import incidents
+    from mayday.store.incident import undoing
 
-    note = events.FixUndone(stuck=stuck or None).note(who(None), stuck or done)
     try:
         store = Store(state.database_url)
         if lookups.latest_event(store, incident, "kept"):
-            incidents.record(store, incident, f"undone/{secrets.token_hex(8)}", note)
+            undoing.record(store, incident, who(None), done)
     except (UsageError, SQLAlchemyError):
         say("The store does not answer, so the incident's page will not show this undo.", err=True)

@@ -22,6 +22,8 @@ NoticeEvent = Literal[
     "reported",
     "dismissed",
     "warning",
+    "taken_over",
+    "trouble",
 ]
 
 

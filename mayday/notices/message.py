@@ -18,6 +18,8 @@ HEADLINES = {
     "reported": "an alert was investigated, and nothing was changed",
     "proposed": "the fix awaits review in the repository",
     "warning": "an early warning",
+    "taken_over": "a person has it",
+    "trouble": "Mayday cannot work on this outage, a person is needed",
     "test": "a test notice",
 }
 SLACK_SECTION = 3000

@@ -15,6 +15,7 @@ class Standing(Value):
 
     incident: str | None = None  # the id of the open incident
     status: str | None = None
+    taken_by: str | None = None  # the person who has the open incident
     paused: bool = False
     dismissed: tuple[str, ...] = ()  # the signatures that a person dismissed
     alerts: int = 0  # how many alerts are firing and belong to no incident yet
@@ -31,7 +32,7 @@ class Told(Value):
 
 
 def news_of(health: Health, standing: Standing, stuck: bool) -> str:
-    return f"{health.signature} {health.state} {standing.paused} {standing.alerts} {stuck}"
+    return f"{health.signature} {health.state} {standing.paused} {standing.alerts} {stuck} {bool(standing.taken_by)}"
 
 
 def next_step(

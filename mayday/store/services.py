@@ -69,6 +69,7 @@ _UPDATE_IF_NEWER = _UPDATE.where(
     | (col(Service.patrolled_at) < _at)
     | (col(Service.patrolled_at) > sql.bindparam("now", type_=_at.type))  # the clock was set back
 )
+_UPDATE_IF_FIRST_FAILURE = _UPDATE.where(col(Service.failing_since).is_(None))
 _ADD_TO_SAMPLE = (
     sql.update(Sample)
     .where(col(Sample.service) == _name, col(Sample.minute) == sql.bindparam("during"))
@@ -84,7 +85,7 @@ _WAITING_ALERTS = select(func.count()).where(
     Alert.service == _name, col(Alert.firing), col(Alert.incident_id).is_(None)
 )
 _STANDING = (
-    sql.select(col(Incident.id), col(Incident.status), _WAITING_ALERTS.scalar_subquery())
+    sql.select(col(Incident.id), col(Incident.status), col(Incident.taken_by), _WAITING_ALERTS.scalar_subquery())
     .add_columns(col(Service.paused_until), col(Service.dismissed), col(Service.pings))
     .outerjoin_from(Service, Incident, col(Incident.open_for) == Service.name)
     .where(col(Service.name) == _name)
@@ -100,6 +101,8 @@ def record_patrol(
     with store.write_plainly() as connection:
         if health and connection.execute(_UPDATE_IF_NEWER, alive | findings).rowcount:
             _sample(connection, name, health)
+            if not health.healthy:
+                connection.execute(_UPDATE_IF_FIRST_FAILURE, {"which": name, "failing_since": now()})
         else:
             connection.execute(_UPDATE, alive)
         return _standing(connection, name)
@@ -108,7 +111,8 @@ def record_patrol(
 def _findings(health: Health, recorded: bool, problem: str | None) -> dict[str, Any]:
     at = moment(health.at)
     found: dict[str, Any] = {"at": at, "now": now(), "patrolled_at": at, "health": health.model_dump(mode="json")}
-    found |= {"state": "healthy", "last_healthy_at": at, "dismissed": []} if health.healthy else {"state": "failing"}
+    passing = {"state": "healthy", "last_healthy_at": at, "dismissed": [], "failing_since": None}
+    found |= passing if health.healthy else {"state": "failing"}
     return found | {"problem": problem and storable(problem)} | ({"last_healthy_snapshot": at} if recorded else {})
 
 
@@ -130,8 +134,15 @@ def standing(store: Store, name: str) -> Standing:
 
 
 def _standing(connection: sql.Connection, name: str) -> Standing:
-    incident, status, alerts, paused_until, dismissed, pings = connection.execute(_STANDING, {"which": name}).one()
+    found = connection.execute(_STANDING, {"which": name}).one()
+    incident, status, taken_by, alerts, paused_until, dismissed, pings = found
     paused = paused_until is not None and paused_until > now()
     return Standing(
-        incident=incident, status=status, paused=paused, dismissed=tuple(dismissed), alerts=alerts, pings=pings
+        incident=incident,
+        status=status,
+        taken_by=taken_by,
+        paused=paused,
+        dismissed=tuple(dismissed),
+        alerts=alerts,
+        pings=pings,
     )

@@ -36,6 +36,7 @@ class Service(SQLModel, table=True):
     late_at: datetime | None = None  # by when the next patrol must have ended
     last_healthy_at: datetime | None = None
     last_healthy_snapshot: datetime | None = None
+    failing_since: datetime | None = None  # when a patrol first saw the present failure
     last_closed_at: datetime | None = None
     paused_until: datetime | None = None
     paused_by: str | None = None
@@ -84,6 +85,11 @@ class Incident(SQLModel, table=True):
     opened_at: datetime = Field(index=True)
     closed_at: datetime | None = None
     last_healthy_at: datetime | None = None  # the last patrol that passed before it
+    noticed_at: datetime | None = None  # before `opened_at` if the service was paused, or the failure dismissed
+    closing_at: datetime | None = None  # the checks pass again, and it ends then if they go on passing
+    undone_at: datetime | None = None  # its kept fix no longer stands
+    taken_by: str | None = None  # the person who has it, for whom Mayday writes nothing
+    trouble: str | None = None  # why Mayday itself cannot work on it
     diagnosis: dict[str, Any] | None = Field(default=None, sa_type=JSON)
     drift: dict[str, Any] | None = Field(default=None, sa_type=JSON)
     life: int = 1  # each re-investigation begins another, with a new budget

@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Any
 
 from mayday.rules.delivery.drift import Drift
+from mayday.rules.health import Health
 from mayday.store.connection import Store
 from mayday.store.incident import approvals, drifts, incidents
 from mayday.store.incident.diagnoses import harm_of
@@ -42,6 +43,22 @@ def service_view(service: Service) -> dict[str, Any]:
     }
 
 
+def unattended(store: Store, service: Service) -> dict[str, Any] | None:
+    """Why a failing service has no open incident. None if it has one, or is not known to fail."""
+    if service.late or service.state != "failing":
+        return None
+    last = next(iter(incidents.page(store, 1, service=service.name)), None)
+    if last and last.open_for:
+        return None
+    if service.paused:
+        text = f"{service.paused_by} paused {service.name}, so no incident opens until it is resumed."
+        return {"reason": "paused", "text": text, "incident": None}
+    if last and Health.model_validate(service.health).signature in service.dismissed:
+        text = f"This failure was dismissed, so it opens no incident until {service.name} has been healthy."
+        return {"reason": "dismissed", "text": text, "incident": last.id}
+    return {"reason": "opening", "text": "An incident opens when the next patrol confirms it.", "incident": None}
+
+
 def _incident_view(incident: Incident, approval: Approval | None) -> dict[str, Any]:
     waits = incident.status == "awaiting_approval"
     return {
@@ -56,6 +73,10 @@ def _incident_view(incident: Incident, approval: Approval | None) -> dict[str, A
         "summary": incident.summary,
         "category": incident.category,
         "reason": incident.reason,
+        "taken_by": incident.taken_by,
+        "closing_at": iso(incident.closing_at),
+        "undone_at": iso(incident.undone_at),
+        "trouble": incident.trouble,
     }
 
 

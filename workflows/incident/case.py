@@ -43,6 +43,7 @@ class Case:
     log: TrialLog = field(default_factory=TrialLog)
     rejections: int = 0
     staked: list[Hypothesis] = field(default_factory=list)
+    equals: dict[str, list[str]] = field(default_factory=dict)  # by a fix's id, the staked fixes with its result
     notes: list[str] = field(default_factory=list)  # for the next brief
     symptoms: set[str] = field(default_factory=set)  # every way in which a check has failed so far
     nudged: bool = False  # a person may have answered

@@ -1,5 +1,7 @@
 """What can cut a round short."""
 
+from mayday.rules.health import Health
+
 
 class Interrupt(Exception):
     pass
@@ -27,3 +29,14 @@ class Stuck(Interrupt):
 
 class Closed(Interrupt):
     """The store says that this incident has ended: its workflow was reset, or started twice."""
+
+
+class TakenOver(Interrupt):
+    """A person has it. The argument is their name."""
+
+
+class Superseded(Interrupt):
+    """The checks passed, and now fail for another cause."""
+
+    def __init__(self, health: Health) -> None:
+        self.health = health

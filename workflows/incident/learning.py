@@ -4,7 +4,7 @@ from temporalio import workflow
 from temporalio.exceptions import FailureError, is_cancelled_exception
 
 from activities.incident.gate import Proposal
-from activities.incident.learn import Lesson, learn
+from activities.incident.learn import Lesson, Likeness, learn, same_fixes
 from activities.incident.retrospective import write_retrospective
 from mayday.rules.diagnosis.categories import error_signature
 from mayday.rules.fixes.fix import Fix
@@ -14,21 +14,34 @@ from workflows.incident.case import Case
 from workflows.presets import run_here
 
 QUOTED_FAILURES = 8
+COMPARED_FIXES = 20
 
 
 def _holds(hypothesis: Hypothesis, fix: Fix) -> bool:
     if hypothesis.fix is None or not fix.parts:
         return hypothesis.fix == fix
     finer = Fix(parts=tuple(part for lead in hypothesis.leads for part in lead.finer))
-    return fix.part_ids <= hypothesis.fix.part_ids | finer.part_ids
+    # An edit that heals only with a restart after it was still the cure.
+    edits = Fix(parts=tuple(fix.changes)) if fix.changes and not fix.remedies else fix
+    return edits.part_ids <= hypothesis.fix.part_ids | finer.part_ids
+
+
+async def find_equals(case: Case, fix: Fix, result: str) -> None:
+    """Notes who staked this same fix in other words. Call it before the commit, while those fixes still apply."""
+    others = {each.fix.id: each.fix for each in case.staked if each.fix and each.fix.changes and not _holds(each, fix)}
+    if fix.changes and others and workflow.patched("equal-fixes"):
+        asked = Likeness(ref=case.ref, result=result, fixes=tuple(others.values())[-COMPARED_FIXES:])
+        case.equals[fix.id] = await run_here(same_fixes, asked, "who else staked this fix?")
 
 
 def _stakes(case: Case, cure: Fix | None) -> tuple[Stake, ...]:
     """One for each investigator: its boldest hypothesis that was right, or else its boldest that a trial refuted."""
     refuted = {attempt.fix.id for attempt in case.log.attempts if attempt.verdict == "refuted"}
+    equals = case.equals.get(cure.id, []) if cure else []
     best: dict[str, tuple[bool, float]] = {}
     for hypothesis in case.staked:
-        right = cure is not None and _holds(hypothesis, cure)
+        is_equal = hypothesis.fix is not None and hypothesis.fix.id in equals
+        right = cure is not None and (is_equal or _holds(hypothesis, cure))
         if right or (hypothesis.fix and hypothesis.fix.id in refuted):
             name = hypothesis.investigator
             best[name] = max(best.get(name, (False, 0)), (right, hypothesis.confidence))

@@ -9,7 +9,7 @@ from mayday.rules.status import Status
 from mayday.tools.api.messages import Diagnosed
 from workflows.incident import learning
 from workflows.incident.case import Case
-from workflows.incident.interrupts import Closed, GaveUp, Moved, Passing, Paused, Stuck
+from workflows.incident.interrupts import Closed, GaveUp, Moved, Passing, Paused, Stuck, TakenOver
 from workflows.investigation.society import MOST_ROUNDS, Society
 from workflows.notice import notify
 from workflows.presets import run
@@ -63,6 +63,8 @@ async def brief(case: Case, same_round: bool = False, diagnosed: Diagnosed | Non
         return True
     if found.brief.health.healthy:
         raise Passing
+    if found.taken_by:
+        raise TakenOver(found.taken_by)
     if found.paused:
         raise Paused
     if found.restless:

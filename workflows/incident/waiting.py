@@ -5,12 +5,14 @@ from activities.incident.dispatch import Look, revert_and_look
 from activities.incident.ending import Dismissal, dismiss, retry_reverts
 from activities.incident.gate import Proposal, Request, hear_decision, request_approval
 from activities.incident.record import begin_life, hear_answer, is_paused
-from activities.trial.steps import Grant, watch_recovery
+from activities.incident.recovery import watch_recovery
+from activities.trial.steps import Grant
 from mayday.rules import events
 from mayday.rules.fixes.verdict import Attempt
+from mayday.rules.health import Health
 from mayday.rules.status import Status
 from workflows.incident.case import Case, Spent
-from workflows.incident.interrupts import Closed, Moved, Passing, Stuck
+from workflows.incident.interrupts import Closed, Moved, Passing, Stuck, Superseded
 from workflows.notice import notify
 from workflows.presets import run, run_here
 from workflows.trial.candidates import Candidate
@@ -57,6 +59,8 @@ async def for_approval(case: Case, candidate: Candidate, proof: Attempt | None) 
 async def _withdraw_if_outdated(case: Case, proposal: Proposal, approval: str) -> None:
     case.news = False
     now = await run(revert_and_look, Look(ref=case.ref, fix=proposal.fix), "is the approval still needed?")
+    if now.superseded:
+        raise Superseded(now.health)
     new_failure = case.fails_anew(now.health) and not case.nudged  # a decision that has just come is heard first
     reason = now.stuck or now.stale or ("the service fails in a new way" if new_failure else None)
     if reason or now.health.healthy:
@@ -79,11 +83,20 @@ async def for_resume(case: Case) -> None:
 
 async def for_recovery(case: Case) -> Status | None:
     held = await run(watch_recovery, case.ref, "does the recovery last?")
-    if not held.health.healthy:
+    if held.superseded:
+        return await give_way(case, held.health)
+    if held.cut_short or not held.health.healthy:
         case.symptoms |= held.health.symptoms
         return None
     text = "recovered: every check passes again, through no fix of Mayday's"
     await case.note(events.Recovered(health=held.health), "verifier", text, "recovered")
+    return "recovered"
+
+
+async def give_way(case: Case, health: Health) -> Status:
+    """Ends the incident, so that the Watchman opens another, with a budget of its own, for what fails now."""
+    text = "recovered: every check passed again. What fails now is a different failure, and gets an incident of its own"
+    await case.note(events.Recovered(health=health, superseded=True), "verifier", text, "recovered")
     return "recovered"
 
 
@@ -92,12 +105,15 @@ async def for_person(case: Case, status: Status, reason: str) -> Status | None:
     now = await run(revert_and_look, Look(ref=case.ref), "a last look")
     if now.stuck:
         status, reason = "needs_attention", now.stuck
+    elif status == "inconclusive" and now.superseded:
+        return await give_way(case, now.health)
     elif status == "inconclusive" and now.health.healthy and (ending := await for_recovery(case)):
         return ending
     case.symptoms |= now.health.symptoms
     event = events.Inconclusive(reason=reason) if status == "inconclusive" else events.NeedsAttention(reason=reason)
     await case.note(event, "adjudicator", f"{status.replace('_', ' ')}: {reason}", status)
-    await notify(case, status)
+    if status != "inconclusive" or not now.taken_by:  # nobody is called to what a person has already
+        await notify(case, status)
     state = now.health.state
     probe_again = FIRST_PROBE if status == "inconclusive" and _lies_outside(case) else None
     while True:
@@ -121,8 +137,13 @@ async def for_person(case: Case, status: Status, reason: str) -> Status | None:
         news, case.news = case.news, False
         if news and status == "inconclusive":
             now = await run(revert_and_look, Look(ref=case.ref), "has it changed?")
+            if now.superseded:
+                return await give_way(case, now.health)
             if now.health.healthy and (ending := await for_recovery(case)):
                 return ending
+            if now.taken_by and not now.stuck:
+                await run(diagnose, case.ref, "diagnose for the person who has it")
+                continue
             if now.paused and not now.stuck:
                 continue  # the resume is news too, and until then a person's answer must still be heard
             changed = case.fails_anew(now.health) or now.health.state != state

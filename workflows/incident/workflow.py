@@ -12,7 +12,7 @@ from mayday.rules import events
 from mayday.rules.status import Status
 from workflows.incident import learning, waiting
 from workflows.incident.case import Case
-from workflows.incident.interrupts import Closed, GaveUp, Moved, Passing, Paused, Stuck
+from workflows.incident.interrupts import Closed, GaveUp, Moved, Passing, Paused, Stuck, Superseded, TakenOver
 from workflows.incident.rounds import explained, heal
 from workflows.notice import notify
 from workflows.presets import run
@@ -57,6 +57,11 @@ class IncidentWorkflow:
             await case.note(events.Restarted(), "adjudicator", f"starting over: {moved}", "investigating")
         except Paused:
             await waiting.for_resume(case)
+        except Superseded as superseded:
+            return await waiting.give_way(case, superseded.health)
+        except TakenOver as taken:
+            reason = f"{taken} has it. Mayday has no trial in place, changes nothing, and goes on diagnosing."
+            return await waiting.for_person(case, "inconclusive", reason)
         except Stuck as stuck:
             return await waiting.for_person(case, "needs_attention", str(stuck))
         except GaveUp as gave_up:

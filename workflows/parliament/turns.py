@@ -11,7 +11,7 @@ from activities.parliament.slots import RULED, Release, SlotRequest, propose_tur
 from activities.trial.steps import Step
 from mayday.rules.approval.assessment import Assessment
 from workflows.incident.case import Case
-from workflows.incident.interrupts import GaveUp, Interrupt, Moved, Passing
+from workflows.incident.interrupts import GaveUp, Interrupt, Moved, Passing, Superseded, TakenOver
 from workflows.presets import run, run_here
 
 # The Parliament signals its verdict. The incident still asks again, in case the signal is lost. Asking also restarts a
@@ -92,7 +92,12 @@ async def _until(ruled: asyncio.Event, case: Case | None, seconds: float) -> boo
 
 
 async def _look_again(case: Case, anew: bool = False) -> None:
-    health = (await run(revert_and_look, Look(ref=case.ref), "does it still fail?")).health
+    now = await run(revert_and_look, Look(ref=case.ref), "does it still fail?")
+    health = now.health
+    if now.superseded:
+        raise Superseded(health)
+    if now.taken_by:
+        raise TakenOver(now.taken_by)
     if health.healthy:
         raise Passing
     if anew and case.fails_anew(health):

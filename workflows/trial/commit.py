@@ -2,7 +2,7 @@
 
 from activities.trial.steps import Grant, Step, keep, soak
 from mayday.rules import events
-from workflows.incident import waiting
+from workflows.incident import learning, waiting
 from workflows.incident.case import Case
 from workflows.incident.interrupts import Moved, Stuck
 from workflows.parliament.turns import turn
@@ -15,6 +15,7 @@ from workflows.trial.workflow import Tried, apply_and_check, take_back
 async def commit(case: Case, candidate: Candidate, grant: Grant | None = None) -> bool:
     """A fix that has had no trial has it here, because running an action or a reload is committing it."""
     proof = case.log.attempt_at(candidate.result)
+    await learning.find_equals(case, candidate.fix, candidate.result)
     for _ in range(MOST_LAPSES):
         step = Step(
             proposal=candidate.proposal,

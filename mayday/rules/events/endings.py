@@ -39,6 +39,15 @@ class Resolved(Event, kind="resolved"):
 
 class Recovered(Event, kind="recovered"):
     health: Health
+    superseded: bool = False  # `health` shows a different failure, which gets an incident of its own
+
+
+class PassingAgain(Event, kind="passing"):
+    seconds: float
+
+
+class FailingAgain(Event, kind="failing_again"):
+    health: Health
 
 
 class Inconclusive(Event, kind="inconclusive"):

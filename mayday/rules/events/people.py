@@ -2,6 +2,14 @@
 
 from mayday.rules.events.base import Event
 from mayday.rules.events.trials import Assessed
+from mayday.rules.value import Value
+
+
+class Rejection(Value):
+    by: str
+    reason: str
+    at: str
+    incident: str
 
 
 class ApprovalRequested(Assessed, kind="approval_requested"):
@@ -12,6 +20,7 @@ class ApprovalRequested(Assessed, kind="approval_requested"):
     cause: str
     trial: int | None
     verdict: str | None
+    rejected_before: Rejection | None = None
 
 
 class Reminded(Event, kind="reminder"):
@@ -37,6 +46,14 @@ class Answered(Event, kind="answered"):
     hint: str
 
 
+class TakenOver(Event, kind="taken_over"):
+    pass
+
+
+class Requested(Event, kind="requested"):
+    pass
+
+
 class Reinvestigating(Event, kind="reinvestigating"):
     pass
 
@@ -60,3 +77,6 @@ class UndoRequested(Event, kind="undo_requested"):
 
 class FixUndone(Event, kind="undone"):
     stuck: str | None
+    put_back: tuple[str, ...]
+    kept: tuple[str, ...]
+    with_incident: str | None = None

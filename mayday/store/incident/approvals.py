@@ -1,12 +1,12 @@
 """Stores approvals. The row holds the decision; a signal only tells the workflow to read the row."""
 
 from pydantic_core import to_jsonable_python
-from sqlmodel import col, select, update
+from sqlmodel import col, or_, select, update
 
 from mayday.rules import events
-from mayday.store.connection import Store
+from mayday.store.connection import Store, storable
 from mayday.store.incident.incidents import append, locked
-from mayday.store.tables import Approval, now
+from mayday.store.tables import Approval, Incident, now
 
 
 def request(store: Store, incident_id: str, fix_id: str, asked: events.ApprovalRequested, text: str) -> None:
@@ -15,7 +15,7 @@ def request(store: Store, incident_id: str, fix_id: str, asked: events.ApprovalR
     detail = to_jsonable_python({name: value for name, value in asked if name not in ("approval", "diff")})
     with store.write() as session:
         incident = locked(session, incident_id)
-        if session.get(Approval, approval_id) or not incident.open_for:
+        if session.get(Approval, approval_id) or not incident.open_for or incident.taken_by:
             return
         earlier = (col(Approval.incident_id) == incident_id, col(Approval.state) == "open")
         session.exec(update(Approval).where(*earlier).values(state="withdrawn", decided_at=now(), heard=True))
@@ -72,3 +72,12 @@ def unheard(store: Store, incident_id: str) -> Approval | None:
     with store.read() as session:
         decided = (Approval.incident_id == incident_id, Approval.state != "open", ~col(Approval.heard))
         return session.exec(select(Approval).where(*decided)).first()
+
+
+def last_rejection(store: Store, service: str, fix_id: str, diff: str) -> Approval | None:
+    """The latest decision on this same fix in any of the service's incidents, if that was to reject it."""
+    query = select(Approval).join(Incident).where(Incident.service == service, col(Approval.decided_by).is_not(None))
+    query = query.where(or_(Approval.fix_id == fix_id, Approval.diff == storable(diff)))
+    with store.read() as session:
+        last = session.exec(query.order_by(col(Approval.decided_at).desc()).limit(1)).first()
+        return last if last and last.state == "rejected" else None

@@ -6,9 +6,9 @@ from datetime import timedelta
 
 from sqlmodel import Session, col, func, select, update
 
-from mayday.rules.events import AlertJoined, Answered, Note, Opened, Reinvestigating
+from mayday.rules.events import AlertJoined, Answered, Note, Opened, Reinvestigating, Requested, TakenOver
 from mayday.rules.health import Health
-from mayday.rules.status import ANSWERABLE, CLOSED
+from mayday.rules.status import ANSWERABLE, CLOSED, Status
 from mayday.store.connection import Store
 from mayday.store.tables import Alert, Approval, Event, Incident, Service, moment, now
 
@@ -35,6 +35,7 @@ def append(session: Session, incident: Incident, key: str, note: Note) -> bool:
             session.exec(update(Approval).where(*waiting).values(state="withdrawn", decided_at=now(), heard=True))
         if note.status in CLOSED:
             incident.open_for, incident.closed_at, incident.answer = None, now(), None
+            incident.closing_at = incident.trouble = None
             session.get_one(Service, incident.service, with_for_update=True).last_closed_at = incident.closed_at
     return True
 
@@ -52,19 +53,49 @@ def open_one(store: Store, service: str, health: Health, summary: str) -> str | 
             return None
         if row.last_closed_at and moment(health.at) < row.last_closed_at <= now():
             return None
-        incident = Incident(
-            id=f"{service}-{now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}",
-            service=service,
-            open_for=service,
-            summary=summary,
-            signature=health.signature,
-            opened_at=now(),
-            last_healthy_at=row.last_healthy_at,
-        )
-        session.add(incident)
-        session.flush()
-        append(session, incident, "opened", Opened(health=health).note("watchman", summary))
+        return _open(session, row, health, summary).id
+
+
+def open_on_request(store: Store, service: str, by: str) -> str | None:
+    """Returns the open incident, which is new if there was none. None unless the service is known to fail."""
+    with store.write() as session:
+        row = session.get_one(Service, service, with_for_update=True)
+        if already := session.exec(select(Incident.id).where(Incident.open_for == service)).first():
+            return already
+        if row.state != "failing" or row.late:
+            return None
+        health, row.dismissed = Health.model_validate(row.health), []
+        incident = _open(session, row, health, health.summary)
+        append(session, incident, "requested", Requested().note(by, f"{by} asked to investigate"))
         return incident.id
+
+
+def _open(session: Session, service: Service, health: Health, summary: str) -> Incident:
+    incident = Incident(
+        id=f"{service.name}-{now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}",
+        service=service.name,
+        open_for=service.name,
+        summary=summary,
+        signature=health.signature,
+        opened_at=now(),
+        noticed_at=service.failing_since,
+        last_healthy_at=service.last_healthy_at,
+    )
+    session.add(incident)
+    session.flush()
+    append(session, incident, "opened", Opened(health=health).note("watchman", summary))
+    return incident
+
+
+def take_over(store: Store, incident_id: str, by: str) -> bool:
+    """Gives the incident to a person, and withdraws its approval. False if it is closed."""
+    with store.write() as session:
+        incident = locked(session, incident_id)
+        if incident.open_for and incident.taken_by != by:
+            incident.taken_by = by
+            status: Status | None = "investigating" if incident.status == "awaiting_approval" else None
+            append(session, incident, f"taken/{incident.events}", TakenOver().note(by, f"{by} has it", status))
+        return bool(incident.open_for)
 
 
 def dismiss(store: Store, incident_id: str, key: str, note: Note, signatures: Iterable[str]) -> bool:
@@ -74,7 +105,7 @@ def dismiss(store: Store, incident_id: str, key: str, note: Note, signatures: It
         if not incident.open_for:
             return False
         service = session.get_one(Service, incident.service, with_for_update=True)
-        service.dismissed = sorted({*service.dismissed, incident.signature, *signatures})
+        service.dismissed = sorted({*service.dismissed, *signatures})
         return append(session, incident, key, note)
 
 
@@ -91,6 +122,8 @@ def answer(store: Store, incident_id: str, choice: str, by: str, hint: str = "")
         if incident.status not in ANSWERABLE or incident.answer:
             return False
         incident.answer, incident.hint = choice, hint
+        if choice == "reinvestigate":
+            incident.taken_by = None
         text = f"{by} asked to {choice.replace('reinvestigate', 're-investigate')}" + (f": {hint}" if hint else "")
         note = Answered(answer=choice, hint=hint).note(by, text)
         return append(session, incident, f"answered/{incident.events}", note)

@@ -154,6 +154,9 @@ class Kept(Value):
 class Undone(Value):
     lines: tuple[str, ...] = ()
     stuck: str | None = None
+    put_back: tuple[str, ...] = ()  # the paths, actions and remedies that were really taken back
+    kept: tuple[str, ...] = ()  # the paths in which somebody's later edit was kept
+    took_along: tuple[str, ...] = ()  # later incidents whose same fix is gone now too
 
 
 class Shadowing(Value):

@@ -14,6 +14,7 @@ from mayday.tools.changes import remedying
 from mayday.tools.changes.changer import Changer
 from mayday.tools.monitor.logs import Marks
 from mayday.tools.planning import render
+from mayday.tools.snapshots.entry import Snapshot, differing
 from mayday.tools.snapshots.history import Operation
 
 
@@ -226,23 +227,57 @@ def undo(changer: Changer, incident: str | None = None, unfinished: bool = True)
         if not unfinished and changer.journal.open():
             return Undone(stuck="Another change to this service is under way. Try again when it has ended.")
         kept = [op for op in reversed(changer.journal.all()) if op.incident == incident and op.stage == "kept"]
-        if kept and not changer.site.history.stuck:
-            results.append(_reverted(changer, kept))
-        return Undone(
-            lines=tuple(line for result in results for line in result.lines), stuck=changer.site.history.stuck
-        )
+        done = _undo_kept(changer, kept) if kept and not changer.site.history.stuck else Undone()
+        lines = tuple(line for result in (*results, done) for line in result.lines)
+        return done.model_copy(update={"lines": lines, "stuck": changer.site.history.stuck})
+
+
+def _undo_kept(changer: Changer, kept: list[Operation]) -> Undone:
+    """A later incident may have made the same fix again, and then this undo removes that one."""
+    site = changer.site
+
+    def stands(operation: Operation) -> bool:
+        now = site.tracker.look()[0]
+        return any(site.resources.driver_of(w).still_stands(w, now.get(w.path)) for w in operation.writes)
+
+    later = [op for op in changer.journal.all() if op.stage == "kept" and op.began > kept[0].began and stands(op)]
+    done = _reverted(changer, kept)
+    gone = [op for op in later if not stands(op)]
+    for operation in gone:
+        if not operation.actions and not operation.remedies:  # those are still there to be undone
+            changer.journal.note(operation, "undone")
+    return done.model_copy(update={"took_along": tuple(op.incident for op in gone if op.stage == "undone")})
 
 
 def _reverted(changer: Changer, operations: list[Operation]) -> Undone:
-    lines = []
+    lines, put_back = [], []
+    kept: list[str] = []
     for operation in operations:
+        before = changer.site.tracker.look()[0] if operation.was_kept else None
         result = revert_operation(changer, operation)
+        taken = _taken_back(changer, operation, result, before) if before is not None else []
+        put_back += taken
+        kept += result.edited
         lasting = operation.lasting
         verb = "could not revert" if result.stuck else "reverted"
-        if operation.is_undoable:
+        if operation.was_kept and operation.is_undoable and not taken and not result.stuck:
+            lines.append(f"{operation.incident}: nothing was put back, because the fix was no longer in place")
+        elif operation.is_undoable:
             lines.append(f"{operation.incident}: {verb} {operation.fix.summary}")
         elif not lasting:
             lines.append(f"{operation.incident}: {operation.fix.summary} left nothing to take back")
         lines += [f"{operation.incident}: {name} has no undo, so what it did stands" for name in lasting]
         lines += [f"{operation.incident}: kept somebody's later edit to {path}" for path in result.edited]
-    return Undone(lines=tuple(lines), stuck=changer.site.history.stuck)
+    return Undone(lines=tuple(lines), stuck=changer.site.history.stuck, put_back=tuple(put_back), kept=tuple(kept))
+
+
+def _taken_back(changer: Changer, operation: Operation, result: Reverted, before: Snapshot) -> list[str]:
+    """A path that is no longer watched cannot be compared, so the driver's word is taken for it."""
+    now = changer.site.tracker.look()[0]
+    changed, watched = differing(before, now), before.keys() | now.keys()
+    paths = [write.path for write in operation.writes]
+    return [
+        *(path for path in paths if (path in changed if path in watched else path not in result.edited)),
+        *(run.name for run in operation.actions if run.stage == "undone"),
+        *(run.name for run in operation.remedies if run.reversible and not result.stuck),
+    ]

@@ -52,6 +52,10 @@ def test_a_rejected_fix_is_offered_again_only_after_reinvestigating(shop, run_ma
     assert "not today" in events(ended, "brief")[-1]["data"]["notes"][0]
     assert mayday.answer(ended, "reinvestigate", hint="go on").status_code == 202
     again = mayday.await_approval()
+    assert (incident["approval"]["rejected_before"], again["approval"]["rejected_before"]["reason"]) == (
+        None,
+        "not today",
+    )
     assert mayday.decide(incident).status_code == 409
     assert mayday.decide(again).status_code == 202
     mayday.await_status("resolved")

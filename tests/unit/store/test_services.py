@@ -51,7 +51,7 @@ def test_a_patrol_returns_the_standing(store):
     assert services.standing(store, "shop") == Standing(
         incident=incident, status="investigating", paused=True, alerts=2
     )
-    incidents.dismiss(store, incident, "end", note(status="dismissed"), [])
+    incidents.dismiss(store, incident, "end", note(status="dismissed"), [health(False).signature])
     assert services.record_patrol(store, "shop", SOON, health(False)).dismissed == (health(False).signature,)
     assert services.record_patrol(store, "shop", SOON, health()).dismissed == ()
 
