@@ -39,6 +39,7 @@ class Host:
     tools: Tools
     state: State
     watches: dict[str, object] = field(default_factory=dict)  # each service's current Watchman
+    deadlines: dict[str, float] = field(default_factory=dict)  # by when each service's next patrol must be on record
     posted: set[str] = field(default_factory=set)  # the keys of the notices that a Watchman has posted
     _services: dict[str, Service] = field(default_factory=dict)
 

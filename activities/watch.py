@@ -5,19 +5,18 @@ import time
 from typing import Literal
 
 from temporalio import activity
-from temporalio.client import WorkflowExecutionStatus
 from temporalio.service import RPCError, RPCStatusCode
 
 from activities import signals
 from activities.host import Ref, announce, host, stored, tool
-from activities.incident.ending import Dismissal, dismiss
 from activities.warning import warn
-from activities.incident.notice import post_once
+from activities.incident.ending import Dismissal, close
+from activities.incident.overseeing import Overseer, Restart
 from mayday.config import Service
 from mayday.rules.value import Value
 from mayday.rules.watch import Standing, Told, news_of, next_step, patrol_deadline
 from mayday.store import services
-from mayday.store.incident import approvals, incidents
+from mayday.store.incident import incidents
 from mayday.tools.api import table
 from mayday.tools.api.client import ToolsUnreachable
 from mayday.tools.api.messages import Patrol
@@ -35,6 +34,7 @@ class Watch(Value):
 class Sighting(Value):
     step: Literal["start", "tell", "retire", "superseded"]
     told: Told = Told()
+    restart: Restart = Restart()
 
 
 @activity.defn(name="watch")
@@ -43,6 +43,7 @@ async def watch(order: Watch) -> Sighting:
     host().watches[name] = me = object()
     standing = await stored(services.standing, name)
     due = time.monotonic()
+    overseer: Overseer | None = None
     while host().watches[name] is me:
         service = host().config.current.service_named(name)
         if service is None:
@@ -50,8 +51,10 @@ async def watch(order: Watch) -> Sighting:
             return Sighting(step="retire")
         if standing.incident and time.monotonic() > tended + TEND_SECONDS:
             tended = time.monotonic()
-            if await _tend(Ref(incident=standing.incident, service=name)):
-                return Sighting(step="start", told=Told(incident=standing.incident))
+            if overseer is None or overseer.ref.incident != standing.incident:
+                overseer = Overseer(Ref(incident=standing.incident, service=name))
+            if restart := await overseer.look():
+                return Sighting(step="start", told=Told(incident=standing.incident), restart=restart)
         if time.monotonic() >= due:
             began = time.monotonic()
             try:
@@ -64,6 +67,7 @@ async def watch(order: Watch) -> Sighting:
             standing = await stored(
                 services.record_patrol, name, late_at, patrol.health, patrol.recorded, patrol.problem
             )
+            host().deadlines[name] = late_at
             if host().watches[name] is me and (sighting := await _sighting(name, patrol, standing, order.told)):
                 return sighting
             if patrol.warnings is not None and patrol.warnings != warned and await warn(name, patrol.warnings):
@@ -103,40 +107,9 @@ async def _sighting(name: str, patrol: Patrol, standing: Standing, told: Told) -
     return None
 
 
-async def _tend(ref: Ref) -> bool:
-    """Brings an incident's record and its workflow back in step, after a crash or a lost signal.
-
-    Returns True if the workflow must be started.
-    """
-    handle = activity.client().get_workflow_handle(signals.incident_workflow(ref.incident))
-    try:
-        status = (await handle.describe()).status
-        incident = await stored(incidents.get, ref.incident)
-        if incident is None or incident.closed_at:
-            return False
-        if incident.taken_by:
-            await post_once(ref, "taken_over", f"{ref.incident}/taken/{incident.life}/{incident.taken_by}")
-        if status in (WorkflowExecutionStatus.TERMINATED, WorkflowExecutionStatus.CANCELED):
-            await dismiss(Dismissal(ref=ref, reason="its workflow was ended in Temporal"))
-        elif status != WorkflowExecutionStatus.RUNNING:
-            return True
-        elif incident.answer:
-            await handle.signal(incident.answer)
-        elif decided := await stored(approvals.unheard, ref.incident):
-            await handle.signal(signals.APPROVE if decided.state == "approved" else signals.REJECT, decided.id)
-            await stored(approvals.hear, decided.id)
-    except RPCError as error:
-        return error.status == RPCStatusCode.NOT_FOUND
-    except ToolsUnreachable:
-        pass
-    return False
-
-
 async def _retire(name: str, standing: Standing) -> None:
     if standing.incident:
-        await dismiss(
-            Dismissal(ref=Ref(incident=standing.incident, service=name), reason=f"{name} has left mayday.toml")
-        )
+        await close(Dismissal(ref=Ref(incident=standing.incident, service=name), reason=f"{name} has left mayday.toml"))
         try:
             await activity.client().get_workflow_handle(signals.incident_workflow(standing.incident)).cancel()
         except RPCError as error:

@@ -1,5 +1,6 @@
 """Finds the commands. Each is the `command` of the module of its name in cli/commands/."""
 
+import errno
 import gc
 import importlib
 import logging
@@ -42,4 +43,10 @@ def main() -> None:
         mayday(prog_name="mayday")
     except UsageError as error:
         click.echo(f"mayday: {visible(str(error))}", err=True)
+        sys.exit(2)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        where = f" at {visible(str(error.filename))}" if error.filename else ""
+        click.echo(f"mayday: the disk is full{where}; free a few megabytes, or give --state on another disk", err=True)
         sys.exit(2)

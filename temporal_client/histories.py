@@ -85,17 +85,23 @@ async def _find(store: Store, client: Client | None, incident: Incident, run: Ru
     return Found(run, None if incident.archived else await fetch(client, run))
 
 
-async def _descend(root: Run, find: Callable[[Run], Awaitable[Found]]) -> AsyncIterator[Found]:
+async def _descend(root: Run, find: Callable[[Run], Awaitable[Found]], backwards: bool = False) -> AsyncIterator[Found]:
+    """`backwards` starts from the latest run, and goes on to the runs that it continues."""
     waiting = [root]
     while waiting:
         found = await find(waiting.pop(0))
         yield found
-        waiting[:0] = offspring(found.history) if found.history else ()
+        if found.history is None:
+            continue
+        name = found.run.workflow_id
+        waiting[:0] = [run for run in offspring(found.history) if not backwards or run.workflow_id != name]
+        earlier = found.history.events[0].workflow_execution_started_event_attributes.continued_execution_run_id
+        waiting += [Run(name, earlier)] if backwards and earlier else []
 
 
 def family(store: Store, client: Client | None, incident: Incident) -> AsyncIterator[Found]:
-    """Yields the incident's own history, and then those of the workflows that it started."""
-    return _descend(Run(incident_workflow(incident.id)), lambda run: _find(store, client, incident, run))
+    """Yields the incident's own history, those of the workflows that it started, and then its earlier runs."""
+    return _descend(Run(incident_workflow(incident.id)), lambda run: _find(store, client, incident, run), True)
 
 
 def live_family(client: Client, workflow_id: str) -> AsyncIterator[Found]:

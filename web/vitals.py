@@ -8,6 +8,7 @@ from fastapi import Request
 from sqlalchemy.exc import SQLAlchemyError
 
 from mayday.store import services
+from mayday.store.incident import troubles
 from temporal_client.connection import ANSWER_SECONDS, temporal_answers
 from web.context import Room
 
@@ -38,10 +39,13 @@ class Vitals:
     def __init__(self, room: Room) -> None:
         self.temporal = Probe(lambda: temporal_answers(room.temporal))
         self.patrols = Probe(lambda: asyncio.to_thread(services.punctuality, room.store))
+        self.troubles = Probe(lambda: asyncio.to_thread(troubles.count, room.store))
 
     async def problems(self) -> list[str]:
         """They name no service: anybody may ask."""
-        temporal, patrols = await asyncio.gather(self.temporal.answer(), self.patrols.answer())
+        temporal, patrols, troubled = await asyncio.gather(
+            self.temporal.answer(), self.patrols.answer(), self.troubles.answer()
+        )
         found = [] if temporal else ["Temporal does not answer"]
         if patrols is None:
             return [*found, "the store does not answer"]
@@ -50,6 +54,8 @@ class Vitals:
             found.append("no worker has started yet")
         elif on_time < watched:
             found.append(f"patrols are late for {watched - on_time} of {watched} services")
+        if troubled:
+            found.append(f"Mayday cannot work on the incidents of {troubled} of {watched} services")
         return found
 
 

@@ -1,7 +1,9 @@
 """The Temporal server that `mayday up` runs when the environment names none."""
 
+import contextlib
 import json
 import os
+import re
 import subprocess
 
 from mayday.disk import write_durably
@@ -34,11 +36,28 @@ class EmbeddedTemporal:
         if lock is None:
             raise UsageError(f"a Temporal server is still using {self._folder}")
         self.lock = lock
+        self._version = _server_version(self._binary)
+        self._is_marked = False
+        self._refuse_older_server()
         # Reuse the last run's ports where they are free, so that links keep working.
         wanted = state.temporal_ports or dict.fromkeys(("grpc", "http", "metrics", "ui"), 0)
         self._reserved = {name: Reservation(port) for name, port in wanted.items()}
         self.ports = {name: each.port for name, each in self._reserved.items()}
         write_durably(self._folder / "ports.json", json.dumps(self.ports).encode())
+
+    def _refuse_older_server(self) -> None:
+        """A server's patch releases share a schema, and an older release cannot be trusted with a newer one's file."""
+        marker = self._folder / "version"
+        stored = tuple(map(int, re.findall(r"\d+", marker.read_text()))) if marker.exists() else ()
+        if self._version < stored and (self._folder / "temporal.db").exists():
+            raise UsageError(
+                f"{self._binary} holds Temporal {_dotted(self._version)}, but Temporal {_dotted(stored)} wrote"
+                f" {self._folder / 'temporal.db'}. Put a newer `temporal` on PATH, or {self._start_afresh}"
+            )
+
+    @property
+    def _start_afresh(self) -> str:
+        return f"move {self._folder} aside, which makes open incidents start over and keeps the rest"
 
     def child(self) -> Child:
         ports = self.ports
@@ -56,6 +75,7 @@ class EmbeddedTemporal:
             before_start=self._discard_unfinished,
             inherits=(self.lock.fileno(),),
             refusal=None,  # Go ends a panic with status 2, and the next start may well work
+            advice=f"If Temporal {_dotted(self._version)} cannot open its stored file, {self._start_afresh}.",
             stop_seconds=1,  # the server is slow to stop cleanly, and loses nothing if it is killed
         )
 
@@ -82,4 +102,23 @@ class EmbeddedTemporal:
             ).returncode:
                 return False
             write_durably(marker, self._namespace.encode())
+        if not self._is_marked:
+            with contextlib.suppress(OSError):
+                write_durably(self._folder / "version", _dotted(self._version).encode())
+            self._is_marked = True
         return True
+
+
+def _server_version(binary: str) -> tuple[int, ...]:
+    """The major and minor version of the server inside Temporal's command."""
+    try:
+        said = subprocess.run([binary, "--version"], capture_output=True, text=True, check=False).stdout
+    except OSError as error:
+        raise UsageError(f"cannot run {binary}: {error.strerror}") from None
+    if found := re.search(r"(?i)server (\d+)\.(\d+)", said):
+        return int(found[1]), int(found[2])
+    raise UsageError(f"{binary} is not Temporal's command line: its --version names no server")
+
+
+def _dotted(version: tuple[int, ...]) -> str:
+    return ".".join(map(str, version))

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections.abc import Sequence
 from typing import Any
 
 from sqlalchemy.exc import DBAPIError
@@ -9,7 +10,8 @@ from temporalio import activity
 from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from temporalio.worker import ActivityInboundInterceptor, ExecuteActivityInput, Interceptor
 
-from activities.host import Host, current_host
+from activities import signals
+from activities.host import Host, Ref, current_host
 from mayday.tools.api.client import ToolsUnreachable
 
 MOST_ATTEMPTS = 8
@@ -33,6 +35,7 @@ class _Hosted(ActivityInboundInterceptor):
     async def execute_activity(self, input: ExecuteActivityInput) -> Any:
         current_host.set(self._host)
         info = activity.info()
+        _refuse_impostor(info, input.args)
         timeout = info.heartbeat_timeout
         beating = asyncio.create_task(_beat(timeout.total_seconds())) if timeout else None
         try:
@@ -51,6 +54,14 @@ class _Hosted(ActivityInboundInterceptor):
         finally:
             if beating:
                 beating.cancel()
+
+
+def _refuse_impostor(info: activity.Info, arguments: Sequence[Any]) -> None:
+    """An incident has one workflow. A second one, started in Temporal under another id, may do nothing in its name."""
+    for argument in arguments if info.workflow_type == "incident" else ():
+        ref = getattr(argument, "ref", argument)
+        if isinstance(ref, Ref) and info.workflow_id != signals.incident_workflow(ref.incident):
+            raise ApplicationError(f"this is not the workflow of {ref.incident}", non_retryable=True)
 
 
 async def _beat(timeout: float) -> None:

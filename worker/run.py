@@ -21,6 +21,7 @@ from mayday.tools.api import client as tools
 from temporal_client.connection import connect, describe_namespace, namespace
 from worker import drift, housekeeping, registry, roster, watchdog
 from worker.interceptor import Hosting
+from worker.lifeline import Lifeline
 
 MOST_ACTIVITIES = 5000  # each service's Watchman occupies one activity slot permanently
 log = logging.getLogger("mayday")
@@ -57,11 +58,13 @@ async def reach_temporal(state: State) -> Client:
 
 
 @asynccontextmanager
-async def working(config: LiveConfig, state: State, client: Client, store: Store) -> AsyncIterator[Host]:
+async def working(
+    config: LiveConfig, state: State, client: Client, store: Store, deadlines: dict[str, float] | None = None
+) -> AsyncIterator[Host]:
     # Enrol before any task group starts, which would wrap a refusal in an exception group.
     await roster.enrol(store, state.task_queue, config.current)
     async with tools.connect(state.socket) as reach:
-        host = Host(config, store, reach, state)
+        host = Host(config, store, reach, state, deadlines={} if deadlines is None else deadlines)
         worker = Worker(
             client,
             task_queue=state.task_queue,
@@ -91,5 +94,10 @@ async def working(config: LiveConfig, state: State, client: Client, store: Store
 async def run(config: LiveConfig, state: State) -> None:
     """Runs the worker until it is cancelled or killed. Either is safe at any moment."""
     store = await asyncio.to_thread(Store, state.database_url)
-    async with working(config, state, await reach_temporal(state), store):
-        await asyncio.Future()
+    lifeline = Lifeline(config, state)
+    calling = asyncio.create_task(lifeline.run())
+    try:
+        async with working(config, state, await reach_temporal(state), store, lifeline.deadlines):
+            await asyncio.Future()
+    finally:
+        calling.cancel()

@@ -16,6 +16,7 @@ from pathlib import Path
 from mayday.errors import UsageError
 
 POLL_SECONDS = 0.05
+CHORE_SECONDS = 0.25
 FIRST_BACKOFF, LONGEST_BACKOFF, STEADY_SECONDS = 0.1, 10, 10
 FIRST_STARTS = 4
 STOP_SECONDS = 8.5
@@ -34,6 +35,7 @@ class Child:
     may_start: Callable[[], bool] | None = None
     inherits: tuple[int, ...] = ()
     refusal: int | None = 2  # the exit status which means that restarting the child would not help
+    advice: str = ""  # for a person, if it cannot start
     stop_seconds: float = STOP_SECONDS
     process: subprocess.Popen[bytes] | None = None
     started: float = 0
@@ -68,14 +70,16 @@ def _tied_to(parent: int) -> Callable[[], None] | None:
 
 
 def _last_words(path: Path | None) -> str:
-    if path is None:
+    if path is None or not path.exists():
         return ""
     lines = path.read_text(errors="replace").strip().splitlines() or ["it printed nothing"]
     return f": {lines[-1][:300]}; see {path}"
 
 
 class Supervisor:
-    def __init__(self, children: Sequence[Child]) -> None:
+    def __init__(self, children: Sequence[Child], chore: Callable[[], None] = lambda: None) -> None:
+        """`chore` runs a few times a second."""
+        self._chore, self._chore_due = chore, 0.0
         self.children = list(children)
         self.stopping = threading.Event()
 
@@ -98,11 +102,15 @@ class Supervisor:
 
     def tend(self, starting: bool = False) -> None:
         now = time.monotonic()
+        if now >= self._chore_due:
+            self._chore_due = now + CHORE_SECONDS
+            self._chore()
         for child in self.children:
             if child.process and (status := child.process.poll()) is not None and not self.stopping.is_set():
                 child.process, child.deaths = None, child.deaths + 1
                 if starting and status > 0 and (status == child.refusal or child.deaths >= FIRST_STARTS):
-                    raise UsageError(f"the {child.name} could not start{_last_words(child.log)}")
+                    advice = f". {child.advice}" if child.advice else ""
+                    raise UsageError(f"the {child.name} could not start{_last_words(child.log)}{advice}")
                 child.backoff = FIRST_BACKOFF if now - child.started > STEADY_SECONDS else child.backoff
                 log.warning(
                     "the %s ended with status %d; starting it again in %.1f s", child.name, status, child.backoff
@@ -118,7 +126,8 @@ class Supervisor:
             output = None
             if child.log:
                 large = child.log.exists() and child.log.stat().st_size > LARGEST_LOG
-                output = files.enter_context(child.log.open("wb" if large else "ab"))
+                with contextlib.suppress(OSError):  # on a full disk it shares our output
+                    output = files.enter_context(child.log.open("wb" if large else "ab"))
             child.started = time.monotonic()
             child.process = subprocess.Popen(
                 child.command,

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import quote
 
+from mayday import reserve
 from mayday.state import State
 from worker.embedded import EmbeddedTemporal
 from worker.ports import Reservation, listen
@@ -57,4 +58,4 @@ def up(
     def is_ready() -> bool:
         return (temporal is None or temporal.ready()) and _answers(f"http://127.0.0.1:{page.port}/api/services")
 
-    Supervisor([*children, *others]).run(is_ready, announce)
+    Supervisor([*children, *others], lambda: reserve.keep(state.folder)).run(is_ready, announce)

@@ -11,6 +11,7 @@ from temporalio.client import Client
 
 from activities.host import Host
 from mayday.store import services
+from mayday.store.incident import troubles
 from temporal_client.connection import temporal_answers
 
 POLL_SECONDS = 1
@@ -39,7 +40,7 @@ async def keep_pinging(client: Client, host: Host, task_queue: str) -> None:
 
 
 async def _on_time(client: Client, host: Host, task_queue: str) -> bool:
-    """Returns whether patrols are on time.
+    """Returns whether patrols are on time, and Mayday can work on every open incident.
 
     It asks Temporal first, so that their state is fresh when the ping is sent.
     """
@@ -47,9 +48,10 @@ async def _on_time(client: Client, host: Host, task_queue: str) -> bool:
         return False
     try:
         watched, on_time = await asyncio.to_thread(services.punctuality, host.store, task_queue)
+        troubled = await asyncio.to_thread(troubles.count, host.store, task_queue)
     except SQLAlchemyError:
         return False
-    return 0 < watched == on_time
+    return 0 < watched == on_time and not troubled
 
 
 async def _fetch(url: str) -> str | None:

@@ -18,7 +18,7 @@ DELIVERY_HEARTBEAT = timedelta(seconds=15)
 
 async def notify(case: Case, event: str) -> None:
     """Posts a notice about the incident. `event` is opened, needs_approval, reminder, or a status."""
-    if not case.terms.notifies:
+    if not case.terms.notifies and (case.briefs or not workflow.patched("own-failure")):
         return
     try:
         await run_here(post_notice, Happening(ref=case.ref, event=event), f"post the notice: {event}")

@@ -17,6 +17,10 @@ WORKFLOW_TASK = timedelta(seconds=3)
 
 # This outlasts a restart of the tool server or the store. The worker gives up on any other error that repeats.
 PATIENTLY = RetryPolicy(initial_interval=timedelta(milliseconds=100), maximum_interval=timedelta(seconds=2))
+# Each late retry of a local activity adds events to the history, so these must become rare during a long outage.
+RARER = RetryPolicy(
+    initial_interval=timedelta(milliseconds=100), backoff_coefficient=1.5, maximum_interval=timedelta(minutes=2)
+)
 # There is no back-off, because it would lengthen the time that a service goes unwatched after each restart.
 AT_ONCE = RetryPolicy(initial_interval=timedelta(milliseconds=200), backoff_coefficient=1)
 
@@ -43,7 +47,7 @@ async def run_here(activity: Callable[[Input], Awaitable[Output]], argument: Inp
         activity,
         argument,
         start_to_close_timeout=BRIEFLY,
-        retry_policy=PATIENTLY,
+        retry_policy=RARER,
         local_retry_threshold=timedelta(seconds=1),
         summary=summary[:200],
     )

@@ -7,8 +7,9 @@ from temporalio import workflow
 from temporalio.exceptions import ActivityError, FailureError, WorkflowAlreadyStartedError
 
 from activities import signals
-from activities.host import Ref
+from activities.incident.overseeing import PATIENT_TASK
 from activities.watch import Sighting, Watch, watch
+from workflows.incident.continuing import Start
 from workflows.incident.workflow import IncidentWorkflow
 from workflows.presets import AT_ONCE, UNBOUNDED, WORKFLOW_TASK
 
@@ -31,7 +32,9 @@ class ServiceWorkflow:
             if sighting.step == "retire":
                 return
             if sighting.step == "start":
-                await self._start(Ref(incident=sighting.told.incident, service=order.service))
+                await self._start(
+                    Start(incident=sighting.told.incident, service=order.service, restart=sighting.restart)
+                )
             elif sighting.step == "tell":
                 with contextlib.suppress(FailureError):  # the incident's workflow has just ended
                     incident = signals.incident_workflow(sighting.told.incident)
@@ -64,7 +67,7 @@ class ServiceWorkflow:
                 await workflow.sleep(1)
             return Sighting(step="superseded")
 
-    async def _start(self, ref: Ref) -> None:
+    async def _start(self, ref: Start) -> None:
         with contextlib.suppress(WorkflowAlreadyStartedError):
             await workflow.start_child_workflow(
                 IncidentWorkflow.run,
@@ -73,6 +76,6 @@ class ServiceWorkflow:
                 # Otherwise continue-as-new would end the incident.
                 parent_close_policy=workflow.ParentClosePolicy.ABANDON,
                 cancellation_type=workflow.ChildWorkflowCancellationType.ABANDON,
-                task_timeout=WORKFLOW_TASK,
+                task_timeout=PATIENT_TASK if ref.restart.patient else WORKFLOW_TASK,
                 static_summary=f"incident on {ref.service}",
             )

@@ -10,9 +10,9 @@ from mayday.rules import events
 from mayday.rules.diagnosis.diagnosis import Diagnosis
 from mayday.rules.diagnosis.revision import after_giving_up
 from mayday.rules.investigation.hypothesis import Hypothesis
-from mayday.rules.value import Value
+from mayday.rules.value import Value, short_hash
 from mayday.store import services
-from mayday.store.incident import diagnoses, incidents
+from mayday.store.incident import diagnoses, incidents, notices
 from mayday.tools.api import table
 from mayday.tools.api.messages import Diagnosed
 
@@ -53,7 +53,9 @@ async def diagnose(ref: Ref) -> Diagnosed:
     if before is None or not (outranked or found.health.healthy):
         await revise(ref, fresh)
     is_retry = activity.info().attempt > 1  # the attempt before may have died between the record and the notice
-    if before is None or is_retry:
+    if before is None and await stored(notices.is_drafted, ref.incident, short_hash(f"{ref.incident}/opened")):
+        await post(ref, "diagnosis", f"{ref.incident}/diagnosis")  # the Watchman did not wait for it
+    elif before is None or is_retry:
         await post(ref, "opened", f"{ref.incident}/opened")
     elif before.layer != fresh.layer and not (outranked or found.health.healthy):
         await post(ref, "diagnosis", step_key("diagnosis"))

@@ -20,6 +20,7 @@ from mayday.rules.value import Value, clip
 from mayday.store import services
 from mayday.store.incident import incidents, learning
 from mayday.tools.api import table
+from mayday.tools.api.client import ToolRefused
 from mayday.tools.api.messages import Diagnosed, Survey
 
 
@@ -34,7 +35,7 @@ class Terms(Value):
     seconds: float = 0
     remind: float = 1800
     reload_first: bool = False
-    notifies: bool = False
+    notifies: bool = False  # unknown until the first brief
     shadow: bool = False
     action: Level = "auto"
 
@@ -73,16 +74,33 @@ class Looked(Value):
     superseded: bool = False  # the incident's own failure has ended, and this is another
 
 
-async def _revert_and_survey(service: str) -> Survey:
-    """Whatever an earlier run of the workflow left applied would falsify the survey, so it is reverted first."""
-    await tool(table.revert_unattended, service, issued=time.time())
-    return await tool(table.survey, service)
+async def revert_leftovers(ref: Ref) -> tuple[str, ...]:
+    """Reverts what an earlier run of the workflow left applied. Only the service's open incident may do so."""
+    issued = time.time()
+    if (await stored(services.standing, ref.service)).incident != ref.incident:
+        return ()
+    return (await tool(table.revert_unattended, ref.service, issued=issued)).lines
+
+
+async def _revert_and_survey(ref: Ref) -> Survey:
+    """A trial that was left applied would falsify the survey."""
+    await revert_leftovers(ref)
+    return await tool(table.survey, ref.service)
+
+
+async def health_now(ref: Ref) -> Health:
+    """From the checks, or from the last patrol if the tool that runs them is broken."""
+    try:
+        return (await tool(table.observe, ref.service, until="once")).health
+    except ToolRefused:
+        service = await stored(services.get, ref.service)
+        return Health.model_validate(service and service.health)
 
 
 @activity.defn(name="dispatch")
 async def dispatch(order: Dispatch) -> Dispatched:
     ref = order.ref
-    survey = await _revert_and_survey(ref.service)
+    survey = await _revert_and_survey(ref)
     incident = await stored(incidents.get, ref.incident)
     assert incident
     alerts = await stored(incidents.claim_alerts, ref.incident)
@@ -160,7 +178,10 @@ async def _is_known(brief: Brief) -> bool:
 @activity.defn(name="look")
 async def revert_and_look(order: Look) -> Looked:
     """Gives a waiting incident a fresh look at its service."""
-    survey = await _revert_and_survey(order.ref.service)
+    try:
+        survey = await _revert_and_survey(order.ref)
+    except ToolRefused:  # an incident on which Mayday has failed must still be able to recover, or be dismissed
+        survey = Survey(health=await health_now(order.ref))
     await stored(incidents.claim_alerts, order.ref.incident)
     stale = (await tool(table.preview, order.ref.service, fix=order.fix)).problem if order.fix else None
     standing = await stored(services.standing, order.ref.service)

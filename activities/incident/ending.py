@@ -1,15 +1,17 @@
 """The activities by which a person dismisses an incident or undoes its fix."""
 
-import time
+import contextlib
 
 from temporalio import activity
 
 from activities.host import Ref, announce, step_key, stored, tool
+from activities.incident.dispatch import health_now, revert_leftovers
 from activities.incident.recovery import is_another
 from mayday.rules import events
 from mayday.rules.value import Value
 from mayday.store.incident import incidents, recovering, undoing
 from mayday.tools.api import table
+from mayday.tools.api.client import ToolRefused
 from mayday.tools.api.messages import Undone
 
 
@@ -21,14 +23,26 @@ class Dismissal(Value):
 
 @activity.defn(name="dismiss")
 async def dismiss(order: Dismissal) -> None:
+    """Only a person's answer in the store closes the incident. After a cancellation, the Watchman tells people."""
+    incident = await stored(incidents.get, order.ref.incident)
+    if incident and incident.answer == "dismiss":
+        await close(order)
+    else:
+        await revert_leftovers(order.ref)
+
+
+async def close(order: Dismissal) -> None:
+    """A tool that fails does not keep a person from closing the incident. A trial's lease still reverts it."""
     ref = order.ref
     incident = await stored(incidents.get, ref.incident)
     if incident is None or incident.closed_at:  # what is open on the service now belongs to a later incident
         return
-    lines = (await tool(table.revert_unattended, ref.service, issued=time.time())).lines
-    if order.answered:
-        lines += (await tool(table.acknowledge, ref.service, give_up=True)).lines
-    health = (await tool(table.observe, ref.service, until="once")).health
+    lines: tuple[str, ...] = ()
+    with contextlib.suppress(ToolRefused):
+        lines += await revert_leftovers(ref)
+        if order.answered:
+            lines += (await tool(table.acknowledge, ref.service, give_up=True)).lines
+    health = await health_now(ref)
     has_ended = health.healthy or (await stored(recovering.has_passed, ref.incident) and await is_another(ref, health))
     muted = [] if has_ended else [incident.signature, health.signature]
     text = f"dismissed: {order.reason}"

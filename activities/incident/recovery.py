@@ -9,6 +9,7 @@ from mayday.rules.health import Health
 from mayday.rules.watch import recovery_seconds
 from mayday.store.incident import incidents, recovering
 from mayday.tools.api import table
+from mayday.tools.api.client import ToolRefused
 
 
 @activity.defn(name="watch_recovery")
@@ -43,5 +44,8 @@ async def is_superseded(ref: Ref, health: Health) -> bool:
 
 async def is_another(ref: Ref, health: Health) -> bool:
     earlier, symptoms = await stored(recovering.failures, ref.incident)
-    found = await tool(table.diagnose, ref.service)
+    try:
+        found = await tool(table.diagnose, ref.service)
+    except ToolRefused:
+        return False
     return not found.health.healthy and is_another_failure(earlier, found.diagnosis, bool(symptoms & health.symptoms))

@@ -13,6 +13,7 @@ from temporalio.service import RPCError, RPCStatusCode
 from activities import signals
 from activities.host import Ref, announce, host, stored
 from activities.parliament.advocate import invite
+from activities.trial import permits
 from mayday.rules.parliament.motion import Claim, Limits, Verdict
 from mayday.rules.parliament.slots import Reservation
 from mayday.rules.value import Value
@@ -36,6 +37,7 @@ class SlotRequest(Value):
     restarts: int = 0
     spare: int = 0
     risk: float = 0
+    permit: str | None = None  # the digest of the trial that it is for
 
 
 class Release(Value):
@@ -63,6 +65,8 @@ def _limits() -> Limits | None:
 async def propose_turn(turn: SlotRequest) -> SlotAnswer:
     """Enters the incident's claim to a slot. A repeated call reads the verdict on that claim."""
     info, limits = activity.info(), _limits()
+    if turn.permit:
+        await permits.issue(turn.ref, turn.permit)
     if limits is None:
         await _tell((await stored(slots.dissolve, info.task_queue)).waiting)
         return SlotAnswer(verdict="granted", governed=False)

@@ -12,9 +12,10 @@ from activities.host import Ref, announce, host, note, stored, tool
 from activities.incident.gate import Proposal, revise_after_proof
 from activities.incident.notice import post
 from activities.trial.holding import Held, hold
+from activities.trial.permits import is_permitted
 from mayday.rules import events
 from mayday.rules.health import Health
-from mayday.rules.value import Value
+from mayday.rules.value import Value, short_hash
 from mayday.store import services
 from mayday.store.incident import approvals, incidents
 from mayday.store.incident.review import opening_health
@@ -45,6 +46,10 @@ class Step(Value):
         return self.proposal.ref
 
     @property
+    def digest(self) -> str:
+        return short_hash(self.model_dump_json())
+
+    @property
     def label(self) -> str:
         return f"trial {self.trial}{' on a copy' if self.shadow else ''}" if self.trial else "commit"
 
@@ -52,6 +57,8 @@ class Step(Value):
 @activity.defn(name="apply")
 async def apply(step: Step) -> Applied:
     ref, fix, issued = step.ref, step.proposal.fix, time.time()
+    if not await is_permitted(ref, step.digest):
+        return Applied(outcome="lapsed", reason="the store holds no permit for this trial")
     order = Order(
         incident=ref.incident, fix=fix, issued=issued, **step.model_dump(include={"op", "commit", "state", "once"})
     )
@@ -140,6 +147,8 @@ async def note_checked(step: Step, observed: Observed) -> None:
 
 @activity.defn(name="revert")
 async def revert(step: Step) -> Reverted:
+    if not await is_permitted(step.ref, step.digest):
+        return Reverted()
     done = await tool(table.revert, step.ref.service, op=step.op)
     if done.wrote:
         kept = f", keeping somebody's edit to {', '.join(done.edited)}" if done.edited else ""

@@ -21,6 +21,8 @@ def wants(target: Notify, event: str) -> bool:
     if is_pager(target) and event in CLOSED:
         return True
     if target.events is not None:
+        if event == "trouble":  # a list from before this event existed must not make Mayday's own failure silent
+            return not NEED_NOBODY.issuperset(target.events) or "opened" in target.events
         return event in target.events
     return not (is_pager(target) and event in NEED_NOBODY)
 

@@ -1,5 +1,7 @@
 """The times at which an incident waits: for a person, for a resume, or to see a recovery last."""
 
+from temporalio import workflow
+
 from activities.incident.diagnosing import diagnose
 from activities.incident.dispatch import Look, revert_and_look
 from activities.incident.ending import Dismissal, dismiss, retry_reverts
@@ -12,6 +14,7 @@ from mayday.rules.fixes.verdict import Attempt
 from mayday.rules.health import Health
 from mayday.rules.status import Status
 from workflows.incident.case import Case, Spent
+from workflows.incident.continuing import Wait, shorten_history
 from workflows.incident.interrupts import Closed, Moved, Passing, Stuck, Superseded
 from workflows.notice import notify
 from workflows.presets import run, run_here
@@ -100,7 +103,7 @@ async def give_way(case: Case, health: Health) -> Status:
     return "recovered"
 
 
-async def for_person(case: Case, status: Status, reason: str) -> Status | None:
+async def for_person(case: Case, status: Status, reason: str, own_failure: bool = False) -> Status | None:
     """Returns the status in which the incident ends, or None to investigate again."""
     now = await run(revert_and_look, Look(ref=case.ref), "a last look")
     if now.stuck:
@@ -110,13 +113,22 @@ async def for_person(case: Case, status: Status, reason: str) -> Status | None:
     elif status == "inconclusive" and now.health.healthy and (ending := await for_recovery(case)):
         return ending
     case.symptoms |= now.health.symptoms
-    event = events.Inconclusive(reason=reason) if status == "inconclusive" else events.NeedsAttention(reason=reason)
+    event: events.Event = events.Inconclusive(reason=reason, own_failure=own_failure)
+    if status != "inconclusive":
+        event = events.NeedsAttention(reason=reason)
     await case.note(event, "adjudicator", f"{status.replace('_', ' ')}: {reason}", status)
-    if status != "inconclusive" or not now.taken_by:  # nobody is called to what a person has already
+    # The Watchman tells of Mayday's own failure, and nobody is called to what a person has already.
+    if status != "inconclusive" or not (now.taken_by or (own_failure and workflow.patched("own-failure"))):
         await notify(case, status)
-    state = now.health.state
     probe_again = FIRST_PROBE if status == "inconclusive" and _lies_outside(case) else None
+    return await for_answer(case, Wait(status, now.health.state, probe_again))
+
+
+async def for_answer(case: Case, wait: Wait) -> Status | None:
+    """Returns the status in which the incident ends, or None to investigate again."""
+    status, state, probe_again = wait.status, wait.state, wait.probe_again
     while True:
+        shorten_history(case, Wait(status, state, probe_again))
         if not await case.wait(probe_again) and probe_again:
             probe_again = min(2 * probe_again, LONGEST_PROBE)
             if await _cause_has_changed(case):

@@ -11,7 +11,8 @@ from activities.incident.ending import Dismissal, dismiss
 from mayday.rules import events
 from mayday.rules.status import Status
 from workflows.incident import learning, waiting
-from workflows.incident.case import Case
+from workflows.incident.case import Case, Spent
+from workflows.incident.continuing import Start, Wait, shorten_history
 from workflows.incident.interrupts import Closed, GaveUp, Moved, Passing, Paused, Stuck, Superseded, TakenOver
 from workflows.incident.rounds import explained, heal
 from workflows.notice import notify
@@ -23,14 +24,19 @@ MOST_RESTARTS = 10
 @workflow.defn(name="incident")
 class IncidentWorkflow:
     @workflow.init
-    def __init__(self, ref: Ref) -> None:
-        self.case = Case(ref)
+    def __init__(self, start: Start) -> None:
+        ref, restart = Ref(incident=start.incident, service=start.service), start.restart
+        self.case = start.case or Case(ref, trials=restart.trials, spent=Spent(trials=restart.trials_spent))
+        self.case.nudged |= bool(restart.waits_as)  # an answer may have come while the incident had no workflow
 
     @workflow.run
-    async def run(self, ref: Ref) -> str:
-        ending: Status | None = None
+    async def run(self, start: Start) -> str:
+        ref = self.case.ref
+        wait = start.wait or (Wait(start.restart.waits_as) if start.restart.waits_as else None)
         try:
+            ending = await waiting.for_answer(self.case, wait) if wait else None
             while ending is None:
+                shorten_history(self.case)
                 ending = await self._work()
         except Closed:
             return "closed already"
@@ -71,7 +77,8 @@ class IncidentWorkflow:
         except FailureError as error:
             if is_cancelled_exception(error):
                 raise
-            return await waiting.for_person(case, "inconclusive", f"Mayday itself failed: {error.cause or error}")
+            reason = f"Mayday itself failed: {error.cause or error}"
+            return await waiting.for_person(case, "inconclusive", reason, own_failure=True)
         return None
 
     # Anyone who can reach Temporal can send a signal, so it only says that the store is worth reading.

@@ -55,6 +55,7 @@ def _turn_for(case: Case, assessment: Assessment, step: Step) -> SlotRequest:
         restarts=doing + undoing,
         spare=undoing if step.commit else 0,
         risk=assessment.risk.score,
+        permit=None if step.commit else step.digest,
     )
 
 

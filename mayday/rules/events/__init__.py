@@ -15,6 +15,7 @@ from mayday.rules.events.endings import (
     Reported,
     Resolved,
     RolledBack,
+    Troubled,
     TrustMoved,
 )
 from mayday.rules.events.investigating import (
@@ -134,6 +135,7 @@ __all__ = [
     "Suggested",
     "TakenOver",
     "TrialJudged",
+    "Troubled",
     "TrustMoved",
     "Undelivered",
     "UndoRequested",

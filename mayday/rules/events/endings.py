@@ -52,6 +52,11 @@ class FailingAgain(Event, kind="failing_again"):
 
 class Inconclusive(Event, kind="inconclusive"):
     reason: str
+    own_failure: bool = False  # Mayday could not work on it
+
+
+class Troubled(Event, kind="trouble"):
+    pass
 
 
 class NeedsAttention(Event, kind="needs_attention"):

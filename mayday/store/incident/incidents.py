@@ -30,12 +30,13 @@ def append(session: Session, incident: Incident, key: str, note: Note) -> bool:
     session.add(Event(incident_id=incident.id, number=incident.events, key=key, text=note.text, **fields))
     if note.status and incident.open_for:
         incident.status, incident.reason = note.status, note.text
+        incident.trouble = note.data["reason"] if note.data.get("own_failure") else None
         if note.status != "awaiting_approval":
             waiting = (col(Approval.incident_id) == incident.id, col(Approval.state) == "open")
             session.exec(update(Approval).where(*waiting).values(state="withdrawn", decided_at=now(), heard=True))
         if note.status in CLOSED:
             incident.open_for, incident.closed_at, incident.answer = None, now(), None
-            incident.closing_at = incident.trouble = None
+            incident.closing_at = None
             session.get_one(Service, incident.service, with_for_update=True).last_closed_at = incident.closed_at
     return True
 
@@ -119,7 +120,8 @@ def answer(store: Store, incident_id: str, choice: str, by: str, hint: str = "")
     """A person's `reinvestigate` or `dismiss`. False unless the incident is waiting for one."""
     with store.write() as session:
         incident = locked(session, incident_id)
-        if incident.status not in ANSWERABLE or incident.answer:
+        takes_it = incident.status in ANSWERABLE or (choice == "dismiss" and incident.trouble)
+        if not takes_it or incident.answer:
             return False
         incident.answer, incident.hint = choice, hint
         if choice == "reinvestigate":

@@ -27,6 +27,11 @@ def draft(store: Store, incident_id: str, notice: str, event: str) -> None:
             session.add(Document(incident_id=incident_id, name=_name(notice), body=message.model_dump_json()))
 
 
+def is_drafted(store: Store, incident_id: str, notice: str) -> bool:
+    with store.read() as session:
+        return session.get(Document, (incident_id, _name(notice))) is not None
+
+
 def unsent(store: Store, incident_id: str, notice: str, target: str) -> Message | None:
     """Returns the message to send, or None if it was delivered to this target or given up."""
     ended = select(Event.id).where(Event.incident_id == incident_id, Event.key == f"{_name(notice)}/{target}")

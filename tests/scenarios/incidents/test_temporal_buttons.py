@@ -4,17 +4,24 @@ import pytest
 from temporalio.api.common.v1 import WorkflowExecution
 from temporalio.api.enums.v1 import EventType
 from temporalio.api.workflowservice.v1 import ResetWorkflowExecutionRequest
+from temporalio.client import WorkflowFailureError
 
+from activities.host import Ref
+from activities.incident.gate import Proposal
 from activities.signals import incident_workflow, service_workflow
+from activities.trial.steps import Step
+from mayday.rules.fixes.fix import RELOAD_ONLY
 from tests.support.api import events
-from tests.support.shop import CONF, UNJAM
+from tests.support.receivers import Hook
+from tests.support.shop import CONF, UNJAM, write_toml
 from tests.support.waiting import until
+from workflows.trial.workflow import Trial, TrialWorkflow
 
 HOLD = "! grep -q 'backend = good' conf/app.conf || { : >run/held; while [ ! -e run/go ]; do sleep 0.02; done; }"
 
 
-def in_mid_trial(shop, run_mayday):
-    mayday = run_mayday(shop.settings())
+def in_mid_trial(shop, run_mayday, more=""):
+    mayday = run_mayday(shop.settings(), more=more)
     shop.break_config()
     broken = shop.files()
     shop.before("reload", HOLD)
@@ -36,13 +43,19 @@ def reset(mayday, workflow_id):
 
 
 @pytest.mark.parametrize("button", ["cancel", "terminate"])
-def test_ending_the_workflow_in_mid_trial_leaves_the_service_as_it_was(shop, run_mayday, button):
-    mayday, workflow_id, broken = in_mid_trial(shop, run_mayday)
+def test_ending_the_workflow_in_mid_trial_leaves_the_service_as_it_was_and_mutes_nothing(
+    shop, run_mayday, closing, button
+):
+    hook = closing(Hook())
+    mayday, workflow_id, broken = in_mid_trial(shop, run_mayday, hook.toml())
     mayday.wait_for(getattr(mayday.temporal.get_workflow_handle(workflow_id), button)())
     shop.write("run/go", "")
-    assert "in Temporal" in mayday.await_status("dismissed")["reason"]
-    mayday.await_patrols(5)
+    incident = mayday.await_status("inconclusive")
+    assert "in Temporal" in incident["reason"]
+    until(lambda: "trouble" in hook.events(), "the notice")
     assert (shop.files(), shop.read("run/loaded").count("elsewhere"), len(mayday.incidents())) == (broken, 1, 1)
+    assert mayday.answer(incident, "reinvestigate").status_code == 202
+    assert mayday.await_status("resolved")["trouble"] is None
 
 
 @pytest.mark.parametrize("button", ["cancel", "terminate"])
@@ -52,7 +65,7 @@ def test_ending_the_workflow_in_the_soak_takes_the_unverified_fix_back(shop, run
     broken = shop.files()
     handle = mayday.temporal.get_workflow_handle(incident_workflow(mayday.await_status("verifying")["id"]))
     mayday.wait_for(getattr(handle, button)())
-    mayday.await_status("dismissed")
+    mayday.await_status("inconclusive")
     assert shop.files() == broken
 
 
@@ -99,3 +112,39 @@ def test_a_service_whose_workflow_was_ended_is_watched_again(shop, run_mayday, b
     mayday.wait_for(getattr(mayday.temporal.get_workflow_handle(service_workflow("shop")), button)())
     shop.break_config()
     mayday.await_status("resolved")
+
+
+@pytest.mark.slow
+def test_workflows_that_mayday_did_not_start_change_nothing(shop, run_mayday):
+    mayday = run_mayday(shop.settings(policy={"soak": "1h"}))
+    shop.break_config()
+    ref = Ref(incident=mayday.await_status("verifying")["id"], service="shop")
+    (soaking,) = mayday.sites.changer("shop").journal.open()
+    ran = shop.read("run/ctl.log")
+
+    def start(name, argument):
+        options = {"id": str(uuid.uuid4()), "task_queue": mayday.state.task_queue}
+        return mayday.wait_for(mayday.temporal.execute_workflow(name, argument, **options))
+
+    proposal = Proposal(ref=ref, fix=RELOAD_ONLY, investigator="nobody", cause="")
+    for op in ("new", soaking.id):
+        tried = start(TrialWorkflow.run, Trial(step=Step(proposal=proposal, op=op, trial=9), control=False))
+        assert "no permit" in tried.applied.reason
+    with pytest.raises(WorkflowFailureError):
+        start("incident", ref)
+    for name in ("undo", "delivery"):
+        start(name, ref)
+    assert (shop.read("conf/app.conf"), shop.read("run/ctl.log")) == (CONF, ran)
+    assert mayday.incident()["status"] == "verifying"
+
+
+@pytest.mark.slow
+def test_renaming_a_service_in_mid_trial_reverts_the_trial_without_a_traceback(shop, run_mayday, caplog):
+    mayday, _, broken = in_mid_trial(shop, run_mayday)
+    write_toml(mayday.config_path, [shop.settings(name="till", policy={"config": "never", "action": "never"})])
+    until(lambda: "till" in mayday.services(), "the new name")
+    shop.write("run/go", "")
+    assert "has left mayday.toml" in mayday.await_status("dismissed")["reason"]
+    until(lambda: any(each["status"] == "inconclusive" for each in mayday.incidents()), "the new name's incident")
+    assert shop.files() == broken
+    assert [record.getMessage() for record in caplog.records if record.exc_info] == []

@@ -54,3 +54,11 @@ def test_a_closed_terminal_stops_mayday_except_under_nohup(prefix, stops):
     program = "import signal, worker.supervisor as s; print(signal.SIGHUP in s.stop_signals())"
     command = ["env", "--default-signal=HUP", *prefix, sys.executable, "-c", program]
     assert subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip() == stops
+
+
+def test_a_temporal_older_than_its_stored_file_is_refused(tmp_path):
+    state = State(tmp_path / "state").prepare()
+    (state.private("temporal") / "temporal.db").touch()
+    (state.private("temporal") / "version").write_text("99.0")
+    with pytest.raises(UsageError, match=r"holds Temporal 1\.\d+, but Temporal 99\.0 wrote"):
+        EmbeddedTemporal(state)

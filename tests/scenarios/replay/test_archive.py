@@ -38,7 +38,7 @@ def test_a_closed_incident_and_its_children_replay_when_temporal_no_longer_has_t
 
 
 @pytest.mark.slow
-def test_an_open_incident_is_read_live_and_its_terminated_workflow_is_archived(shop, run_mayday, tmp_path):
+def test_an_open_incident_is_read_live_and_archived_when_it_closes(shop, run_mayday, tmp_path):
     mayday = run_mayday(shop.settings())
     shop.break_code()
     incident = mayday.await_approval()
@@ -60,9 +60,10 @@ def test_an_open_incident_is_read_live_and_its_terminated_workflow_is_archived(s
         mayday.wait_for(histories.history_json(mayday.store, mayday.wait_for(nowhere()), row))
 
     mayday.wait_for(mayday.temporal.get_workflow_handle(incident_workflow(incident["id"])).terminate())
+    mayday.answer(mayday.await_status("inconclusive"), "dismiss")
     row = archived(mayday, incident)
     text = mayday.wait_for(histories.history_json(mayday.store, mayday.wait_for(nowhere()), row))
-    assert json.loads(text)["events"][-1]["eventType"] == "EVENT_TYPE_WORKFLOW_EXECUTION_TERMINATED"
+    assert histories.has_ended(history_file.parse(text.encode()))
     assert run("replay", "-q", row.id, "--state", mayday.state.folder, embedded=True).returncode == 0
 
 
