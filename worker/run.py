@@ -1,6 +1,7 @@
 """The Temporal worker of one host."""
 
 import asyncio
+import itertools
 import logging
 import os
 import re
@@ -8,6 +9,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from datetime import timedelta
 
+from sqlalchemy.exc import OperationalError
 from temporalio.client import Client
 from temporalio.service import RPCError, RPCStatusCode
 from temporalio.worker import PollerBehaviorSimpleMaximum, UnsandboxedWorkflowRunner, Worker
@@ -57,12 +59,22 @@ async def reach_temporal(state: State) -> Client:
             await asyncio.sleep(0.2)
 
 
+async def _enrol(store: Store, state: State, config: LiveConfig) -> None:
+    for waited in itertools.count():
+        try:
+            return await roster.enrol(store, state.task_queue, config.current)
+        except OperationalError as error:
+            if waited % 60 == 2:
+                log.warning("waiting for the store: %s", error.orig)
+            await asyncio.sleep(0.5)
+
+
 @asynccontextmanager
 async def working(
     config: LiveConfig, state: State, client: Client, store: Store, deadlines: dict[str, float] | None = None
 ) -> AsyncIterator[Host]:
     # Enrol before any task group starts, which would wrap a refusal in an exception group.
-    await roster.enrol(store, state.task_queue, config.current)
+    await _enrol(store, state, config)
     async with tools.connect(state.socket) as reach:
         host = Host(config, store, reach, state, deadlines={} if deadlines is None else deadlines)
         worker = Worker(

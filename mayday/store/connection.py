@@ -1,5 +1,6 @@
 """Opening the store, on SQLite or PostgreSQL, from several processes at once."""
 
+import errno
 import json
 import sqlite3
 import threading
@@ -13,11 +14,14 @@ import sqlalchemy as sql
 from sqlalchemy.exc import SQLAlchemyError
 from sqlmodel import Session
 
+from mayday import reserve
 from mayday.errors import UsageError
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 REVISIONS = sorted(path.name.partition("_")[0] for path in (MIGRATIONS / "versions").glob("[0-9]*.py"))
 _MIGRATION_LOCK = 0x6D6179646179
+_DISK_IS_FULL = ("SQLITE_FULL", "SQLITE_IOERR_SHMSIZE")
+_TO_OPEN = 256 << 10  # bytes, for the files that SQLite makes beside a database
 # Without these, a call to a machine that has vanished waits for a quarter of an hour.
 _POSTGRES_WAITS = {"connect_timeout": 5, "keepalives_idle": 10, "keepalives_interval": 5, "tcp_user_timeout": 30_000}
 
@@ -42,16 +46,25 @@ def _clean(session: Session, *_: object) -> None:
 class Store:
     def __init__(self, url: str) -> None:
         try:
-            self.engine = _engine(_parsed(url))
+            address = _parsed(url)
+            reserve.with_room(Path(address.database or ""), _TO_OPEN, lambda: self._open(address))
+        except ImportError as error:
+            raise UsageError(f"the store needs {error.name}; install Mayday with its `postgres` extra") from None
+        except (SQLAlchemyError, sqlite3.Error, OSError) as error:
+            cause = str(getattr(error, "orig", None) or error).partition("\n")[0]
+            raise UsageError(f"cannot open the store: {cause}") from None
+
+    def _open(self, address: sql.URL) -> None:
+        try:
+            self.engine = _engine(address)
             # SQLite's own wait for a lock sleeps in long steps, so this process's writers queue here instead.
             self._writing = threading.Lock() if self.engine.dialect.name == "sqlite" else nullcontext()
             self._writer = self.engine.execution_options(writes=True)
             self._migrate()
-        except ImportError as error:
-            raise UsageError(f"the store needs {error.name}; install Mayday with its `postgres` extra") from None
         except (SQLAlchemyError, sqlite3.Error) as error:
-            cause = str(getattr(error, "orig", None) or error).partition("\n")[0]
-            raise UsageError(f"cannot open the store: {cause}") from None
+            if getattr(getattr(error, "orig", error), "sqlite_errorname", None) in _DISK_IS_FULL:
+                raise OSError(errno.ENOSPC, "the disk is full", address.database) from None
+            raise
 
     @contextmanager
     def read(self) -> Iterator[Session]:
