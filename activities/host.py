@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -40,6 +41,8 @@ class Host:
     state: State
     watches: dict[str, object] = field(default_factory=dict)  # each service's current Watchman
     deadlines: dict[str, float] = field(default_factory=dict)  # by when each service's next patrol must be on record
+    started_at: float = field(default_factory=time.time)
+    failing_tasks: dict[str, int] = field(default_factory=dict)  # by incident, the first attempt seen of its task
     posted: set[str] = field(default_factory=set)  # the keys of the notices that a Watchman has posted
     _services: dict[str, Service] = field(default_factory=dict)
 

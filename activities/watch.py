@@ -9,9 +9,9 @@ from temporalio.service import RPCError, RPCStatusCode
 
 from activities import signals
 from activities.host import Ref, announce, host, stored, tool
-from activities.warning import warn
 from activities.incident.ending import Dismissal, close
 from activities.incident.overseeing import Overseer, Restart
+from activities.warning import warn
 from mayday.config import Service
 from mayday.rules.value import Value
 from mayday.rules.watch import Standing, Told, news_of, next_step, patrol_deadline
@@ -43,7 +43,6 @@ async def watch(order: Watch) -> Sighting:
     host().watches[name] = me = object()
     standing = await stored(services.standing, name)
     due = time.monotonic()
-    overseer: Overseer | None = None
     while host().watches[name] is me:
         service = host().config.current.service_named(name)
         if service is None:
@@ -51,9 +50,7 @@ async def watch(order: Watch) -> Sighting:
             return Sighting(step="retire")
         if standing.incident and time.monotonic() > tended + TEND_SECONDS:
             tended = time.monotonic()
-            if overseer is None or overseer.ref.incident != standing.incident:
-                overseer = Overseer(Ref(incident=standing.incident, service=name))
-            if restart := await overseer.look():
+            if restart := await Overseer(Ref(incident=standing.incident, service=name)).look():
                 return Sighting(step="start", told=Told(incident=standing.incident), restart=restart)
         if time.monotonic() >= due:
             began = time.monotonic()

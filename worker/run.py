@@ -62,7 +62,8 @@ async def reach_temporal(state: State) -> Client:
 async def _enrol(store: Store, state: State, config: LiveConfig) -> None:
     for waited in itertools.count():
         try:
-            return await roster.enrol(store, state.task_queue, config.current)
+            await roster.enrol(store, state.task_queue, config.current)
+            return
         except OperationalError as error:
             if waited % 60 == 2:
                 log.warning("waiting for the store: %s", error.orig)

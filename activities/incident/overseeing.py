@@ -45,7 +45,6 @@ class Restart(Value):
 @dataclass
 class Overseer:
     ref: Ref
-    _first_attempt: int | None = None  # of the workflow task that is failing, when this overseer first saw it
 
     async def look(self) -> Restart | None:
         """Returns how to start the incident's workflow, if it has none."""
@@ -93,8 +92,10 @@ class Overseer:
 
     def _is_stalled(self, found: WorkflowExecutionDescription) -> bool:
         attempt = found.raw_description.pending_workflow_task.attempt
-        self._first_attempt = min(attempt, self._first_attempt or attempt) or None
-        return attempt >= (self._first_attempt or 1) + FAILED_TASKS
+        first = min(attempt, host().failing_tasks.pop(self.ref.incident, attempt))
+        if first:
+            host().failing_tasks[self.ref.incident] = first
+        return attempt >= max(first, 1) + FAILED_TASKS
 
     async def _after_stall(
         self, incident: Incident, found: WorkflowExecutionDescription, handle: WorkflowHandle[object, object]
@@ -145,11 +146,12 @@ class Overseer:
         waits += [action.timeout for action in service.action]
         kind, at = await stored(troubles.last_step, incident.id)
         is_waiting = kind in _WAITS_FOR_OTHERS or incident.closing_at is not None
-        is_idle = not is_waiting and time.time() > at + max(waits) + STEP_SLACK
-        if is_idle and not incident.trouble:
+        patience = max(waits) + STEP_SLACK
+        is_idle = not is_waiting and time.time() > at + patience
+        if is_idle and not incident.trouble and time.time() > host().started_at + patience:
             minutes = (time.time() - at) / 60
             await stored(troubles.mark, incident.id, f"Mayday has made no progress on this for {minutes:.0f} min.")
-        elif incident.trouble and not is_idle and not self._first_attempt:
+        elif incident.trouble and not is_idle and incident.id not in host().failing_tasks:
             await stored(troubles.mark, incident.id, None)
 
 

@@ -3,7 +3,7 @@
 from temporalio import activity
 
 from activities.host import Ref, announce, step_key, stored
-from mayday.rules.events import Note, Restarted
+from mayday.rules.events import Note, PauseEnded, Restarted
 from mayday.rules.value import Value, short_hash
 from mayday.store import services
 from mayday.store.incident import incidents
@@ -22,8 +22,9 @@ class PersonsAnswer(Value):
 
 @activity.defn(name="record")
 async def record(entry: NewEvent) -> None:
-    if entry.note.kind == Restarted.kind and (await stored(services.standing, entry.ref.service)).taken_by:
-        return  # the round was cut short for a person, and no other follows
+    goes_on = entry.note.kind in (Restarted.kind, PauseEnded.kind)
+    if goes_on and (await stored(services.standing, entry.ref.service)).taken_by:
+        return  # the round or the wait was cut short for a person, and nothing goes on
     # The text is part of the key: a workflow task that is run again may take another turn at the same step.
     key = step_key(short_hash(entry.note.kind, entry.note.text))
     if await stored(incidents.record, entry.ref.incident, key, entry.note):

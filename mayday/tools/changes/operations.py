@@ -229,7 +229,8 @@ def undo(changer: Changer, incident: str | None = None, unfinished: bool = True)
         kept = [op for op in reversed(changer.journal.all()) if op.incident == incident and op.stage == "kept"]
         done = _undo_kept(changer, kept) if kept and not changer.site.history.stuck else Undone()
         lines = tuple(line for result in (*results, done) for line in result.lines)
-        return done.model_copy(update={"lines": lines, "stuck": changer.site.history.stuck})
+        put_back = tuple(path for result in (*results, done) for path in result.put_back)
+        return done.model_copy(update={"lines": lines, "put_back": put_back, "stuck": changer.site.history.stuck})
 
 
 def _undo_kept(changer: Changer, kept: list[Operation]) -> Undone:
