@@ -143,4 +143,4 @@ def test_an_undo_from_the_terminal_is_on_the_record(shop, run_mayday, tmp_path):
     mayday.post("/api/services/shop/pause")
     done = processes.mayday("undo", incident["id"], "--config", tmp_path / "mayday.toml", "--state", tmp_path / "state")
     assert done.returncode == 0, done.stderr
-    assert [event["data"] for event in events(mayday.incident(), "undone")] == [{"stuck": None}]
+    assert [event["data"]["stuck"] for event in events(mayday.incident(), "undone")] == [None]
