@@ -13,6 +13,7 @@ from mayday.rules.diagnosis.actions import POINTED, destroys, fit
 from mayday.rules.diagnosis.clues import Clues
 from mayday.rules.fixes.fix import RELOAD_ONLY, Edit, Fix, RunAction
 from mayday.rules.investigation.hypothesis import Brief, Grounds, Hypothesis
+from mayday.rules.text.spelling import names_in
 from mayday.tools.api import table
 from mayday.tools.api.evidence import ServiceInfo
 
@@ -115,7 +116,7 @@ async def _guesses(brief: Brief, shelf: Shelf, clues: Clues, edits: Sequence[Edi
         for file in shelf.config[:FEW_FILES]:
             if source := await shelf.read(file, 1, edits):
                 unnamed += _syntax(Blame(source, None, SWEPT), clues)
-        found += [guess._replace(named=clues.spoken.mentions_file(guess.draft.path or "")) for guess in unnamed]
+        found += [guess._replace(named=_is_named(guess, clues.spoken)) for guess in unnamed]
     return found
 
 
@@ -132,3 +133,10 @@ def _best(guesses: list[Guess]) -> list[Guess]:
     least = max(LEAST, SHARE_OF_BEST * ranked[0].likelihood) if ranked else LEAST
     distinct = {guess.draft: guess for guess in reversed(ranked) if guess.likelihood >= least}
     return sorted(distinct.values(), key=ranked.index)[:MOST_EDITS]
+
+
+def _is_named(guess: Guess, spoken: Clues) -> bool:
+    """An error names the guess's file, or holds the very word that it would respell."""
+    draft = guess.draft
+    respelt = set(names_in(draft.old or "")) - set(names_in(draft.new or ""))
+    return spoken.mentions_file(draft.path or "") or any(len(word) > 3 and word in spoken.words for word in respelt)

@@ -12,7 +12,7 @@ from mayday.tools.site import Site
 from mayday.tools.snapshots.entry import Entry, same
 from mayday.tools.snapshots.history import Write
 
-MOST_ENTRIES = 50
+MOST_ENTRIES = 1000  # the samples that measure a failure repeat its error many times
 _TIME = re.compile(r"(\d{4})[-/](\d\d)[-/](\d\d)[T ](\d\d:\d\d:\d\d)([.,]\d+)?(Z|[+-]\d\d:?\d\d)?")
 
 

@@ -124,6 +124,8 @@ def _read(site: Site, area: str, path: str, line: int, count: int) -> Excerpt:
         path = tree.real_path(path)
         if path not in now or site.area(path) != area:
             raise Refused(f"{path} is not one of the service's {area} files")
+        if tree.is_undeclared(path):
+            raise Refused(f"{path} is outside the service's root, and `outside` does not list it")
         every = tree.text_of(path, now[path]).lines
         lines, total = [tree.shown(path, each) for each in every[window]], len(every)
     else:

@@ -25,7 +25,9 @@ def _contents(site: Site, left: int = SEARCHED_BYTES) -> Iterator[tuple[str, byt
     now, _ = site.tracker.look()
     for path in sorted(now, key=lambda path: (site.area(path) != "config", bool(_VENDORED.search(path)), path)):
         is_spent = left <= 0 and site.resources.is_file(path)
-        if not is_spent and (data := site.resources.driver(path).searchable(path, now[path])):
+        if is_spent or site.resources.files.tree.is_undeclared(path):
+            continue
+        if data := site.resources.driver(path).searchable(path, now[path]):
             left -= len(data)
             yield path, data
 

@@ -62,8 +62,17 @@ def test_a_database_that_is_out_of_connections_gets_one_restart_at_most(webapp, 
         incident = mayday.await_status("inconclusive")
     assert incident["diagnosis"]["layer"] == "dependency"
     assert all(words in incident["diagnosis"]["summary"] for words in ("PostgreSQL", "connections"))
-    assert (app.stamps(), app.commands) == (stamps, ["postgres"]), story(incident)
-    assert incident["harm"]["irreversible"] == ["restart-postgres"]
+    # The restart is pointed at only if Mayday could not see the sessions in time.
+    assert app.stamps() == stamps and app.commands in ([], ["postgres"]), story(incident)
+
+
+def test_the_one_action_that_is_meant_for_a_stopped_database_is_run_and_listed(webapp, own_postgres, watch):
+    app = webapp(DATABASE_URL=own_postgres.database())
+    mayday = watch(app.settings(policy=AUTO, action=RESTARTS))
+    own_postgres.stop()
+
+    incident = mayday.await_status("inconclusive")
+    assert (app.commands, incident["harm"]["irreversible"]) == (["postgres"], ["restart-postgres"]), story(incident)
     assert "It cannot take back: restart-postgres." in incident["reason"]
 
 

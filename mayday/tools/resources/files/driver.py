@@ -32,10 +32,6 @@ class Files(Driver):
     def can_copy(self, path: str) -> bool:
         return not os.path.isabs(path)
 
-    def _is_undeclared(self, path: str) -> bool:
-        """It lies outside the root, and only a link brings it under the globs."""
-        return os.path.isabs(path) and path not in self.tree.declared and not self.tree.scope.area_by_name(path)
-
     def scan(self) -> Scan:
         return self.tree.scan()
 
@@ -79,7 +75,7 @@ class Files(Driver):
     def planned(self, path: str, before: Entry | None, parts: Sequence[Change]) -> Entry | None:
         if not before and os.path.lexists(self.tree.root / path):
             raise Refused(f"{path} exists, but is not a watched file")
-        if self._is_undeclared(path) and not all(self._only_restores(part) for part in parts):
+        if self.tree.is_undeclared(path) and not all(self._only_restores(part) for part in parts):
             raise Refused(f"{path} is outside the service's root, so it can only be put back; list it in `outside`")
         wholes = [part for part in parts if isinstance(part, Restore)]
         restored = super().planned(path, before, wholes) if wholes else before
@@ -93,7 +89,7 @@ class Files(Driver):
     def facts(self, part: Change, before: Entry | None, after: Entry | None) -> PartFacts:
         found = facts.of_part(self.tree, part, before, after, self.line_facts) or super().facts(part, before, after)
         asks = []
-        if self._is_undeclared(part.path):
+        if self.tree.is_undeclared(part.path):
             asks.append(f"{part.path} is outside the service's root, and `outside` does not list it")
         if after is None and (migration := migrations.migration_at(part.path)):
             asks.append(migrations.caution([migration]))

@@ -93,6 +93,10 @@ class Tree:
             raise Refused(f"{path!r} is outside the service's root")
         return name
 
+    def is_undeclared(self, path: str) -> bool:
+        """It lies outside the root, and only a link brings it under the globs."""
+        return os.path.isabs(path) and path not in self.declared and not self.scope.area_by_name(path)
+
     def scan(self) -> Scan:
         """Lists files by real path, so a file that several links reach appears once. Each link is an entry too."""
         areas: dict[str, FileArea] = {}
