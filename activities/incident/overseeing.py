@@ -21,7 +21,7 @@ from mayday.store.tables import Incident, now
 from mayday.tools.api import table
 from mayday.tools.api.client import ToolRefused, ToolsUnreachable
 
-DIAGNOSIS_PATIENCE = timedelta(seconds=15)  # after this, people hear of an incident that has no diagnosis yet
+DIAGNOSIS_PATIENCE = 15  # seconds, on top of a few rounds of checks; then people hear of an incident without one
 FAILED_TASKS = 3  # so many workflow tasks in a row, under one living worker, make a workflow stalled
 PATIENT_TASK = timedelta(seconds=60)
 STEP_SLACK = 600  # seconds, on top of the longest wait that mayday.toml allows
@@ -65,7 +65,8 @@ class Overseer:
 
     async def _tell_people(self, incident: Incident) -> None:
         undiagnosed = incident.diagnosis is None and not incident.category
-        if undiagnosed and (incident.trouble or now() > incident.opened_at + DIAGNOSIS_PATIENCE):
+        patience = timedelta(seconds=DIAGNOSIS_PATIENCE + 2 * host().service(self.ref.service).longest_check)
+        if undiagnosed and (incident.trouble or now() > incident.opened_at + patience):
             await post_once(self.ref, "opened", f"{incident.id}/opened")
         if incident.taken_by:
             await post_once(self.ref, "taken_over", f"{incident.id}/taken/{incident.life}/{incident.taken_by}")
