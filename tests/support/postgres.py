@@ -86,6 +86,28 @@ class Postgres:
         shutil.rmtree(self._folder)
 
 
+@contextlib.contextmanager
+def pgbouncer(server):
+    """Yields the port of a pooler that gives every transaction the same connection."""
+    program = shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin") or pytest.skip("PgBouncer is missing")
+    port, file = free_port(), server._folder / "pgbouncer.ini"
+    file.write_text(
+        f"[databases]\n* = host=127.0.0.1 port={server.port} user=mayday\n[pgbouncer]\nlisten_addr = 127.0.0.1\n"
+        f"listen_port = {port}\nunix_socket_dir =\nauth_type = any\npool_mode = transaction\ndefault_pool_size = 1\n"
+    )
+
+    def answers():
+        with contextlib.suppress(psycopg.OperationalError):
+            return server.sql(f"postgresql://mayday@127.0.0.1:{port}/postgres", "select 1")
+
+    with subprocess.Popen([program, "-q", file], **server._as) as process:
+        try:
+            until(answers, "PgBouncer")
+            yield port
+        finally:
+            process.kill()
+
+
 @pytest.fixture(scope="session")
 def postgres():
     """Import it into a folder's conftest.py."""

@@ -1,9 +1,11 @@
 import contextlib
+from urllib.parse import quote
 
 import pymysql
 import pytest
 
 from mayday.tools.probes.datastores.finding import datastore_inspect
+from mayday.tools.resources.rows.values import DatabaseError
 from tests.support.datastores import MariaDb
 from tests.support.waiting import until
 
@@ -72,3 +74,17 @@ def test_read_only_a_refused_login_and_the_binary_log(server, app, leading):
     assert leading(site, "read_only").rules_out_edits
     server.sql("set global read_only = 0", "alter user app@'127.0.0.1' identified by 'another'")
     assert "Access denied" in leading(site, "refused_login").summary
+
+
+def test_a_settings_table_is_written_through_a_plain_mysql_url_and_reading_cannot_write(
+    server, connect, shop, open_site
+):
+    server.sql("create table shop.flags (name int primary key, value text)", "insert into shop.flags values (7, 'on')")
+    url = f"mysql://app:{quote(PASSWORD)}@127.0.0.1:{server.port}/shop"
+    database = open_site(shop.settings(database={"url": url, "settings": {"table": "flags"}})).resources.rows.database
+    healthy = database.rows()["row:7"]
+    server.sql("update shop.flags set value = 'off'")
+    database.swap("7", database.rows()["row:7"], healthy)
+    with pytest.raises(DatabaseError, match="READ ONLY"), database.connect() as connection:
+        connection.exec_driver_sql("delete from flags")
+    assert server.sql("select * from shop.flags") == ((7, "on"),)

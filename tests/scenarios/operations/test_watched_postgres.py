@@ -6,6 +6,7 @@ import sqlalchemy as sql
 from mayday.tools.reading.inspecting import database_inspect
 from mayday.tools.resources.errors import Refused
 from mayday.tools.resources.rows.values import DatabaseError
+from tests.support.postgres import pgbouncer
 from tests.support.shop import SECRET
 
 TABLES = f"""
@@ -72,3 +73,27 @@ def test_a_value_that_is_not_text_is_put_back_unless_somebody_changed_it(shop, u
     assert database.swap("limit", healthy, healthy) == database.rows()[path] == broken
     database.swap("limit", broken, healthy)
     assert shop.sql("select * from app.flags") == wanted
+
+
+@pytest.mark.parametrize(("kind", "key"), [("integer", "7"), ("uuid", "3f2b8c1e-77aa-4c1d-9e0f-5a6b7c8d9e0f")])
+def test_a_key_that_is_not_text_is_written_through_a_postgres_url(shop, url, open_site, kind, key):
+    shop.sql(f"create table flags (name {kind} primary key, value text, owner uuid default gen_random_uuid())")
+    shop.sql(f"insert into flags values ('{key}', 'on')")
+    site = open_site(settings(shop, url.replace("postgresql:", "postgres:"), "flags"))
+    database, wanted = site.resources.rows.database, shop.sql("select * from flags")
+    healthy = database.rows()[f"row:{key}"]
+    for mistake in ("update flags set value = 'off'", "delete from flags"):
+        shop.sql(mistake)
+        database.swap(key, database.rows().get(f"row:{key}"), healthy)
+        assert shop.sql("select * from flags") == wanted
+
+
+def test_behind_pgbouncer_reading_cannot_write_and_leaves_the_pool_writable(shop, url, open_site, postgres):
+    with pgbouncer(postgres) as port:
+        pooled = url.replace(f":{postgres.port}/", f":{port}/")
+        database = open_site(settings(shop, pooled)).resources.rows.database
+        database.swap("banner", database.rows()["row:banner"], None)
+        with pytest.raises(DatabaseError, match="read-only"), database.connect() as connection:
+            connection.execute(sql.text("delete from orders"))
+        assert postgres.sql(pooled, "delete from settings where name like 'ba%' returning name") == []
+        assert postgres.sql(pooled, "show statement_timeout") == [("0",)]

@@ -18,8 +18,28 @@ from mayday.tools.snapshots.blobs import Blobs
 from mayday.tools.snapshots.entry import Entry, Snapshot
 
 MOST_ROWS = 10_000
+STATEMENT_SECONDS = 3
 READ_PATIENCE, WRITE_PATIENCE = 0.1, 2.0  # seconds to wait for somebody's lock
 IMPATIENT_SECONDS = 1  # after a timeout, reads do not wait for this long, as an incident makes many each second
+
+
+def _opening(dialect: str, write: bool) -> list[str]:
+    """Sets up one transaction. A pooler such as PgBouncer refuses or loses what is set for a whole connection."""
+    match dialect:
+        case "sqlite":
+            return ["BEGIN IMMEDIATE"] * write
+        case "postgresql":
+            return ["SET TRANSACTION READ ONLY"] * (not write) + [
+                f"SET LOCAL statement_timeout = '{STATEMENT_SECONDS}s'"
+            ]
+        case "mysql" | "mariadb":
+            return ["START TRANSACTION READ ONLY"] * (not write)
+    return []
+
+
+def _untyped(value: Any) -> sql.BindParameter[Any]:
+    """Leaves the type to the database, because a key or value that Mayday holds as text may be a number or a uuid."""
+    return sql.literal(value, sql.types.NullType())
 
 
 def _as_written(connection: sql.Connection, table: sql.TableClause, values: dict[str, Any]) -> dict[str, Any]:
@@ -50,9 +70,13 @@ class Database:
                 file = f"file:{quote(str(self._root / (url.database or '')))}"
                 url = url.set(database=file, query={"mode": "rw" if write else "ro", "uri": "true"})
                 options = {"timeout": patience, "isolation_level": None}
-            elif url.get_backend_name() == "postgresql":
-                url = url.set(drivername="postgresql+psycopg") if "+" not in url.drivername else url
-                options["options"] = f"-c statement_timeout=3000 -c default_transaction_read_only={int(not write)}"
+            elif url.get_backend_name() in ("postgresql", "postgres"):
+                url = url.set(drivername=f"postgresql+{url.drivername.partition('+')[2] or 'psycopg'}")
+                if url.get_driver_name() == "psycopg":
+                    options["prepare_threshold"] = None  # behind a pooler, a prepared statement may be another's
+            elif url.drivername.removesuffix("+pymysql") in ("mysql", "mariadb"):
+                url = url.set(drivername=f"{url.get_backend_name()}+pymysql")
+                options |= {"read_timeout": STATEMENT_SECONDS, "write_timeout": STATEMENT_SECONDS}
             self._engines[write] = sql.create_engine(url, poolclass=sql.NullPool, connect_args=options)
         return self._engines[write]
 
@@ -60,8 +84,8 @@ class Database:
     def connect(self, write: bool = False) -> Iterator[sql.Connection]:
         try:
             with self._engine(write).begin() as connection:
-                if write and connection.dialect.name == "sqlite":
-                    connection.exec_driver_sql("BEGIN IMMEDIATE")
+                for statement in _opening(connection.dialect.name, write):
+                    connection.exec_driver_sql(statement)
                 yield connection
         except (SQLAlchemyError, ImportError) as error:
             cause = str(getattr(error, "orig", None) or error).partition("\n")[0]
@@ -78,7 +102,7 @@ class Database:
         table = self._table()
         query = sql.select(sql.text("*")).select_from(table).limit(MOST_ROWS + 1)
         if key is not None:
-            query = query.where(table.c[self.settings.key] == key).with_for_update()
+            query = query.where(table.c[self.settings.key] == _untyped(key)).with_for_update()
         rows = [dict(row) for row in connection.execute(query).mappings()]
         if len(rows) > MOST_ROWS:
             raise DatabaseError(f"the settings table has more than {MOST_ROWS:,} rows")
@@ -144,7 +168,7 @@ class Database:
                 return held
             others = unpack(self._blobs.get(new.extra)) if new and new.extra and not held else {}
             table = self._table(*others)
-            this = table.c[self.settings.key] == key
+            this = table.c[self.settings.key] == _untyped(key)
             if new is None:
                 connection.execute(table.delete().where(this))
                 return held
