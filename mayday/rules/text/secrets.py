@@ -1,10 +1,15 @@
 """Where the secrets are in a text. Every pattern is bounded, so the time is linear in the text's length."""
 
+import bisect
 import re
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from typing import Literal, NamedTuple
 
+from mayday.rules.text import arguments, tokens
+
 HANDLE = re.compile(r"\[secret:[0-9a-f]{8}\]")
+_PIECE_OF_HANDLE = re.compile(r"\[secret:[0-9a-f]*|\bsecret:[0-9a-f]{8}\b|(?<![\w\[-])[0-9a-f]{8}\]")
 Origin = Literal["config", "code", "output"]
 
 _HINT = re.compile(r"pass|pw|secret|token|key|cred|auth|salt|cookie|session|signature|dsn|psk")
@@ -61,6 +66,9 @@ _PLACES = [
         ("basic ", r"\bBasic {1,4}((?=[\w+/]{0,80}[\d=])[\w+/=]{8,})"),
         ("authorization", r"""(?i)authorization[\\"'\]:=, \t]{1,8}(?:bearer|basic|token|apikey) ([\w.~+/=-]{4,})"""),
         ("hooks", r"(?:hooks\.slack\.com/services|/api/webhooks)/([\w/-]{12,})"),
+        ("jdbc:oracle", r"""(?i)jdbc:oracle:\w{1,8}:[\w$#.-]{1,128}/("[^"]{1,128}"|[^\s"'<>]{1,128})@"""),
+        ("/", r"""\b(?:sqlplus|sqlldr|rman target|(?:exp|imp)dp) (?:-\w{1,8} ){0,3}\w{1,128}/([^\s"'@]{1,128})"""),
+        ("sshpass", r"""\bsshpass -p ?["']?([^\s"']+)"""),
         ("curl", r"""\bcurl\b.{0,200}? (?:-u|--user) ["']?[\w.@-]{0,80}:([^\s"']+)"""),
         (" -p", r"""\b(?:mysql\w{0,8}|mariadb) (?:.{0,200}? )?-p["']?([^\s"']+)"""),
         ("redis-cli", r"""\bredis-cli (?:.{0,200}? )?-a ["']?([^\s"']+)"""),
@@ -77,16 +85,11 @@ _PLACES = [
         ("user ", r"^user \S{1,80} .{0,80}?>(\S+)"),  # a Redis ACL
     ]
 ]
-_RANDOM = re.compile(
-    r"(?<![0-9a-fA-F])[0-9a-fA-F]{32,}"
-    r"|\b(?:sk|pk|rk|gh[pousr]|github_pat|glpat|xox[abprs])[-_](?=[\w-]{0,80}[\dA-Z])[\w-]{12,}"
-    r"|\bAKIA[A-Z0-9]{16}|\bAIza[\w-]{30,}|(?<![\w-])eyJ[\w-]{8,}\.[\w.-]{16,}"
-    r"|(?<![\w+/-])[A-Za-z0-9+/]{24,}={0,2}"
-)
 # Hiding these wherever they show would blot out ordinary text, and so give them away.
 _EVERYDAY = re.compile(
     r"passw(?:or)?d|secret|postgres(?:ql)?|mariadb|rabbitmq|default|example|testing|scram-sha-256|bearer", re.I
 )
+_PLACEHOLDER = re.compile(r"\$\{|\{\{|(?:\{\w*\}|%s|\$[A-Z_]+|\*+)$")
 _PEM = re.compile(r"-----(BEGIN|END) [A-Z ]{0,30}PRIVATE KEY")
 _OPENS_VALUE = re.compile(r"""\s*(?:-\s+)?["']?([\w.-]{2,80})["']?\s*[:=]\s*(?:([|>][+-]?|"{3}|'{3})|\[)?\s*$""")
 _NAMES_NEXT = re.compile(r"""\s*(?:-\s+)?(?:"?name"?:\s*|<name>)["']?([\w.-]{2,80})""")
@@ -195,32 +198,29 @@ def _assigned(line: str, key: re.Match[str], origin: Origin) -> Span | None:
     return None
 
 
-def _is_token(text: str) -> bool:
-    """Tells base64 from a long path or a long name by how often the kind of character changes."""
-    if not re.fullmatch(r"[A-Za-z0-9+/]+=*", text) or text.startswith("AKIA"):
-        return True
-    if re.fullmatch(r"[0-9a-fA-F]+", text):
-        return len(set(text)) > 4
-    return len(re.findall(r"[a-z]+|[A-Z]+|\d+", text)) > len(text) * 0.45 and bool(re.search(r"[\d+=]", text))
-
-
 def without_handles(line: str) -> str:
     """Replaces each handle with as many asterisks, so that redacting twice changes nothing."""
     return HANDLE.sub(lambda handle: "*" * len(handle[0]), line)
+
+
+def pieces_of_handles(line: str) -> list[str]:
+    """What is left of the handles that an edit has cut or misspelled."""
+    return _PIECE_OF_HANDLE.findall(without_handles(line))
 
 
 def find(line: str, origin: Origin) -> list[Span]:
     line = without_handles(line)
     lower = line.lower()
     spans = [Span(*found.span(1), True) for mark, place in _PLACES if mark in lower for found in place.finditer(line)]
-    spans = [s for s in spans if not re.match(r"\$\{|\{\{|(?:\{\w*\}|%s|\$[A-Z_]+|\*+)$", line[s.start : s.end])]
+    spans += [Span(*place, True) for place in (*arguments.passwords(line), *tokens.in_webhooks(line))]
+    spans = [s for s in spans if not _PLACEHOLDER.match(line, s.start, s.end)]
     if _HINT.search(lower):
         covered = 0
         for key in _NAME.finditer(line):
             if key.start() >= covered and _secret_key(key[0]) and (span := _assigned(line, key, origin)):
                 spans.append(span)
                 covered = span.end
-    return spans + [Span(*found.span(), False) for found in _RANDOM.finditer(line) if _is_token(found[0])]
+    return spans + [Span(*place, False) for place in tokens.by_their_shape(line)]
 
 
 def _indent(line: str) -> int:
@@ -233,7 +233,14 @@ def _trimmed(line: str, start: int = 0) -> Span:
 
 
 def below_their_keys(lines: Sequence[str]) -> Iterator[tuple[int, Span]]:
-    """Yields secrets whose key is on an earlier line: a PEM body, a YAML block, or a `name` and `value` pair."""
+    """Yields secrets whose key is on an earlier line: a PEM body, a YAML block, a `name` and `value` pair, or
+    an argument of a call.
+    """
+    starts = [0, *accumulate(len(line) + 1 for line in lines)]
+    for start, end in arguments.passwords("\n".join(lines)):
+        at = bisect.bisect(starts, start) - 1
+        if not _PLACEHOLDER.match(lines[at], start - starts[at], end - starts[at]):
+            yield at, Span(start - starts[at], end - starts[at], True)
     in_pem, key, opener, depth = False, "", "", 0
     for at, line in enumerate(lines):
         if mark := _PEM.search(line):

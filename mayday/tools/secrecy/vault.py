@@ -150,8 +150,17 @@ class Vault:
     def redact_value(self, key: str, value: str) -> str:
         return self.handle(value) if secrets.is_secret(key, value) else self.redact(value, "config")
 
+    def _refuse_broken_handles(self, line: str, replaced: list[str]) -> None:
+        """A piece of a handle would be written in the secret's place."""
+        for piece in secrets.pieces_of_handles(line):
+            with self._lock:
+                is_ours = "secret:" in piece or any(self.handle(value).endswith(piece) for value in self._places)
+            if is_ours and not any(piece in old for old in replaced):
+                raise MisplacedSecret(f"`{piece}` is only a piece of a secret's handle; keep each handle whole")
+
     def reveal(self, path: str, line: str, replaced: list[str], origin: Origin = "config") -> str:
         """`replaced` are the real lines that this one takes the place of; their secrets may stay where they are."""
+        self._refuse_broken_handles(line, replaced)
         if not HANDLE.search(line):
             return line
         standing = []

@@ -54,6 +54,16 @@ FILES = {
     "$cfg['password'] = '«another»';\n$a = ['secret' => \"«third»\"];",
     "code.py": 'SECRET_KEY = "«django-insecure-#a b»"\nconnect(user="app", password="«keyword»")\n'
     'TOKEN = os.environ.get("API_TOKEN", "«fallback»")\npassword: str = "«annotated»"',
+    "code.php calls": '$a = new mysqli("db", "app", "«placed»", "shop");\n'
+    "$b = new \\PDO('mysql:host=db;dbname=' . env('DB', 'x'), $c['user'], '«it\\'s, (odd)»', [1, 2]);\n"
+    "$c = new PDO(\n  $dsn,\n  'app',\n  '«on its own line»'\n);\n"
+    "mysqli_real_connect($link, 'db', 'app', '«fourth»');",
+    "code.java": 'DriverManager.getConnection(url, "app", "«javanese»");\nsmtp.login("app", "«mailer»")\n'
+    'get(url, auth=("app", "«tupled»"))',
+    "oracle": "url=jdbc:oracle:thin:scott/«tiger»@//db:1521/shop\nrun = sqlplus -s scott/«lion»@db",
+    "webhooks": "a = https://chat.example/hooks/«xkcdqwmzpfjrtubnvhgyeoails»\n"
+    "ALERT_WEBHOOK=https://relay.example/in/«3f2b8c1e-77aa-4c1d-9e0f-5a6b7c8d9e0f»/send\n"
+    "b = https://api.telegram.org/«bot12345:AAE-abc_DEF456ghi»/sendMessage",
     "code.sh": "PGPASSWORD=«shellish» psql shop",
 }
 LOGS = [
@@ -65,11 +75,15 @@ LOGS = [
     "cannot connect to mysql://app:«pw»@db/shop",
     '    connect(password="«in a traceback»")',
     "CREATE USER app WITH PASSWORD '«in sql»'",
+    "#0 db.php(3): PDO->__construct('mysql:host=db', 'app', '«traced»')",
+    "npm ERR! «npm_" + "aB3" * 12 + "» is revoked",
     "using «ghp_" + "aB3" * 12 + "» to clone",
 ]
 ORDINARY = {
     "config": [
         "max_tokens = 100000",
+        "webhook = https://shop.example/webhooks/payment-succeeded-v2/orderStatusChanged",
+        "url = jdbc:oracle:thin:@//db:1521/shop",
         "server_tokens build;",
         "proxy_pass backend01;",
         "fastcgi_pass unix:/run/php/php8.2-fpm.sock;",
@@ -101,6 +115,7 @@ ORDINARY = {
         "def login(user, password=None, token: str = ''):",
         "password = request.form['password']",
         "token = sha256_digest1",
+        'new mysqli("db", "app", $password, "shop"); new PDO("sqlite:shop.db"); f("a", "b", "c");',
         "self.password = password",
         'fields = ("password", "email")',
         'query = "password=" + quote(typed) + "&x"',
@@ -307,3 +322,12 @@ def test_no_pattern_is_quadratic_in_a_lines_length(vault, piece):
 
     # Processor time, and a ratio: ten times the length would cost a hundred times as much.
     assert cost(40_000) < 35 * max(cost(4_000), 0.005)
+
+
+@pytest.mark.parametrize("cut", [slice(0, -1), slice(1, None), slice(0, 12), slice(8, None), slice(1, -1)])
+def test_a_piece_of_a_handle_is_never_written(vault, cut):
+    vault.learn_line("conf", old := "password = hunterhunter")
+    with pytest.raises(MisplacedSecret, match="only a piece"):
+        vault.reveal("conf", f"password = {vault.handle('hunterhunter')[cut]}", [old])
+    for ordinary in ("ids = [1, 12345678]", "name = keys[secret]"):
+        assert vault.reveal("conf", ordinary, [old]) == ordinary
