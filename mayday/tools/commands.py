@@ -1,13 +1,15 @@
 """Running a declared command."""
 
 import contextlib
+import fcntl
 import os
 import signal
 import subprocess
+import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -38,12 +40,42 @@ def environment() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if not name.startswith("MAYDAY_")}
 
 
-def _scratch() -> IO[bytes]:
+@contextlib.contextmanager
+def _scratch() -> Iterator[IO[bytes]]:
     """Opens a file for a command's output. A daemon would hold a pipe open, and later die writing to it."""
+    with contextlib.ExitStack() as stack:
+        try:
+            with tempfile.NamedTemporaryFile() as named:
+                ours = stack.enter_context(open(named.name, "r+b"))
+                stack.callback(_discard_if_held, ours)
+                theirs = stack.enter_context(open(named.name, "a+b"))
+            fcntl.flock(theirs, fcntl.LOCK_SH)
+        except OSError:  # a full disk must not stop a revert's reload
+            theirs = stack.enter_context(open(os.devnull, "r+b"))
+        yield theirs
+
+
+def _discard_if_held(file: IO[bytes]) -> None:
+    """A daemon that the command left behind would otherwise fill the disk through a file that nobody can see."""
+
+    def discard(own: int) -> None:
+        with contextlib.suppress(OSError), open(own, "r+b") as held:
+            time.sleep(0.2)  # most holders are children that end a moment after the command
+            if _is_held(held):
+                program = [sys.executable, "-I", "-S", str(Path(__file__).with_name("discarding.py"))]
+                quiet = subprocess.DEVNULL
+                subprocess.run(program, stdin=held, stdout=quiet, stderr=quiet, cwd="/", start_new_session=True)
+
+    if _is_held(file):
+        threading.Thread(target=discard, args=[os.dup(file.fileno())], daemon=True).start()
+
+
+def _is_held(file: IO[bytes]) -> bool:
     try:
-        return tempfile.TemporaryFile()
-    except OSError:  # a full disk must not stop a revert's reload
-        return open(os.devnull, "r+b")
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
 
 
 def kill_group(pid: int) -> None:

@@ -1,8 +1,11 @@
 """The read-only tools over a service's logs, files, metrics and database. Docstrings are what a model is told."""
 
 import os
+import re
 import shlex
 import time
+from collections.abc import Iterator
+from itertools import islice
 
 import httpx2
 from prometheus_client.parser import text_string_to_metric_families
@@ -29,6 +32,7 @@ from mayday.tools.snapshots.entry import Entry
 
 MOST_TABLES, MOST_COLUMNS = 100, 40
 MOST_ENTRIES, MOST_FILES, MOST_LINES, MOST_SAMPLES, MOST_ROWS = 30, 1000, 400, 60, 30
+METRICS_BYTES = 32 << 20
 LINE_CHARS = 500
 
 
@@ -143,20 +147,24 @@ def _listed(site: Site, path: str, entry: Entry) -> str:
     return path if site.resources.is_file(path) else driver.prefix + " ".join(driver.shown(path, entry) or [])
 
 
+def _lines_of_metrics(page: str, name: str) -> Iterator[str]:
+    """The samples whose names hold `name`. Only these are parsed, because a page can have hundreds of thousands."""
+    for found in re.finditer(r"(?m)^[ \t]*+(\{[^,}\n]*+|[^#\s{][^\s{]*+).*", page):
+        if name.lower() in found[1].lower():
+            yield found[0]
+
+
 def metrics_query(site: Site, name: str = "") -> Samples:
     """The service's metrics whose names hold `name`."""
     if not site.service.metrics:
         raise Refused("this service declares no metrics endpoint")
     try:
-        response, body = get(site.service.metrics, 3)
+        response, body = get(site.service.metrics, 5, most=METRICS_BYTES)
         if response.status_code != 200:
             raise ValueError(f"it answers {response.status_code}")
-        samples = [
-            s
-            for family in text_string_to_metric_families(body)
-            for s in family.samples
-            if name.lower() in s.name.lower()
-        ]
+        is_cut = len(body.encode()) >= METRICS_BYTES
+        lines = islice(_lines_of_metrics(body.rpartition("\n")[0] if is_cut else body, name), MOST_SAMPLES + 1)
+        samples = [s for family in text_string_to_metric_families("\n".join(lines)) for s in family.samples]
     except (httpx2.HTTPError, ValueError) as error:
         raise Refused(f"the metrics cannot be read: {error}") from None
     found = {}
@@ -164,7 +172,7 @@ def metrics_query(site: Site, name: str = "") -> Samples:
         labels = ",".join(f'{key}="{value}"' for key, value in sample.labels.items())
         if abs(sample.value) < float("inf"):
             found[site.vault.redact(f"{sample.name}{{{labels}}}" if labels else sample.name)[:200]] = sample.value
-    return Samples(samples=found, more=len(samples) > MOST_SAMPLES)
+    return Samples(samples=found, more=is_cut or len(samples) > MOST_SAMPLES)
 
 
 def database_inspect(site: Site, table: str = "", column: str = "", equals: str = "", limit: int = 10) -> Rows:

@@ -1,5 +1,6 @@
 """Follows the watched resources from one look to the next, to tell when somebody else is changing them."""
 
+import math
 import threading
 import time
 from collections import Counter
@@ -38,7 +39,7 @@ class Tracker:
         self._looked = False
         self._digest = ""
         self._changes: list[float] = []
-        self._changed_at = 0.0
+        self._changed_at = self._looked_at = -math.inf  # in monotonic time, which no setting of the clock moves
         self._deploying = False
         self._rewrites: Counter[str] = Counter()
 
@@ -75,6 +76,7 @@ class Tracker:
     def look(self, ours: bool = False) -> tuple[Snapshot, str]:
         """The watched resources, and their digest. What cannot be read counts as unchanged, and never as deleted."""
         with self._lock:
+            began = time.monotonic()
             self._scans = self._scan()
             found = {path: entry for scan in self._scans.values() for path, entry in scan.found.items()}
             if self.unread:
@@ -87,7 +89,7 @@ class Tracker:
                 self._digest = self._blobs.digest(state_text(steady).encode())
                 if not ours:
                     self._note([path for path in changed if not self._self_written(path)])
-            self.latest, self._looked = found, True
+            self.latest, self._looked, self._looked_at = found, True, began
             return found, self._digest
 
     def _note(self, changed: list[str]) -> None:
@@ -95,7 +97,7 @@ class Tracker:
         times = [min(self._scan_of(path).changed_at.get(path, now if self._looked else 0), now) for path in changed]
         if times:
             self.recent = changed
-            last = max(times)
+            last = max(time.monotonic() - (now - max(times)), self._looked_at)
             self._deploying = any(last - DEPLOY_WINDOW < at < last - BURST_SECONDS for at in self._changes)
             self._changed_at = last
             if self._looked:
@@ -103,7 +105,7 @@ class Tracker:
 
     def until_still(self, quiet: float) -> float:
         """The seconds left to wait, as of the last look."""
-        return max(0, self._changed_at + quiet * (3 if self._deploying else 1) - time.time())
+        return max(0, self._changed_at + quiet * (3 if self._deploying else 1) - time.monotonic())
 
     def wait_until_still(self, quiet: float, patience: float) -> bool:
         deadline = time.monotonic() + patience

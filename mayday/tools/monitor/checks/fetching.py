@@ -71,7 +71,9 @@ def _hanging_up(deadline: float) -> Iterator[Callable[[str, dict[str, Any]], Non
             raise httpx2.ReadTimeout("the answer came too slowly") from None
 
 
-def send(request: httpx2.Request, deadline: float, ca: Path | None = None) -> tuple[httpx2.Response, str]:
+def send(
+    request: httpx2.Request, deadline: float, ca: Path | None = None, most: int = BODY_BYTES
+) -> tuple[httpx2.Response, str]:
     """The response and the start of its body. No redirect is followed. The deadline is in monotonic time."""
     client, body = _client_for(request.url, ca), bytearray()
     request.headers.setdefault("User-Agent", USER_AGENT)
@@ -81,15 +83,17 @@ def send(request: httpx2.Request, deadline: float, ca: Path | None = None) -> tu
         with contextlib.closing(client.send(request, stream=True)) as response:
             for chunk in response.iter_bytes():
                 body += chunk
-                if len(body) >= BODY_BYTES:
+                if len(body) >= most:
                     break
     if time.monotonic() > deadline:  # a body that ends with its connection looks whole after a hang-up
         raise httpx2.ReadTimeout("the answer came too slowly")
     return response, _decoded(body, response)
 
 
-def get(url: str, timeout: float, headers: dict[str, str] | None = None) -> tuple[httpx2.Response, str]:
-    return send(httpx2.Request("GET", url, headers=headers), time.monotonic() + timeout)
+def get(
+    url: str, timeout: float, headers: dict[str, str] | None = None, most: int = BODY_BYTES
+) -> tuple[httpx2.Response, str]:
+    return send(httpx2.Request("GET", url, headers=headers), time.monotonic() + timeout, most=most)
 
 
 def _decoded(body: bytearray, response: httpx2.Response) -> str:
