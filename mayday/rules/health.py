@@ -5,7 +5,19 @@ from typing import Literal
 from mayday.rules.value import Value, short_hash
 
 Symptom = Literal[
-    "ok", "down", "timeout", "status", "content", "exit", "slow", "stale", "log", "reload", "certificate", "disk"
+    "ok",
+    "down",
+    "timeout",
+    "status",
+    "content",
+    "exit",
+    "slow",
+    "stale",
+    "log",
+    "reload",
+    "certificate",
+    "disk",
+    "unread",
 ]
 RELOAD_CHECK = "(reload)"  # fails while the files are those that a reload refused
 
@@ -49,6 +61,11 @@ class Health(Value):
         asking = [check for check in self.failing if check.symptom not in ("exit", "stale", "log")]
         silent = [check.symptom in ("down", "timeout") or check.status in (502, 503, 504) for check in asking]
         return bool(silent) and all(silent)
+
+    @property
+    def is_unknown(self) -> bool:
+        """It fails only in that Mayday cannot read its logs, so the service itself may be well."""
+        return {check.symptom for check in self.failing} == {"unread"}
 
     @property
     def untested(self) -> list[str]:

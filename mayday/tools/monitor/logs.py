@@ -21,6 +21,7 @@ MOST_LOGS = 20
 ENTRY_CHARS = 1500
 ANCHOR_LINES = 200
 LINE_PATIENCE = 5
+_NO_LINES = ("", "-- No entries --")  # what grep and journalctl print as they exit 1 for want of a match
 _COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zip")
 
 
@@ -54,20 +55,26 @@ class Logs:
                 found[name] = info
         return sorted(found.items(), key=lambda pair: -pair[1].st_mtime)[:most]
 
-    def _outputs(self) -> Iterator[tuple[str, str]]:
+    def _outputs(self) -> Iterator[tuple[str, str, str | None]]:
+        """Each command's name, its output, and why it failed."""
         for source in self._service.logs:
             if isinstance(source, LogCommand):
-                yield " ".join(source.command), commands.run(source.command, self._service.root, 10).output
+                done = commands.run(source.command, self._service.root, 10)
+                found_nothing = done.status == 1 and done.output.strip() in _NO_LINES
+                yield " ".join(source.command), done.output, None if found_nothing else done.failure
 
     def marks(self, with_commands: bool = False) -> Marks:
         """Commands are left out by default, as running them at every patrol would cost too much."""
-        outputs = {name: _anchor(text) for name, text in self._outputs()} if with_commands else {}
+        outputs = {name: _anchor(text) for name, text, _ in self._outputs()} if with_commands else {}
         return Marks({info.st_ino: info.st_size for _, info in self._files()}, outputs)
 
     def _tails(
-        self, since: Marks, reached: Marks | None = None, only: Collection[str] = ()
+        self, since: Marks, reached: Marks | None = None, only: Collection[str] = (), unread: list[str] | None = None
     ) -> Iterator[tuple[str, str]]:
-        """Each log's name and new text, the most lately written first. `reached` is filled in, for the next look."""
+        """Each log's name and new text, the most lately written first. `reached` is filled in, for the next look.
+
+        With `unread`, a log that cannot be read is named there, and a failed command's output is not taken for a log.
+        """
         reached = reached or Marks()
         files = dict(self._files(only))
         for name, info in files.items():
@@ -78,7 +85,9 @@ class Logs:
                 with open(self._service.root / name, "rb") as file:
                     file.seek(start)
                     data = file.read(info.st_size - start)
-            except OSError:
+            except OSError as error:
+                if unread is not None and not isinstance(error, FileNotFoundError):
+                    unread.append(f"{name}: {error.strerror}")
                 continue
             reached.sizes[info.st_ino] = start + len(data)
             if time.time() - info.st_mtime < LINE_PATIENCE:  # its last line may be only half written
@@ -86,7 +95,11 @@ class Logs:
             if start > mark:  # the first line is a part of one, unless it follows the hole that a truncation left
                 data = data.lstrip(b"\0") if data.startswith(b"\0\0") else data.partition(b"\n")[2]
             yield name, "\n".join(map(decode, data.split(b"\n")))
-        for name, text in self._outputs():
+        for name, text, failure in self._outputs():
+            if failure and unread is not None:
+                unread.append(f"`{name}`: {failure}")
+                reached.last_lines[name] = since.last_lines.get(name, "")
+                continue
             reached.last_lines[name] = _anchor(text)
             yield self._vault.redact(name), log_entries.unstamped(_after(since.last_lines.get(name, ""), text))
 
@@ -121,13 +134,14 @@ class Logs:
         found.sort(key=lambda each: each[0])
         return [(name, self._shown(alike[0]), len(alike)) for _, name, alike in found[:limit]]
 
-    def gained(self, since: Marks) -> tuple[list[str], Marks]:
-        """The new text of each log, with its secrets, and the marks for the next look."""
-        reached = Marks()
-        return [text for _, text in self._tails(since, reached)], reached
+    def gained(self, since: Marks) -> tuple[list[str], Marks, str]:
+        """The new text of each log, with its secrets; the marks for the next look; and what could not be read."""
+        reached, unread = Marks(), list[str]()
+        texts = [text for _, text in self._tails(since, reached, unread=unread)]
+        return texts, reached, f"Mayday cannot read the log {unread[0]}" if unread else ""
 
-    def note_match(self, key: str) -> None:
-        self._matched_at[key] = time.time()
+    def note_match(self, key: str, at: float) -> None:
+        self._matched_at[key] = at
 
     def matched_at(self, key: str) -> float:
         """When a check last read of a failure. The key is a log check's pattern, or an error_rate check's name."""

@@ -7,6 +7,7 @@ from mayday.config import Service
 from mayday.rules.fixes.sampling import Tally
 from mayday.rules.health import Health
 from mayday.tools.monitor.checks import Checks
+from mayday.tools.monitor.checks.memories import Memories
 from mayday.tools.monitor.failure_log import FailureLog
 from mayday.tools.monitor.logs import Logs, Marks
 from mayday.tools.monitor.pings import Pings
@@ -21,6 +22,7 @@ from mayday.tools.snapshots.tracker import Tracker
 class Monitor:
     def __init__(self, home: Path, vault: Vault, history: History, baselines: Baselines, writable: bool) -> None:
         self._vault, self._history = vault, history
+        self._memories = Memories(baselines)
         self.pings = Pings(home, writable)
         self.reloads = Reloads(home, writable)
         self.failure_log, self._sampler = FailureLog(baselines), Sampler()
@@ -33,7 +35,7 @@ class Monitor:
     def configure(self, service: Service, tracker: Tracker) -> None:
         self._tracker = tracker
         self.logs = Logs(service, self._vault)
-        self.checks = Checks(service, self._vault, self.logs, self.pings, self._history)
+        self.checks = Checks(service, self._vault, self.logs, self.pings, self._history, self._memories)
 
     def health(self) -> Health:
         epoch, at = self._history.epoch, time.time()

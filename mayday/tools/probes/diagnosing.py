@@ -11,6 +11,7 @@ from mayday.rules.diagnosis.runbooks import Advice, advised, covers
 from mayday.rules.diagnosis.symptoms import LoggedError, Symptoms, crash_among, gist
 from mayday.rules.fixes.difference import MOST_DIFFERENCES
 from mayday.rules.fixes.sampling import Tally
+from mayday.rules.health import CheckResult
 from mayday.rules.value import clip
 from mayday.tools.api.messages import Diagnosed
 from mayday.tools.probes import finders
@@ -50,10 +51,25 @@ def diagnose(site: Site) -> Diagnosed:
         tally = measured.result(max(0, deadline - time.monotonic()))
     if health.healthy:  # an alert brought Mayday here, so what it finds explains no failing check
         findings = [each.model_copy(update={"certainty": min(each.certainty, 0.4)}) for each in findings]
+    elif health.is_unknown:
+        findings.append(_unread(health.failing[0]))
     elif tally.is_intermittent and tally.is_too_rare:
         findings.append(_too_rare(tally))
     diagnosis = conclude(symptoms, findings, declared_actions(site), tally, _runbook_advice(site, symptoms))
     return Diagnosed(health=health, diagnosis=diagnosis)
+
+
+def _unread(check: CheckResult) -> Finding:
+    return Finding(
+        layer="host",
+        kind="unread_log",
+        certainty=0.99,
+        summary=f"The check {check.name} cannot tell whether the service is well. {clip(check.detail, 300)}",
+        next=("Let Mayday's user read that log, or correct `logs` in mayday.toml.",),
+        rules_out_edits=True,
+        reload_may_help=False,
+        cure_words=(),
+    )
 
 
 def _too_rare(tally: Tally) -> Finding:

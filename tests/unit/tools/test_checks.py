@@ -1,11 +1,15 @@
 import os
 import socket
+import threading
 import time
 
 import pytest
 
+from mayday.tools.monitor.checks import running, tcp
+from mayday.tools.monitor.checks.reading import Reading
 from tests.support.ports import free_port
-from tests.support.shop import SECRET, write_toml
+from tests.support.shop import SECRET, UNJAM, write_toml
+from tests.support.waiting import until
 
 
 @pytest.fixture
@@ -117,3 +121,52 @@ def test_mayday_check_exits_by_what_is_not_advisory(shop, terminal, tmp_path):
 def test_a_page_that_forbids_a_frame_is_noted_whether_it_passes_or_not(checked, serve, headers, framable):
     site = serve({"/": (200, "", headers), "/broken": (500, "", headers)})
     assert [checked(url=site.url + path)().framable for path in ("", "/broken")] == [framable] * 2
+
+
+def test_a_check_that_outlasts_its_deadline_is_not_started_again_until_it_ends(checked, monkeypatch):
+    answers, asked = threading.Event(), []
+    monkeypatch.setattr(running, "SLACK_SECONDS", 0)
+    run, neighbour = checked(tcp="127.0.0.1:1", timeout="50ms"), checked(command=["true"])
+    monkeypatch.setattr(tcp, "ask", lambda check: (asked.append(check), answers.wait(), Reading("ok"))[-1])
+    assert {run().symptom for _ in range(10)} == {"timeout"}
+    assert len(asked) == 1 and neighbour().passed
+    answers.set()
+    until(lambda: run().passed)
+
+
+@pytest.mark.parametrize("check", [{"log": '" 500 '}, {"error_rate": 0.2}])
+def test_a_failing_log_check_outlasts_an_edit_and_a_restart(shop, open_site, check):
+    def settings(**keys):
+        return shop.settings(check=[{"name": "it", "max_age": "1h", "timeout": "20s"} | check], **keys)
+
+    site = open_site(settings())
+    assert site.health().healthy
+    site.configure(site.service.model_copy(update={"impact": 3}))
+    shop.log("\n".join(['::1 - - [01/Jan/2026:00:00:00 +0000] "GET /a HTTP/1.1" 500 12'] * 9))
+    assert (failing := site.health()).failing
+    site.configure(site.service.model_copy(update={"impact": 4}))
+    assert site.health().summary == open_site(settings(impact=5)).health().summary == failing.summary
+
+
+def test_a_log_command_that_fails_fails_its_check_and_repeats_no_old_line(shop, checked):
+    shop.log("dump failed: last year")
+    run = checked({"logs": [{"command": ["grep", "dump", "logs/app.log"]}]}, log="failed", max_age="1h")
+    assert run().passed
+    (shop.root / "logs").rename(shop.root / "away")
+    assert run().symptom == "unread" and "No such file" in run().detail
+    (shop.root / "away").rename(shop.root / "logs")
+    assert run().passed
+    shop.write("logs/app.log", "grep finds nothing here, and exits 1")
+    assert run().passed
+
+
+@pytest.mark.slow
+def test_a_log_that_cannot_be_read_is_told_to_a_person_and_restarts_nothing(shop, run_mayday):
+    checks = [*shop.settings()["check"], {"name": "quiet", "log": "failed", "max_age": "1h", "timeout": "20s"}]
+    mayday = run_mayday(shop.settings(logs=[{"command": ["cat", "logs/app.log"]}], check=checks, action=[UNJAM]))
+    reloads = shop.runs("reload")
+    (shop.root / "logs/app.log").unlink()
+    assert "cannot read the log `cat logs/app.log`" in mayday.await_status("inconclusive")["reason"]
+    assert (shop.runs("reload"), shop.runs("unjam")) == (reloads, 0)
+    shop.log("started")
+    mayday.await_status("recovered")

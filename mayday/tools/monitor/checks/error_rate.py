@@ -8,6 +8,7 @@ from mayday.rules.fixes.retesting import page_of
 from mayday.tools.monitor import log_entries
 from mayday.tools.monitor.access_log import Request, request_in
 from mayday.tools.monitor.checks.fetching import USER_AGENT
+from mayday.tools.monitor.checks.memories import Memories, Memory
 from mayday.tools.monitor.checks.watching import Watch
 from mayday.tools.monitor.logs import Logs
 from mayday.tools.snapshots.history import History
@@ -23,13 +24,26 @@ class _Slot:
 
 
 class ErrorRateWatch(Watch):
-    def __init__(self, check: Check, service: Service, logs: Logs, history: History | None) -> None:
-        super().__init__(check, service, logs, history)
+    def __init__(
+        self, check: Check, service: Service, logs: Logs, history: History | None, memories: Memories | None
+    ) -> None:
+        super().__init__(check, service, logs, history, memories)
         self._window: deque[_Slot] = deque()
         urls = [each.url for each in service.check if each.url] + [
             step.url for each in service.check for step in each.step
         ]
         self._checked_pages = {page_of(urlsplit(url).path) for url in urls}
+
+    def memory(self) -> Memory:
+        window = () if self._is_healed_by_change() else self._window
+        slots = tuple((slot.began, slot.requests, dict(slot.failures)) for slot in window)
+        return super().memory().model_copy(update={"window": slots})
+
+    def recall(self, memory: Memory) -> None:
+        super().recall(memory)
+        for began, requests, failures in memory.window:
+            self._window.append(slot := _Slot(began))
+            slot.requests, slot.failures = requests, Counter(failures)
 
     def _is_maydays(self, request: Request) -> bool:
         """Patrols would water the rate down. A log that names no user agent shows them only by their pages."""

@@ -7,6 +7,7 @@ from mayday.config import Check, Service
 from mayday.rules.fixes.retesting import STEADY_SIGHTINGS, was_steady
 from mayday.tools.monitor import log_entries
 from mayday.tools.monitor.access_log import Request, page_named_in, request_in
+from mayday.tools.monitor.checks.memories import Memories, Memory
 from mayday.tools.monitor.checks.watching import Watch
 from mayday.tools.monitor.logs import Logs
 from mayday.tools.snapshots.history import History
@@ -15,11 +16,20 @@ SAME_REQUEST_SECONDS = 1.0  # a request's line in the access log may follow its 
 
 
 class LogWatch(Watch):
-    def __init__(self, check: Check, service: Service, logs: Logs, history: History | None) -> None:
-        super().__init__(check, service, logs, history)
+    def __init__(
+        self, check: Check, service: Service, logs: Logs, history: History | None, memories: Memories | None
+    ) -> None:
+        super().__init__(check, service, logs, history, memories)
         self._pattern, self._line = re.compile(check.log or ""), ""
         self._sightings: deque[float] = deque(maxlen=STEADY_SIGHTINGS)
         self._serves_pages = any(each.url or each.tcp for each in service.check)
+
+    def memory(self) -> Memory:
+        return super().memory().model_copy(update={"line": self._line})
+
+    def recall(self, memory: Memory) -> None:
+        super().recall(memory)
+        self._line = memory.line
 
     def _matches(self, text: str) -> list[str]:
         lines = filter(None, log_entries.lines_of(text))

@@ -1,8 +1,9 @@
 """Runs a service's checks side by side, each within its own deadline."""
 
+import threading
 import time
 from collections.abc import Collection
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, wait
 from urllib.parse import urlsplit
 
 import httpx2
@@ -16,6 +17,7 @@ from mayday.tools.monitor.checks import certificate, command, disk, freshness, t
 from mayday.tools.monitor.checks.error_rate import ErrorRateWatch
 from mayday.tools.monitor.checks.fetching import FAILURES, refused_certificate
 from mayday.tools.monitor.checks.log import LogWatch
+from mayday.tools.monitor.checks.memories import Memories
 from mayday.tools.monitor.checks.reading import Reading, late
 from mayday.tools.monitor.logs import Logs
 from mayday.tools.monitor.pings import Pings
@@ -24,7 +26,6 @@ from mayday.tools.snapshots.history import History
 
 DETAIL_CHARS = 700
 SLACK_SECONDS = 2  # a name lookup or a hung mount obeys no timeout, so a check is given up this long after its own
-_pool = ThreadPoolExecutor(512, thread_name_prefix="check")
 
 
 class Checks:
@@ -35,11 +36,13 @@ class Checks:
         logs: Logs,
         pings: Pings | dict[str, float],
         history: History | None = None,
+        memories: Memories | None = None,
     ) -> None:
         """`history` tells when a trial is under way. Without it, no logged request is ever repeated."""
         self.service, self._vault, self._pings = service, vault, pings
+        self._overdue: dict[str, list[Future[CheckResult]]] = {}  # by check: the runs that were given up but go on
         self._watches = {
-            check.name: (LogWatch if check.log else ErrorRateWatch)(check, service, logs, history)
+            check.name: (LogWatch if check.log else ErrorRateWatch)(check, service, logs, history, memories)
             for check in service.check
             if check.reads_logs
         }
@@ -48,8 +51,22 @@ class Checks:
         """Runs every check, or only those with these names."""
         began = time.monotonic()
         checks = [check for check in self.service.check if only is None or check.name in only]
-        running = [(check, _pool.submit(self._one, check)) for check in checks]
+        running = [(check, self._start(check)) for check in checks]
         return tuple(self._awaited(check, future, began) for check, future in running)
+
+    def _start(self, check: Check) -> Future[CheckResult]:
+        """Each run has its own thread. In a shared pool, a stalled service would make its neighbours' checks late."""
+        future: Future[CheckResult] = Future()
+
+        def run() -> None:
+            try:
+                is_held_up = wait(self._overdue.get(check.name, ()), check.timeout).not_done
+                future.set_result(self._result(check, late(check), check.timeout) if is_held_up else self._one(check))
+            except Exception as error:
+                future.set_exception(error)
+
+        threading.Thread(target=run, name="check", daemon=True).start()
+        return future
 
     def _awaited(self, check: Check, future: Future[CheckResult], began: float) -> CheckResult:
         # A log's command has a time limit of its own, and a slow one is no fault of the service.
@@ -57,6 +74,7 @@ class Checks:
         try:
             return future.result(max(0, began + limit + SLACK_SECONDS - time.monotonic()))
         except TimeoutError:
+            self._overdue[check.name] = [run for run in (*self._overdue.get(check.name, ()), future) if not run.done()]
             return self._result(check, late(check), check.timeout)
 
     def _one(self, check: Check) -> CheckResult:

@@ -1,5 +1,6 @@
 """What the `log` and `error_rate` checks share: they follow the logs, and remember which pages failed."""
 
+import copy
 import threading
 import time
 from abc import ABC, abstractmethod
@@ -11,6 +12,7 @@ from mayday.config import Check, Service
 from mayday.rules.fixes.retesting import FailedPages, address_to_repeat
 from mayday.tools.monitor.access_log import Request
 from mayday.tools.monitor.checks.fetching import FAILURES, send
+from mayday.tools.monitor.checks.memories import Memories, Memory
 from mayday.tools.monitor.checks.reading import Reading
 from mayday.tools.monitor.logs import Logs, Marks
 from mayday.tools.snapshots.history import History
@@ -21,7 +23,9 @@ MOST_REPEATS = 30  # in one run
 
 
 class Watch(ABC):
-    def __init__(self, check: Check, service: Service, logs: Logs, history: History | None) -> None:
+    def __init__(
+        self, check: Check, service: Service, logs: Logs, history: History | None, memories: Memories | None
+    ) -> None:
         assert check.max_age
         self.check, self.max_age, self.failed_pages = check, check.max_age, FailedPages()
         self.own_requests: deque[Request] = deque(maxlen=100)  # those of the url checks, since the last run
@@ -30,6 +34,7 @@ class Watch(ABC):
         self._service, self._logs, self._history = service, logs, history
         self._epoch, self._changed_at = history.epoch if history else 0, 0.0
         self._marks: Marks | None = None
+        self._memories, self._unread = memories, ""
         self._lock = threading.Lock()
 
     @abstractmethod
@@ -44,6 +49,15 @@ class Watch(ABC):
     def complaint(self, now: float) -> str | None:
         """Says why the check fails, if it does."""
 
+    def memory(self) -> Memory:
+        pages = copy.deepcopy(self.failed_pages)
+        return Memory(has_failed=self.has_failed, failed_at=self.failed_at, pages=pages, marks=self._marks)
+
+    def recall(self, memory: Memory) -> None:
+        self.has_failed, self.failed_at, self._marks = memory.has_failed, memory.failed_at, memory.marks
+        self.failed_pages = copy.deepcopy(memory.pages)
+        self._logs.note_match(self.check.log or self.check.name, memory.failed_at)
+
     def silence_is_proof(self) -> bool:
         return False
 
@@ -52,29 +66,40 @@ class Watch(ABC):
 
     def note_failure(self, now: float) -> None:
         self.failed_at = now
-        self._logs.note_match(self.check.log or self.check.name)
+        self._logs.note_match(self.check.log or self.check.name, time.time())
 
     def ask(self) -> Reading:
         with self._lock:
-            deadline, now = time.monotonic() + self.check.timeout, time.time()
-            self._catch_up(now)
-            unanswered = self._repeat(deadline) if self.has_failed and self._is_in_trial(now) else None
-            if complaint := self.complaint(now) or unanswered:
-                self.has_failed = True
-                return Reading("log", complaint)
-            is_recent = now - self.failed_at < self.max_age + UNTESTED_SECONDS
-            pages = self.failed_pages.untested() if self.has_failed and is_recent else []
-            if pages and not self.silence_is_proof():
-                detail = (
-                    f"the log is quiet, but nothing shows that {', '.join(pages[:3])} was asked for since it failed"
-                )
-                return Reading("ok", detail, untested=True)
-            if not self._is_in_trial(now) and (self.has_failed or now - self.failed_at > self.max_age):
-                self.forget()
-            return Reading("ok")
+            if self._memories and not self.looked_at:
+                memory = self._memories.get(self.check)
+                if not memory.has_failed or time.time() - memory.failed_at < self.max_age + UNTESTED_SECONDS:
+                    self.recall(memory)
+            reading = self._look()
+            if self._memories:
+                self._memories.put(self.check, self.memory())
+            return reading
+
+    def _look(self) -> Reading:
+        deadline, now = time.monotonic() + self.check.timeout, time.time()
+        self._catch_up(now)
+        unanswered = self._repeat(deadline) if self.has_failed and self._is_in_trial(now) else None
+        if complaint := self.complaint(now) or unanswered:
+            self.has_failed = True
+            return Reading("log", complaint)
+        if self._unread:
+            return Reading("unread", self._unread)
+        is_recent = now - self.failed_at < self.max_age + UNTESTED_SECONDS
+        pages = self.failed_pages.untested() if self.has_failed and is_recent else []
+        if pages and not self.silence_is_proof():
+            detail = f"the log is quiet, but nothing shows that {', '.join(pages[:3])} was asked for since it failed"
+            return Reading("ok", detail, untested=True)
+        if not self._is_in_trial(now) and (self.has_failed or now - self.failed_at > self.max_age):
+            self.forget()
+        return Reading("ok")
 
     def _catch_up(self, now: float) -> None:
-        texts, self._marks = self._logs.gained(self._marks or self._logs.marks(with_commands=True))
+        self.failed_at = min(self.failed_at, now)  # the clock may have stepped back
+        texts, self._marks, self._unread = self._logs.gained(self._marks or self._logs.marks(with_commands=True))
         self.read(texts, now)
         while self.own_requests:
             if not (request := self.own_requests.popleft()).failed:
