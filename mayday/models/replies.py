@@ -15,7 +15,7 @@ LONGEST_SEALED = 300_000
 REASONING_ITEMS = "reasoning_items"  # where a translated reply of the Responses API has its reasoning
 DEEPEST = 8
 CALL_ID = re.compile(r"[\w.:-]{1,64}", re.ASCII)
-_FENCE = re.compile(r"```\w*\s*(.*?)```", re.DOTALL)
+_FENCE = re.compile(r"```\w*+\s*+(.*?)```", re.DOTALL)
 _UNFIT = re.compile("[\0\ud800-\udfff]")  # no store or payload can hold these
 
 

@@ -7,7 +7,7 @@ from mayday.notices.message import Message
 from mayday.rules.status import CLOSED
 
 # Every other event pages, so that a new kind of trouble is never missed.
-NEED_NOBODY = frozenset({"opened", "diagnosis", "first_write", "proposed", "taken_over"}) | CLOSED
+NEED_NOBODY = frozenset({"opened", "diagnosis", "first_write", "proposed", "taken_over", "warning"}) | CLOSED
 # A repeat of an open alert's key pages nobody, so each of these needs has an alert of its own.
 _KEY_ENDINGS = {"needs_approval": "/approval", "reminder": "/approval", "needs_attention": "/attention"}
 

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Sequence
 
 # A comment's marker is kept, since the wrong marker for a format is a real syntax error.
-_COMMENT_TEXT = re.compile(r"(^\s*(?:#(?=[\s#]|$)|//|;(?=[\s;])|--(?=\s))|\s(?:#|//)(?=\s))[^\"'`]*$")
+_COMMENT_MARK = re.compile(r"(^\s*(?:#(?=[\s#]|$)|//|;(?=[\s;])|--(?=\s))|\s(?:#|//)(?=\s))")
 
 
 def only_comments_differ(path: str, old: Sequence[str], new: Sequence[str]) -> bool:
@@ -17,8 +17,14 @@ def only_comments_differ(path: str, old: Sequence[str], new: Sequence[str]) -> b
         with contextlib.suppress(SyntaxError, ValueError, RecursionError, MemoryError):
             return _python_code(old) == _python_code(new) and not any(line.startswith("#!") for line in {*old} ^ {*new})
     return len(old) == len(new) and all(
-        a == b or _COMMENT_TEXT.sub(r"\1", a) == _COMMENT_TEXT.sub(r"\1", b) for a, b in zip(old, new, strict=True)
+        a == b or _uncommented(a) == _uncommented(b) for a, b in zip(old, new, strict=True)
     )
+
+
+def _uncommented(line: str) -> str:
+    """A marker with a quote after it may stand inside a string, and so does not count."""
+    found = _COMMENT_MARK.search(line, max(map(line.rfind, "\"'`")) + 1)
+    return line[: found.end()] if found else line
 
 
 def _python_code(lines: Sequence[str]) -> str:

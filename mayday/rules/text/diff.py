@@ -2,16 +2,19 @@
 
 import bisect
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
+
+from rapidfuzz.distance import Indel
 
 Lines = Sequence[bytes]
 SIMILAR = 0.6
 LARGEST_GAP = 250_000  # pairs of lines; past this, a stretch with no anchor is one hunk
 LARGEST_PAIRING = 10_000
-_CLOSER = re.compile(rb"\s*([)\]}]+[;,]?|</[^>]*>|end\w*|fi|done|esac)?\s*$", re.IGNORECASE)
+MOST_REPEATS = 1000  # pairs of equal lines; past this, difflib can take cubic time
+_CLOSER = re.compile(rb"\s*+([)\]}]+[;,]?|</[^>]*>|end\w*|fi|done|esac)?\s*$", re.IGNORECASE)
 
 
 class Hunk(NamedTuple):
@@ -50,9 +53,21 @@ def _between(a: Lines, b: Lines, gap: Hunk, depth: int = 0) -> Iterator[Hunk]:
     elif (end - i) * (source_end - j) > LARGEST_GAP:
         yield Hunk(i, end, j, source_end)
     else:
-        for tag, x1, x2, y1, y2 in SequenceMatcher(None, a[i:end], b[j:source_end], autojunk=False).get_opcodes():
-            if tag != "equal":
-                yield Hunk(i + x1, i + x2, j + y1, j + y2)
+        at, source_at = i, j
+        for x, y, size in _equal_runs(a[i:end], b[j:source_end]):
+            if i + x > at or j + y > source_at:
+                yield Hunk(at, i + x, source_at, j + y)
+            at, source_at = i + x + size, j + y + size
+
+
+def _equal_runs(a: Lines, b: Lines) -> list[tuple[int, int, int]]:
+    """Where each run of equal lines starts on each side, and its length. The last is empty, and marks the ends."""
+    in_b = Counter(b)
+    if sum(in_b[line] for line in a) <= MOST_REPEATS:
+        return [(run.a, run.b, run.size) for run in SequenceMatcher(None, a, b, autojunk=False).get_matching_blocks()]
+    numbers = {line: number for number, line in enumerate([*a, *b])}
+    found = Indel.opcodes([numbers[line] for line in a], [numbers[line] for line in b])
+    return [(run.a, run.b, run.size) for run in found.as_matching_blocks()]
 
 
 def _anchors(a: Lines, b: Lines) -> list[tuple[int, int]]:
@@ -119,9 +134,9 @@ def _slid(now: Lines, hunk: Hunk, lowest: int, highest: int) -> Hunk:
     if hunk.source_start != hunk.source_end:
         return hunk
     start, end = hunk.start, hunk.end
-    shifts = [0]
+    shifts = deque([0])
     while start + shifts[0] > lowest and now[start + shifts[0] - 1] == now[end + shifts[0] - 1]:
-        shifts.insert(0, shifts[0] - 1)
+        shifts.appendleft(shifts[0] - 1)
     while end + shifts[-1] <= highest and now[start + shifts[-1]] == now[end + shifts[-1]]:
         shifts.append(shifts[-1] + 1)
     best = min(shifts, key=lambda by: (bool(_CLOSER.match(now[start + by])), _indent(now[start + by]), abs(by)))
@@ -154,11 +169,19 @@ def inner_blocks(lines: Lines, start: int, end: int) -> list[tuple[int, int]]:
     return blocks(lines, start + 1, end)
 
 
+def _key(line: bytes) -> bytes:
+    return found[1] if (found := re.match(rb"\W*([\w.-]*)", line)) else b""
+
+
+def _identity(line: bytes) -> bytes:
+    """The same for two lines exactly when their likeness is 1 or more."""
+    return _key(text := line.strip()[:200]) or text
+
+
 def likeness(one: bytes, other: bytes) -> float:
     """Scores how alike two lines are. Two lines that set the same key score 1 or more."""
     one, other = one.strip()[:200], other.strip()[:200]
-    keys = [re.match(rb"\W*([\w.-]*)", line) for line in (one, other)]
-    same_key = keys[0] and keys[1] and keys[0][1] and keys[0][1] == keys[1][1]
+    same_key = _key(one) and _key(one) == _key(other)
     return SequenceMatcher(None, one, other, autojunk=False).ratio() + bool(same_key)
 
 
@@ -173,7 +196,8 @@ def _paired(a: Lines, b: Lines, hunk: Hunk) -> Iterator[Hunk]:
         return
     pairs = range(size if size <= LARGEST_PAIRING else 0)
     places = [(start + n % (end - start), source_start + n // (end - start)) for n in pairs]
-    scores = {(x, y): likeness(a[x], b[y]) for x, y in places}
+    by_text = {pair: likeness(*pair) for pair in {(a[x], b[y]) for x, y in places}}
+    scores = {(x, y): by_text[a[x], b[y]] for x, y in places}
     yield from _split_at_pairs(
         a, b, hunk, sorted((p for p in places if scores[p] >= SIMILAR), key=lambda p: -scores[p])
     )
@@ -211,6 +235,7 @@ def take_back(before: Lines, ours: Lines, theirs: Lines) -> list[bytes]:
     """Undoes our change (`before` to `ours`) in a file that somebody has edited since. Their edit wins any overlap."""
     their_edits = [piece for hunk in hunks(ours, theirs) for piece in _paired(ours, theirs, hunk)]
     kept = [(edit.start, edit.end, theirs[edit.source_start : edit.source_end]) for edit in their_edits]
+    ends, taken = [last for _, last, _ in kept], {at for first, last, _ in kept for at in range(first, last)}
     undone: list[tuple[int, int, Lines]] = []
     for hunk in hunks(ours, before):
         for start, end, source_start, source_end in _paired(ours, before, hunk):
@@ -218,12 +243,14 @@ def take_back(before: Lines, ours: Lines, theirs: Lines) -> list[bytes]:
             if start == end:
                 # If they saved from a buffer that was opened before the trial, their version already has these lines
                 # back.
-                near = [line for first, last, new in kept if first <= start <= last for line in new]
-                if not any(likeness(line, other) >= 1 for line in lines for other in near):
-                    at = next((last for first, last, _ in kept if first < start < last), start)
+                nearest = bisect.bisect_left(ends, start)
+                beside = kept[nearest : nearest + 3]  # one that ends here, one that adds here, one that starts here
+                near = [line for first, last, new in beside if first <= start <= last for line in new]
+                if {*map(_identity, lines)}.isdisjoint(map(_identity, near)):
+                    at = next((last for first, last, _ in beside if first < start < last), start)
                     undone.append((at, at, lines))
                 continue
-            free = [at for at in range(start, end) if not any(first <= at < last for first, last, _ in kept)]
+            free = [at for at in range(start, end) if at not in taken]
             undone += [(at, at + 1, lines if at == start and len(free) == end - start else []) for at in free]
     return splice(ours, kept + undone)
 

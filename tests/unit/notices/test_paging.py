@@ -48,7 +48,7 @@ def pages_and_open_alerts(hook):
 
 
 def test_what_heals_by_itself_pages_nobody(hook):
-    tell(pager(), "opened", "diagnosis", "first_write", "resolved", "proposed")
+    tell(pager(), "opened", "diagnosis", "first_write", "resolved", "proposed", "warning")
     assert pages_and_open_alerts(hook) == ([], set())
 
 

@@ -23,6 +23,7 @@ def late(check: Check) -> Reading:
 def visible(body: str) -> str:
     """What a person would read of a page, in whole lines so that no secret is cut in two."""
     start = body if len(body) <= 50_000 else body[:50_000].rpartition("\n")[0]
+    start = re.sub(r"&#\d{20,}", "\ufffd", start)  # Python refuses to read a number of thousands of digits
     text = html.unescape(re.sub(r"(?is)<(script|style)\b.*?(?:</\1>|$)|<[a-z/!][^<>]*>", " ", start))
     return "\n".join(" ".join(words) for line in text.splitlines() if (words := line.split()))
 
