@@ -39,7 +39,7 @@ class Sighting(Value):
 
 @activity.defn(name="watch")
 async def watch(order: Watch) -> Sighting:
-    name, tended, warned = order.service, 0.0, None
+    name, tended, warned, places = order.service, 0.0, None, None
     host().watches[name] = me = object()
     standing = await stored(services.standing, name)
     due = time.monotonic()
@@ -60,6 +60,8 @@ async def watch(order: Watch) -> Sighting:
                 await asyncio.sleep(0.1)
                 continue
             due = began + service.interval
+            if patrol.places is not None and patrol.places != places:
+                await stored(services.record_places, name, places := patrol.places)
             late_at = patrol_deadline(time.time(), service.interval, service.longest_check)
             standing = await stored(
                 services.record_patrol, name, late_at, patrol.health, patrol.recorded, patrol.problem

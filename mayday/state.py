@@ -73,7 +73,8 @@ class State:
     @property
     def temporal_ui(self) -> str | None:
         ports = None if os.environ.get("TEMPORAL_ADDRESS") else self.temporal_ports
-        return f"http://127.0.0.1:{ports['ui']}" if ports else os.environ.get("TEMPORAL_UI_URL", "").rstrip("/") or None
+        embedded = f"http://127.0.0.1:{ports['ui']}" if ports else None
+        return os.environ.get("TEMPORAL_UI_URL", "").rstrip("/") or embedded
 
     @property
     def socket(self) -> Path:

@@ -36,7 +36,7 @@ def about(service: Service) -> dict[str, Any]:
         "interval": service.interval,
         "url": pages[0] if pages else None,
         "checks": [{"name": check.name, "advisory": check.advisory, "ping": check.ping} for check in service.check],
-        "policy": service.policy.model_dump(mode="json"),
+        "policy": {**service.policy.model_dump(mode="json"), **service.policy.levels},
         "contract": service.contract.model_dump(mode="json"),
         "depends_on": list(service.depends_on),
         "impact": service.impact,

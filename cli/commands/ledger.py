@@ -69,9 +69,11 @@ def _replay(store: "Store", as_json: bool) -> int:
 
 
 def _shown(entry: "LedgerRow", with_debate: bool) -> str:
-    from mayday.rules.parliament.ruling import WEIGHTS
+    from mayday.rules.parliament.ruling import WEIGHTS, reserved_after
 
     left = "" if entry.outcome.restarts_left is None else f", {entry.outcome.restarts_left} restarts left"
+    if left and (reserved := reserved_after(entry.motion)):
+        left += f", with {reserved} reserved for commits"
     lines = [f"{entry.key}  {entry.at:%Y-%m-%d %H:%M:%S}Z  {entry.parliament}{left}"]
     for decision in entry.outcome.decisions:
         lines.append(f"  {decision.verdict:8} {decision.service} ({decision.by}): {decision.reason}")

@@ -1,15 +1,18 @@
 """Queries for the pages. Each query's cost is bounded, however many incidents are stored."""
 
+import re
+from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Any
 
 from sqlalchemy.orm import defer
 from sqlmodel import col, func, or_, select
 
 from mayday.store.connection import Store
 from mayday.store.parliament.rulings import LedgerRow
-from mayday.store.tables import Approval, Call, CaseFile, Event, Ruling, Sample, Trust
+from mayday.store.tables import Approval, Call, CaseFile, Event, Incident, Ruling, Sample, Trust
 
-SEARCHED_CASES = SEARCHED_RULINGS = 1000  # the most rows that one request searches
+SEARCHED_CASES = SEARCHED_INCIDENTS = SEARCHED_RULINGS = 1000  # the most rows that one request searches
 
 
 def uptimes(store: Store, since_minute: int) -> dict[str, float]:
@@ -60,6 +63,55 @@ def bare_calls(store: Store, incident_id: str) -> list[Call]:
         return list(session.exec(query.options(defer(Call.result), defer(Call.arguments))))  # type: ignore[arg-type]
 
 
+def latest_of_each(store: Store, incident_ids: Collection[str], kind: str) -> dict[str, Event]:
+    """Each incident's last event of this kind."""
+    query = select(Event).where(col(Event.incident_id).in_(incident_ids), Event.kind == kind)
+    with store.read() as session:
+        return {event.incident_id: event for event in session.exec(query.order_by(col(Event.number)))}
+
+
+def search_terms(search: str) -> list[str]:
+    """Splits a search into words and quoted phrases. A phone's keyboard curls the quotes."""
+    found = re.findall(r'["“„]([^"“”]*)["“”]?|(\S+)', search.replace("\0", " "))
+    return [term for phrase, word in found if (term := phrase.strip() or word)]
+
+
+@dataclass(frozen=True)
+class Incidents:
+    found: list[Incident]
+    next: str | None  # pass this as `before` to continue the search
+
+
+def incidents(
+    store: Store, limit: int, before: str = "", service: str = "", status: str = "", layer: str = "", search: str = ""
+) -> Incidents:
+    """The incidents that fit every filter and hold every term, newest first, among the next SEARCHED_INCIDENTS."""
+    terms = [term.casefold() for term in search_terms(search)]
+    most = max(limit + 1, SEARCHED_INCIDENTS if terms or layer else 0)
+    cure = func.coalesce(col(CaseFile.cause) + "\n" + CaseFile.diff, "") if terms else ""
+    texts = col(Incident.summary) + "\n" + Incident.reason + "\n" + cure
+    query = select(Incident.id, col(Incident.diagnosis), texts).outerjoin(CaseFile)
+    query = query.where(Incident.service == service) if service else query
+    if status:
+        still_open = select(Incident.id).where(col(Incident.open_for) > "").correlate(None)  # read from its own index
+        query = query.where(col(Incident.id).in_(still_open) if status == "open" else Incident.status == status)
+    if before:
+        start = select(Incident.opened_at).where(Incident.id == before).correlate(None).scalar_subquery()
+        query = query.where(Incident.opened_at < start)
+    newest = col(Incident.opened_at).desc()
+    with store.read() as session:
+        rows = session.exec(query.order_by(newest).limit(most)).all()
+        ids = [key for key, diagnosis, text in rows if _fits(f"{key}\n{text}", diagnosis or {}, layer, terms)]
+        found = list(session.exec(select(Incident).where(col(Incident.id).in_(ids[:limit])).order_by(newest)))
+    return Incidents(found, ids[limit - 1] if ids[limit:] else rows[-1][0] if len(rows) == most else None)
+
+
+def _fits(text: str, diagnosis: dict[str, Any], layer: str, terms: list[str]) -> bool:
+    """This is not SQL, because PostgreSQL cannot look into JSON that holds a NUL, as a logged error may."""
+    whole = "\n".join([text, *(diagnosis.get(key) or "" for key in ("layer", "summary", "error"))]).casefold()
+    return layer in ("", diagnosis.get("layer")) and all(term in whole for term in terms)
+
+
 @dataclass(frozen=True)
 class Cases:
     found: list[CaseFile]
@@ -69,6 +121,8 @@ class Cases:
 def cases(store: Store, words: list[str], limit: int, before: str | None = None) -> Cases:
     """Case files that hold every word, newest first, among the next SEARCHED_CASES."""
     texts = (
+        CaseFile.incident_id,
+        select(Incident.reason).where(Incident.id == CaseFile.incident_id).scalar_subquery(),  # it names the fix
         CaseFile.service,
         CaseFile.category,
         CaseFile.summary,
@@ -76,7 +130,7 @@ def cases(store: Store, words: list[str], limit: int, before: str | None = None)
         CaseFile.investigator,
         CaseFile.diff,
     )
-    matches = [or_(*(col(text).icontains(word, autoescape=True) for text in texts)) for word in words]
+    matches = [or_(*(func.coalesce(text, "").icontains(word, autoescape=True) for text in texts)) for word in words]
     newest = col(CaseFile.at).desc()
     with store.read() as session:
         start = session.get(CaseFile, before) if before else None

@@ -15,6 +15,22 @@ class Pulse:
     open: list[Incident]  # oldest first
     progress: dict[str, tuple[int, int]]  # events and finished calls, of the incidents that were asked about
 
+    @property
+    def paused(self) -> set[str]:
+        return {service.name for service in self.services if service.paused}
+
+    @property
+    def failing(self) -> set[str]:
+        """A patrol from before the end of a service's last incident says nothing of the present."""
+        rows = (row for row in self.services if row.state == "failing" and not row.late)
+        return {r.name for r in rows if not (r.last_closed_at and r.patrolled_at and r.patrolled_at < r.last_closed_at)}
+
+    @property
+    def unattended(self) -> list[Service]:
+        """The services that fail with no open incident."""
+        names = self.failing - {incident.service for incident in self.open}
+        return [service for service in self.services if service.name in names]
+
 
 def take(store: Store, incident_ids: Collection[str] = ()) -> Pulse:
     finished = select(func.count()).where(Call.incident_id == Incident.id, Call.outcome != "running").scalar_subquery()

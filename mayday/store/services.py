@@ -60,6 +60,11 @@ def get(store: Store, name: str) -> Service | None:
         return session.get(Service, name)
 
 
+def record_places(store: Store, name: str, places: dict[str, str]) -> None:
+    with store.write() as session:
+        session.get_one(Service, name, with_for_update=True).places = places
+
+
 # Every patrol of every service runs these, so they are built once, and load no rows as objects.
 _name = sql.bindparam("which", type_=sql.String)
 _at: sql.BindParameter[datetime] = sql.bindparam("at", type_=col(Service.patrolled_at).label("at").type)

@@ -43,6 +43,7 @@ class Service(SQLModel, table=True):
     dismissed: list[str] = _json(list)
     pings: dict[str, float] = _json(dict)
     drift: list[dict[str, Any]] | None = Field(default=None, sa_column=Column(JSON(none_as_null=True)))  # the open ones
+    places: dict[str, str] | None = Field(default=None, sa_type=JSON)  # where linked and outside files really lie
     warnings: list[dict[str, Any]] | None = Field(default=None, sa_column=Column(JSON(none_as_null=True)))
 
     @property
@@ -215,3 +216,10 @@ class Slots(SQLModel, table=True):
 
     parliament: str = Field(primary_key=True)
     state: dict[str, Any] = _json(dict)
+
+
+class SignOut(SQLModel, table=True):
+    """A browser session that has ended, although its cookie has not expired."""
+
+    session: str = Field(primary_key=True)
+    expires: int = Field(sa_type=BigInteger)  # in seconds since the epoch

@@ -39,6 +39,7 @@ def service_view(service: Service) -> dict[str, Any]:
         "checks": service.health.get("checks", []),
         "problem": service.problem,
         "warnings": service.standing_warnings,
+        "places": service.places or {},
         "drift": [drift_view(drift) for drift in drifts.open_on(service)],
     }
 

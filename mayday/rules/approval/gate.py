@@ -46,9 +46,25 @@ def strictest(gates: Iterable[Gate]) -> Gate:
     return Gate(level=level, reasons=tuple(dict.fromkeys(reasons)))
 
 
+def policy_says(key: Area | Literal["rollback"], level: Level) -> str:
+    """One key of the policy as a clause, which ends with the key's name."""
+    subjects = {"action": "restarts and actions", "host": "changes to the host", "rollback": "such rollbacks"}
+    verdict = {
+        "auto": "need no approval",
+        "approve": "need your approval",
+        "ask-first": "need your approval before they are tried",
+        "never": "are forbidden",
+    }[level]
+    return f"{subjects.get(key, f'{key} changes')} {verdict} (policy.{key})"
+
+
+def gate_for_area(area: Area, level: Level) -> Gate:
+    return Gate(level=level, reasons=(policy_says(area, level),))
+
+
 def gate_for_part(facts: PartFacts, policy: Mapping[Area, Level]) -> Gate:
     level = policy[facts.area]
-    gates = [Gate(level=level, reasons=(f"policy.{facts.area} is {level}",))]
+    gates = [gate_for_area(facts.area, level)]
     gates += [facts.gate] if facts.gate else []
     asks = [f"it brings in {novelty}, which no healthy generation had" for novelty in facts.novelties]
     if facts.protected:

@@ -81,15 +81,17 @@ class Drift(Value):
         return f"The fix is on the branch {self.branch.name}." if self.branch else ""
 
     @property
+    def lead(self) -> str:
+        """What an open drift is, and what to do about it."""
+        if self.state == "returned":
+            return f"The deploy that Mayday rolled back in {self.incident} is live again."
+        again = self.repeats and f"The same bad deploy came again: Mayday rolled it back before, in {self.repeats}."
+        return " ".join(filter(None, [again, self.summary, self.advice]))
+
+    @property
     def text(self) -> str:
-        """What the page, the terminal and notices say."""
+        """What the terminal and notices say."""
         if not self.is_open:
             return f"T{ENDINGS[self.state][1:]}."
-        if self.state == "returned":
-            lead = [f"The deploy that Mayday rolled back in {self.incident} is live again."]
-        else:
-            again = self.repeats and f"The same bad deploy came again: Mayday rolled it back before, in {self.repeats}."
-            lead = [again or "", self.summary, self.advice]
-        return " ".join(
-            filter(None, [*lead, self.culprit.text if self.culprit else "", self.problem, self.whereabouts])
-        )
+        culprit = self.culprit.text if self.culprit else ""
+        return " ".join(filter(None, [self.lead, culprit, self.problem, self.whereabouts]))

@@ -103,6 +103,7 @@ def deploy_finding(moved: Moved, symptoms: Symptoms) -> Finding:
         "from": deploy.old[:DETAILED_HASH] if hashes else deploy.old,
         "to": deploy.new[:DETAILED_HASH] if hashes else deploy.new,
         "commits": [_listed(commit) for commit in moved.commits[:LISTED_COMMITS]],
+        "total": moved.total,
         "suspect": moved.suspect and _listed(moved.suspect.commit) | {"why": moved.suspect.why},
         "standing": moved.standing,
         "made_here": deploy.made_here,

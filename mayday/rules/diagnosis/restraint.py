@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from mayday.rules.approval.gate import Gate, Level
+from mayday.rules.approval.gate import Gate, Level, policy_says
 from mayday.rules.diagnosis.diagnosis import BLAMES_AN_EDIT, Diagnosis
 from mayday.rules.fixes.fix import Fix, Restore
 from mayday.rules.fixes.verdict import Attempt
@@ -67,7 +67,7 @@ def restraint(
         reason = "it is a guess, as no error names this place"
         return Gate(level="never" if diagnosis.baseline else "ask-first", reasons=(reason,))
     if fix.changes and action_level != "auto" and _has(diagnosis, "stopped") and not _start_failed(attempts):
-        reason = f"it would start a service that is stopped, and policy.action is {action_level}"
+        reason = f"it would start a service that is stopped, and {policy_says('action', action_level)}"
         return Gate(level="never" if action_level == "never" else "ask-first", reasons=(reason,))
     if set(fix.actions) <= set(diagnosis.actions) or grounds in ("finding", "case"):
         return FREE

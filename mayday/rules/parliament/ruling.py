@@ -36,6 +36,14 @@ def rule(motion: Motion) -> Outcome:
     )
 
 
+def reserved_after(motion: Motion) -> int:
+    """How many of the restarts that the ruling leaves are kept for the commits of trials, and so are not free."""
+    sitting = _Sitting(motion)
+    for ballot in _vote(motion):
+        sitting.decide(ballot)
+    return sum(charge.earmark for charge in sitting.charges)
+
+
 def charge_for(claim: Claim, at: float) -> Charge:
     """Returns the claim's charge.
 

@@ -22,6 +22,7 @@ class Patrol(Value):
     stuck: str | None = None
     problem: str | None = None  # why the files or rows could not be read
     warnings: tuple[EarlyWarning, ...] | None = None  # None unless it was recorded
+    places: dict[str, str] | None = None  # where linked and outside files really lie
 
 
 class Survey(Value):

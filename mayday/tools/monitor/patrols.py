@@ -2,6 +2,7 @@
 
 import time
 
+from mayday.plain import one_line
 from mayday.rules.health import Health
 from mayday.tools.api.messages import Patrol, Survey
 from mayday.tools.monitor.settling import observe
@@ -34,7 +35,10 @@ def patrol(site: Site, pings: dict[str, float] | None = None) -> Patrol:
         monitor.healthy_at = health.at
         finders.learn(site)
     warnings = outlook.warnings(site) if recorded else None
-    return Patrol(health=health, recorded=recorded, stuck=history.stuck, problem=problem, warnings=warnings)
+    places = {one_line(name): one_line(real) for name, real in site.resources.files.tree.places.items()}
+    return Patrol(
+        health=health, recorded=recorded, stuck=history.stuck, problem=problem, warnings=warnings, places=places
+    )
 
 
 def _record(site: Site, health: Health, epoch: int) -> bool:

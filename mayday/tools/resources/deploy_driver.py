@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 
-from mayday.rules.approval.gate import Area, Gate, PartFacts, strictest
+from mayday.rules.approval.gate import Area, Gate, PartFacts, gate_for_area, policy_says, strictest
 from mayday.rules.approval.protection import protected_by
 from mayday.rules.deploys import migrations
 from mayday.rules.deploys.deploy import ChangedFile, Deploy
@@ -104,10 +104,11 @@ class DeployDriver(ValueDriver):
         touched: set[Area] = {area or "code" for area in areas.values()}
         if unwatched or not deploy.complete:
             what = unwatched[0] if unwatched else "an image" if deploy.kind == "image" else "files"
-            reason = f"it changes {what}, which `config` and `code` do not cover, and policy.rollback is"
-            gates.append(Gate(level=policy.rollback, reasons=(f"{reason} {policy.rollback}",)))
+            reason = f"it changes {what}, which `config` and `code` do not cover, and"
+            reason += f" {policy_says('rollback', policy.rollback)}"
+            gates.append(Gate(level=policy.rollback, reasons=(reason,)))
             touched.add("code")
-        gates += [Gate(level=policy.levels[a], reasons=(f"policy.{a} is {policy.levels[a]}",)) for a in sorted(touched)]
+        gates += [gate_for_area(area, policy.levels[area]) for area in sorted(touched)]
         return facts.model_copy(
             update={
                 "area": "config" if touched == {"config"} else "code",

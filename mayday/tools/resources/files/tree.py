@@ -22,7 +22,7 @@ from mayday.tools.snapshots.entry import Entry
 from mayday.tools.snapshots.tracker import Scan
 
 LARGEST_FILE = 4 << 20
-MOST_FILES = 50_000
+MOST_FILES, MOST_PLACES = 50_000, 50
 RACY_NS = 20_000_000  # a second write within one tick of the file system's clock would leave the same times
 
 
@@ -55,6 +55,8 @@ class Tree:
         self.context, self.blobs, self.vault = context, context.blobs, context.vault
         self.scope = Scope(context.service, context.ours)
         self.declared: set[str] = set()  # the files outside the root that `outside` names
+        self.places: dict[str, str] = {}  # the absolute path of each link that was followed, and of each outside file
+        self._followed: dict[str, str] = {}
         self._live: set[str] = set()  # the releases that the links in the root lead to
         self._unread: list[str] = []
         self.areas: dict[str, FileArea] = {}
@@ -100,7 +102,7 @@ class Tree:
     def scan(self) -> Scan:
         """Lists files by real path, so a file that several links reach appears once. Each link is an entry too."""
         areas: dict[str, FileArea] = {}
-        self._unread = []
+        self._unread, self._followed = [], {}
         self._follow_releases()
         self.declared = set(self._declared())
         areas |= dict.fromkeys(self.declared, "config")
@@ -119,6 +121,8 @@ class Tree:
         for gone in self._known.keys() - found.keys():
             del self._known[gone], self.changed_at[gone]
         self.vault.save()
+        followed = sorted(each for each in self._followed.items() if self._watchable.get(each[1], True))
+        self.places = {name: os.path.join(self.root, path) for name, path in followed[:MOST_PLACES]}
         unread = tuple(sorted(set(self._unread)))
         names = ", ".join(name or str(self.root) for name in unread[:3]) + (" and more" if unread[3:] else "")
         return Scan(found, unread, f"Mayday cannot read {names}" if unread else None, self.changed_at)
@@ -141,6 +145,7 @@ class Tree:
         for pattern in self.scope.outside:
             for found in itertools.islice(glob.iglob(pattern, recursive=True, include_hidden=True), MOST_FILES + 1):
                 if os.path.isfile(found) and (path := self._behind(found)):
+                    self._followed[found] = path
                     yield path
 
     def _behind(self, link: str) -> str | None:
@@ -192,6 +197,8 @@ class Tree:
                 path = self._behind(item.path)
                 if path and path.startswith("/") and deep:  # `**` would sweep up uploads and whole disks
                     continue
+                if path and is_folder == bool(rest):
+                    self._followed[folder + item.name] = path
             elif is_folder and item.name != pattern[0] and self._is_idle_release(folder + item.name):
                 continue
             if path and rest and is_folder:
