@@ -48,6 +48,19 @@ async def resume(room: Room, name: str) -> list[str]:
     return holders
 
 
+async def investigate(room: Room, name: str, by: str) -> str:
+    """Returns the service's open incident, which is new if it had none."""
+    await _require_service(room, name)
+    if incident := await answers.investigate(room.store, room.temporal, name, by):
+        return incident
+    raise HTTPException(409, f"no recent patrol has found {name} failing, so there is nothing to investigate")
+
+
+async def take(room: Room, incident: Incident, by: str) -> None:
+    if not await answers.take_over(room.store, room.temporal, incident.id, by):
+        raise HTTPException(409, "this incident is closed, so there is nothing to take over")
+
+
 async def decide(room: Room, incident: Incident, approval_id: str, approve: bool, by: str, reason: str) -> None:
     if await answers.decide(room.store, room.temporal, incident.id, approval_id, approve, by, reason):
         return
@@ -74,7 +87,7 @@ async def undo(room: Room, incident: Incident, by: str) -> tuple[str, ...] | Non
     if kept is None:
         raise HTTPException(409, "this incident kept no fix, so there is nothing to undo")
     if not kept.data.get("undoable"):
-        raise HTTPException(409, "this fix cannot be undone: it changed no file or row, and ran nothing with an undo")
+        raise HTTPException(409, "this fix cannot be undone: nothing that it did can be put back")
     if service is None or service.retired:
         raise HTTPException(409, f"no worker watches {incident.service} now; run `mayday undo {incident.id}` there")
     if not await asyncio.to_thread(undoing.request, room.store, incident.id, by):

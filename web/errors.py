@@ -1,5 +1,7 @@
 """A refusal, in the form that its asker reads: JSON, a line for htmx to show, or a page."""
 
+from urllib.parse import quote
+
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
@@ -22,7 +24,8 @@ def _refusal(request: Request, error: HTTPException) -> Response:
         if request.method == "GET":  # its target keeps what it shows
             headers |= {"HX-Retarget": "#toast", "HX-Reswap": "innerHTML", "HX-Reselect": ".answer"}
     elif error.status_code == 401:
-        name, context = "login.html", {"next": request.url.path}
+        asked = f"{quote(request.scope['path'])}?{request.scope['query_string'].decode(errors='replace')}"
+        name, context = "login.html", {"next": asked.removesuffix("?")}
     else:
         name = "error.html"
     return templates.TemplateResponse(request, name, context, error.status_code, headers)

@@ -12,6 +12,7 @@ from fastapi.sse import format_sse_event
 from markupsafe import Markup
 
 from mayday.store import pulse as pulses
+from mayday.store import sign_outs
 from mayday.store.pulse import Pulse
 from web.context import Room
 
@@ -63,6 +64,8 @@ class Hub:
     def __init__(self, room: Room) -> None:
         self._room = room
         self._watched: dict[View, _Watched] = {}
+        self._sessions: list[str] = []  # one for each stream
+        self._signed_out: set[str] = set()
         self._poller: asyncio.Task[None] | None = None
         self._closed = False
 
@@ -71,8 +74,12 @@ class Hub:
         for watched in self._watched.values():
             watched.wake()
 
-    async def stream(self, view: View, lines_seen: int = 0) -> AsyncIterator[bytes]:
-        """Every region first, and then what changes. A slow reader skips pictures, so nothing queues up for it."""
+    async def stream(self, view: View, lines_seen: int = 0, session: str = "") -> AsyncIterator[bytes]:
+        """Sends every region, and then what changes, until the session is signed out.
+
+        A slow reader skips pictures, so nothing queues up for it.
+        """
+        self._sessions.append(session)
         watched = self._watched.setdefault(view, _Watched())
         watched.streams += 1
         if self._poller is None or self._poller.done():
@@ -80,7 +87,7 @@ class Hub:
         sent: dict[str, Markup] = {}
         beat_at = 0.0
         try:
-            while not self._closed:
+            while not self._closed and session not in self._signed_out:
                 changed, picture = watched.changed, watched.picture
                 if picture:
                     news = [
@@ -99,6 +106,7 @@ class Hub:
                 with contextlib.suppress(TimeoutError):
                     await asyncio.wait_for(changed.wait(), BEAT_SECONDS)
         finally:
+            self._sessions.remove(session)
             watched.streams -= 1
             if not watched.streams:
                 del self._watched[view]
@@ -110,18 +118,19 @@ class Hub:
             redrawn: list[_Watched] = []
             cost = 0.0
             try:
-                redrawn, cost = await asyncio.to_thread(self._refresh, watching)
+                redrawn, cost = await asyncio.to_thread(self._refresh, watching, set(self._sessions))
                 failing = False
             except Exception as error:  # the streams outlive a store that is down, and say so by their silence
                 if not failing:
                     log.warning("live pages cannot read the store: %s", str(error).partition("\n")[0])
                 failing = True
-            for watched in redrawn:
+            for watched in watching.values() if self._signed_out else redrawn:
                 watched.wake()
             await asyncio.sleep(max(POLL_SECONDS, cost / MOST_BUSY))
 
-    def _refresh(self, watching: dict[View, _Watched]) -> tuple[list[_Watched], float]:
+    def _refresh(self, watching: dict[View, _Watched], sessions: set[str]) -> tuple[list[_Watched], float]:
         began, redrawn, settings = time.thread_time(), [], self._room.config.current
+        self._signed_out = sign_outs.among(self._room.store, sessions)
         pulse = pulses.take(self._room.store, {view.incident_id for view in watching if view.incident_id})
         for view, watched in watching.items():
             version = (view.version(pulse), self._room.config.error, settings)

@@ -1,11 +1,13 @@
 """The templates, and the filters that they use. Everything is escaped."""
 
 import json
+import math
 import re
+from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 from fastapi import Request
 from fastapi.templating import Jinja2Templates
@@ -14,7 +16,9 @@ from jinja2 import ChainableUndefined, Environment, FileSystemLoader
 from markupsafe import Markup, escape
 
 from mayday.rules.delivery.drift import Drift
-from mayday.store.views import drift_view, iso
+from mayday.rules.host.wording import size
+from mayday.store.tables import now
+from mayday.store.views import iso
 from web import session
 from web.views import diffs
 
@@ -42,6 +46,11 @@ def prose(text: str) -> Markup:
     return Markup().join(
         Markup("<code>{}</code>").format(piece) if place % 2 else escape(piece) for place, piece in enumerate(pieces)
     )
+
+
+def keys(text: str) -> str:
+    """Sets the keys of mayday.toml as code, and drops those that only repeat what the words say."""
+    return re.sub(r"(?<![`\w])(?:policy|contract)\.[a-z_]+", r"`\g<0>`", re.sub(r" \(policy\.[a-z]+\)", "", text))
 
 
 def sentence(text: str) -> str:
@@ -89,14 +98,17 @@ environment.filters |= {
     "diff_files": diffs.parse,
     "duration": duration,
     "iso": iso,
-    "keys": lambda text: re.sub(r"(?<![`\w])(?:policy|contract)\.[a-z_]+", r"`\g<0>`", text),
+    "keys": keys,
     "moment": moment,
     "percent": lambda share: f"{share or 0:.0%}",
     "pretty": lambda value: json.dumps(value, indent=2, ensure_ascii=False),
-    "drift": lambda stored: drift_view(Drift.model_validate(stored)),
+    "drift": Drift.model_validate,
     "prose": prose,
+    "query": lambda view, **changed: urlencode({k: v for k, v in (asdict(view) | changed).items() if v}),
     "segment": lambda text: quote(str(text), safe="", errors="replace"),
     "sentence": sentence,
+    "size": size,
+    "time_left": lambda at: max(0, math.ceil((at - now()).total_seconds())),
     "stopwatch": stopwatch,
 }
 templates = Jinja2Templates(env=environment, context_processors=[_per_request])

@@ -2,16 +2,15 @@
 
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, HTTPException, Query, Response
+from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from pydantic import BaseModel, Field
 
-from activities.signals import incident_workflow
 from mayday.config.fields import Period
 from mayday.store import services, views
-from mayday.store.incident import incidents
-from temporal_client.connection import workflow_link
 from web import actions
 from web.context import FoundIncident, InRoom, require_token
+from web.views.incident import temporal_link
+from web.views.lists import IncidentList
 
 router = APIRouter(prefix="/api", dependencies=[Depends(require_token)])
 
@@ -35,7 +34,8 @@ class Pause(Signed):
 
 @router.get("/services")
 def list_services(room: InRoom) -> dict[str, Any]:
-    return {"services": [views.service_view(service) for service in services.listed(room.store)]}
+    rows = services.listed(room.store)
+    return {"services": [views.service_view(row) | {"unattended": views.unattended(room.store, row)} for row in rows]}
 
 
 @router.post("/services/{name}/pause", status_code=202)
@@ -50,6 +50,11 @@ async def resume(name: str, room: InRoom) -> dict[str, Any]:
     return {"paused": bool(await actions.resume(room, name))}
 
 
+@router.post("/services/{name}/investigate", status_code=202)
+async def investigate(name: str, room: InRoom, body: Signed | None = None) -> dict[str, Any]:
+    return {"incident": await actions.investigate(room, name, (body or Signed.model_validate({})).by)}
+
+
 @router.post("/services/{name}/retire", status_code=202)
 def retire(name: str, room: InRoom) -> dict[str, bool]:
     """For a machine that is gone for good, which would otherwise keep /healthz failing."""
@@ -62,21 +67,15 @@ def retire(name: str, room: InRoom) -> dict[str, bool]:
 
 @router.get("/incidents")
 def list_incidents(
-    room: InRoom,
-    limit: Annotated[int, Query(ge=1, le=200)] = 50,
-    before: Annotated[str | None, Query(pattern=r"^[\w.-]*$")] = None,
-    service: Annotated[str | None, Query(pattern=r"^[\w.-]*$")] = None,
+    room: InRoom, asked: Annotated[IncidentList, Depends()], limit: Annotated[int, Query(ge=1, le=200)] = 50
 ) -> dict[str, Any]:
-    rows = incidents.page(room.store, limit + 1, before, service)
-    return {
-        "incidents": views.incident_views(room.store, rows[:limit]),
-        "next": rows[limit - 1].id if rows[limit:] else None,
-    }
+    page = asked.page(room, limit)
+    return {"incidents": views.incident_views(room.store, page.found), "next": page.next}
 
 
 @router.get("/incidents/{incident_id}")
-def show_incident(incident: FoundIncident, room: InRoom) -> dict[str, Any]:
-    link = workflow_link(room.state, incident_workflow(incident.id))
+def show_incident(request: Request, incident: FoundIncident, room: InRoom) -> dict[str, Any]:
+    link = temporal_link(room, incident, str(request.url))
     return views.incident_with_events(room.store, incident) | {"temporal_url": link}
 
 
@@ -109,6 +108,12 @@ async def reinvestigate(incident: FoundIncident, room: InRoom, body: Answer | No
 @router.post("/incidents/{incident_id}/dismiss", status_code=202)
 async def dismiss(incident: FoundIncident, room: InRoom, body: Answer | None = None) -> dict[str, Any]:
     return await _answer(incident, room, body, "dismiss")
+
+
+@router.post("/incidents/{incident_id}/take", status_code=202)
+async def take(incident: FoundIncident, room: InRoom, body: Signed | None = None) -> dict[str, Any]:
+    await actions.take(room, incident, by := (body or Signed.model_validate({})).by)
+    return {"taken_by": by}
 
 
 @router.post("/incidents/{incident_id}/undo")

@@ -1,12 +1,16 @@
 """The page's buttons. Each answers with one line, and the stream shows what follows."""
 
+import asyncio
 from typing import Annotated, Any
+from urllib.parse import quote
 
-from fastapi import APIRouter, Depends, Form, Request
+from fastapi import APIRouter, Depends, Form, Request, Response
 from pydantic import BaseModel, Field
 
+from mayday.store import services
+from mayday.store.tables import Incident
 from web import actions
-from web.context import FoundIncident, InRoom
+from web.context import FoundIncident, InRoom, Room
 from web.routes import demo
 from web.session import require_session
 from web.templating import jinja
@@ -30,25 +34,31 @@ async def _signed(request: Request, fields: Annotated[Fields, Form()]) -> Fields
 Signed = Annotated[Fields, Depends(_signed)]
 
 
+async def _when(room: Room, incident: Incident) -> str:
+    """The end of a sentence that says what Mayday does next."""
+    service = await asyncio.to_thread(services.get, room.store, incident.service)
+    return f" when {service.name} is resumed; until then it changes nothing" if service and service.paused else ""
+
+
 @router.post("/incidents/{incident_id}/approve")
 @one_line
 async def approve(incident: FoundIncident, room: InRoom, form: Signed) -> dict[str, Any]:
     await actions.decide(room, incident, form.approval, True, form.by, form.remark)
-    return {"text": "Approved. Mayday applies the fix, and takes it back if it does not hold."}
+    return {"text": f"Approved. Mayday applies the fix{await _when(room, incident)}."}
 
 
 @router.post("/incidents/{incident_id}/reject")
 @one_line
 async def reject(incident: FoundIncident, room: InRoom, form: Signed) -> dict[str, Any]:
     await actions.decide(room, incident, form.approval, False, form.by, form.remark)
-    return {"text": "Rejected. Mayday looks for another fix."}
+    return {"text": f"Rejected. Mayday looks for another fix{await _when(room, incident)}."}
 
 
 @router.post("/incidents/{incident_id}/reinvestigate")
 @one_line
 async def reinvestigate(incident: FoundIncident, room: InRoom, form: Signed) -> dict[str, Any]:
     await actions.answer(room, incident, "reinvestigate", form.by, form.remark)
-    return {"text": "Mayday investigates again, with a new budget."}
+    return {"text": f"Mayday investigates again, with a new budget{await _when(room, incident)}."}
 
 
 @router.post("/incidents/{incident_id}/dismiss")
@@ -56,6 +66,13 @@ async def reinvestigate(incident: FoundIncident, room: InRoom, form: Signed) -> 
 async def dismiss(incident: FoundIncident, room: InRoom, form: Signed) -> dict[str, Any]:
     await actions.answer(room, incident, "dismiss", form.by, form.remark)
     return {"text": "Mayday closes the incident."}
+
+
+@router.post("/incidents/{incident_id}/take")
+@one_line
+async def take(incident: FoundIncident, room: InRoom, form: Signed) -> dict[str, Any]:
+    await actions.take(room, incident, form.by)
+    return {"text": "You have it. The page says when Mayday has stopped."}
 
 
 @router.post("/incidents/{incident_id}/undo")
@@ -80,6 +97,11 @@ async def resume(name: str, room: InRoom) -> dict[str, Any]:
     if holders := await actions.resume(room, name):
         return {"text": f"{name} stays paused until this ends: {', '.join(holders)}."}
     return {"text": f"Mayday may heal {name} again."}
+
+
+@router.post("/services/{name}/investigate")
+async def investigate(name: str, room: InRoom, form: Signed) -> Response:
+    return Response(headers={"HX-Redirect": quote(f"/incidents/{await actions.investigate(room, name, form.by)}")})
 
 
 @router.post("/demo/faults/{name}")

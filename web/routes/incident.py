@@ -4,11 +4,9 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, HTTPException, Path, Query, Request, Response
 
-from activities.signals import incident_workflow
 from mayday.explanation import HINT_ON_RECORD
 from mayday.models.chain import chains
 from mayday.store import lookups, pulse, services
-from temporal_client.connection import workflow_link
 from web import actions
 from web.context import FoundIncident, InRoom
 from web.guard import POLICY, policy_framing
@@ -16,7 +14,7 @@ from web.routes.history import history
 from web.routes.postmortem import postmortem
 from web.session import is_https, require_session
 from web.templating import jinja
-from web.views.incident import picture, read_story, window
+from web.views.incident import picture, read_story, temporal_link, window
 
 router = APIRouter(prefix="/incidents/{incident_id}", dependencies=[Depends(require_session)])
 
@@ -44,7 +42,8 @@ def incident_page(
         "step": step and len(story.events),
         "window": shown,
         "hint_warning": "" if chains(room.config.current) else HINT_ON_RECORD,
-        "temporal_url": workflow_link(room.state, incident_workflow(incident.id)),
+        "temporal_url": temporal_link(room, incident, str(page)),
+        "has_temporal_ui": bool(room.state.temporal_ui),
     }
 
 

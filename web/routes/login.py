@@ -3,7 +3,7 @@
 import re
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Form, Request, Response
+from fastapi import APIRouter, Form, Request, Response
 from fastapi.responses import RedirectResponse
 
 from web import session
@@ -11,10 +11,11 @@ from web.context import InRoom, Room
 from web.templating import templates
 
 router = APIRouter()
+ON_THIS_SITE = re.compile(r"(/[\w.%-]+)+(\?[^\x00-\x1f]*)?")
 
 
 def _sign_in(request: Request, room: Room, token: str | None, destination: str) -> Response:
-    destination = destination if re.fullmatch(r"(/[\w.-]+)+", destination) else "/"  # never another site
+    destination = destination if ON_THIS_SITE.fullmatch(destination) else "/"
     if token is None or not room.admits(token.strip()):
         context = {"next": destination, "wrong": token is not None}
         return templates.TemplateResponse(request, "login.html", context, 200 if token is None else 401)
@@ -35,8 +36,8 @@ def by_form(
     return _sign_in(request, room, token, next)
 
 
-@router.post("/logout", dependencies=[Depends(session.require_session)])
-def sign_out(room: InRoom) -> Response:
+@router.post("/logout")
+def sign_out(signed_in: session.InSession, room: InRoom) -> Response:
     response = Response(headers={"HX-Redirect": "/login"})
-    session.sign_out(response, room)
+    session.sign_out(signed_in, response, room)
     return response

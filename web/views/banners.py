@@ -14,7 +14,10 @@ from web.templating import regions
 
 
 def needs_a_person(incident: Incident) -> bool:
-    return incident.status == "awaiting_approval" or (incident.status in ANSWERABLE and not incident.answer)
+    if incident.status == "inconclusive" and (incident.taken_by or incident.closing_at):
+        return False
+    asks = incident.status == "awaiting_approval" or (incident.status in ANSWERABLE and not incident.answer)
+    return asks or bool(incident.trouble)
 
 
 def version(pulse: Pulse) -> Hashable:
@@ -23,13 +26,16 @@ def version(pulse: Pulse) -> Hashable:
         (row.name, row.state, row.late, row.paused, row.problem, *(c["symptom"] for c in row.health.get("checks", [])))
         for row in pulse.services
     )
-    return services, tuple((incident.id, incident.status, incident.answer) for incident in pulse.open)
+    incidents = tuple((it.id, it.status, it.answer, it.taken_by, it.closing_at, it.trouble) for it in pulse.open)
+    return services, incidents, frozenset(pulse.failing)
 
 
 def draw(room: Room, pulse: Pulse, showing: str | None = None) -> dict[str, Markup]:
     """`showing` is the incident whose page this is, and which needs no link to itself."""
     return regions(
-        "banners",
+        *("banners", "notices"),
+        paused=pulse.paused,
+        held_back=[service.name for service in pulse.unattended if service.paused],
         open=pulse.open,
         waiting=[incident for incident in pulse.open if needs_a_person(incident)],
         showing=showing,

@@ -1,6 +1,7 @@
 """The Parliament's conflict graph: services on a ring, and an arrow from each one that waited to its rival."""
 
 import math
+import textwrap
 from collections import Counter
 from dataclasses import dataclass
 
@@ -8,6 +9,7 @@ from mayday.store.parliament.rulings import LedgerRow
 
 RING = 120
 NODE = 15  # the room that an arrow leaves around a service
+LABEL_CHARS = 12  # in a line; a longer name is wrapped, because two names that were cut could look alike
 BENDS = {"slot": 0.12, "restarts": 0.22, "dependency": 0.32}  # so that arrows between one pair lie apart
 
 
@@ -24,6 +26,10 @@ class Edge:
 class Graph:
     nodes: dict[str, complex]
     edges: list[Edge]  # the most frequent first
+
+    @property
+    def labels(self) -> dict[str, list[str]]:
+        return {name: textwrap.wrap(name, LABEL_CHARS) for name in self.nodes}
 
 
 def _arc(start: complex, end: complex, bend: float) -> str:

@@ -8,6 +8,10 @@ from mayday.tools.resources import kinds
 
 _HUNK = re.compile(r"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@")
 _KINDS = {"+": "added", "-": "removed", " ": "same"}
+_REMEDY = "remedy: "
+_UNDOABLE = {"Mayday can undo this.": True, "This cannot be undone.": False}
+_OTHERS = "Its other files"
+_UNWATCHED = re.compile(r"The service will run |\d+ more files differ")  # a rollback lists these after its diffs
 
 
 @dataclass
@@ -22,10 +26,16 @@ class Row:
 class File:
     name: str
     rows: list[Row] = field(default_factory=list)
+    is_remedy: bool = False  # its name is then its title, and its rows are what it touches
+    undoable: bool | None = None  # only a remedy says
 
     @property
     def label(self) -> str:
-        return kinds.label(self.name)
+        return self.name if self.is_remedy else kinds.label(self.name)
+
+    @property
+    def is_outside(self) -> bool:
+        return self.name.startswith("/")
 
     def count(self, kind: str) -> int:
         return sum(row.kind == kind for row in self.rows)
@@ -69,6 +79,12 @@ def parse(diff: str) -> list[File]:
         elif files and (hunk := _HUNK.match(line)):
             old, old_left, new, new_left = (int(number or 1) for number in hunk.groups())
             files[-1].rows.append(Row("gap", line))
+        elif line.startswith(_REMEDY):
+            files.append(File(line.removeprefix(_REMEDY), is_remedy=True))
+        elif files and files[-1].is_remedy and line.startswith("  "):
+            _add_to_remedy(files[-1], line[2:])
+        elif files and _UNWATCHED.match(line) and files[-1].name != _OTHERS:
+            files.append(File(_OTHERS, [Row("remark", line)]))
         elif line.startswith("action "):
             name, _, command = line.partition(": ")
             files.append(File(name, [Row("remark", command)]))
@@ -78,6 +94,15 @@ def parse(diff: str) -> list[File]:
     for file in files:
         _mark_changes(file.rows)
     return files
+
+
+def _add_to_remedy(remedy: File, line: str) -> None:
+    if line in _UNDOABLE:
+        remedy.undoable = _UNDOABLE[line]
+    elif line.startswith(("-", "+")) and not line.startswith(("--- /", "+++ /")):
+        remedy.rows.append(Row(_KINDS[line[0]], line[1:].removeprefix(" ")))
+    else:
+        remedy.rows.append(Row("remark", line))
 
 
 def _common(old: list[str], new: list[str]) -> list[str]:

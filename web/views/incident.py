@@ -5,13 +5,15 @@ from dataclasses import dataclass
 
 from markupsafe import Markup
 
+from activities.signals import incident_workflow
 from mayday.explanation import explain
 from mayday.models.chain import chains
-from mayday.store import lookups, services
+from mayday.store import lookups, services, views
 from mayday.store.incident import incidents
 from mayday.store.incident.diagnoses import harm_of
 from mayday.store.pulse import Pulse
 from mayday.store.tables import Incident, Service
+from temporal_client.connection import workflow_link
 from web.context import Room
 from web.guard import host_of, is_loopback, policy_framing
 from web.live import Picture
@@ -19,7 +21,7 @@ from web.templating import environment, regions
 from web.views import banners
 from web.views.story import Story
 
-REGIONS = ("lead", "outcome", "stations", "debate", "trials", "checks", "budget")
+REGIONS = ("lead", "outcome", "stations", "debate", "trials", "checks", "cost", "budget")
 
 
 def read_story(room: Room, incident_id: str, step: int | None = None) -> Story:
@@ -42,6 +44,10 @@ def picture(room: Room, pulse: Pulse, incident: Incident, story: Story, stepping
         service=services.get(room.store, incident.service),
         stepping=stepping,
         told=explain(diagnosis, story.status),
+        findings=diagnosis.get("findings", ()) if diagnosis else (),
+        is_failing=incident.service in pulse.failing,
+        why=next((views.unattended(room.store, row) for row in pulse.unattended if row.name == incident.service), None),
+        successor=next((each for each in pulse.open if each.service == incident.service), None),
         harm=harm_of(story.events),
         model=bool(chains(room.config.current)),
     )
@@ -55,12 +61,23 @@ class IncidentView:
     incident_id: str
 
     def version(self, pulse: Pulse) -> Hashable:
-        return pulse.progress.get(self.incident_id), banners.version(pulse)
+        diagnosis = [each.diagnosis for each in pulse.open if each.id == self.incident_id]  # its counts are no event
+        return pulse.progress.get(self.incident_id), banners.version(pulse), str(diagnosis)
 
     def draw(self, room: Room, pulse: Pulse) -> Picture:
         incident = incidents.get(room.store, self.incident_id)
         assert incident
         return picture(room, pulse, incident, read_story(room, incident.id))
+
+
+def _is_out_of_reach(url: str, page_url: str) -> bool:
+    """A loopback address would lead a browser on another machine to that machine itself."""
+    return is_loopback(host_of(url)) and not is_loopback(host_of(page_url))
+
+
+def temporal_link(room: Room, incident: Incident, page_url: str) -> str | None:
+    link = workflow_link(room.state, incident_workflow(incident.id))
+    return None if link and _is_out_of_reach(link, page_url) else link
 
 
 @dataclass(frozen=True)
@@ -86,7 +103,7 @@ def window(room: Room, service: Service, story: Story, page_url: str) -> Window 
     url = framable[0] if framable else service.about.get("url")
     if not url:
         return None
-    if is_loopback(host_of(url)) and not is_loopback(host_of(page_url)):
+    if _is_out_of_reach(url, page_url):
         return Window(url, "Its address works only on its own machine.")
     if page_url.startswith("https:") and url.startswith("http:"):
         return Window(url, "A page served over HTTPS cannot frame it.")

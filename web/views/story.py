@@ -4,7 +4,9 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
+from mayday.rules.fixes.harm import Harm
 from mayday.rules.status import ANSWERABLE, CLOSED
+from mayday.store.incident.diagnoses import harm_of
 from mayday.store.tables import Call, Event
 
 _STATUS_AFTER = {
@@ -19,7 +21,7 @@ _TRIAL_STEPS = {"applied", "checked", "reverted", "control", "verdict"}
 _COMMIT_STEPS = {"committed", "kept", "rolled_back"}
 _SPOKEN = {"attack", "held", "judge", "objection", "rebuttal", "review", "retrospective", "argument"}
 _ASIDES = {"notice", "reminder", "argument", "alert", "drill", "trust"}  # they say nothing of what Mayday is doing
-_ASIDES |= {"drift", "culprit", "pushed", "pull_request", "undelivered"}
+_ASIDES |= {"drift", "culprit", "pushed", "pull_request", "undelivered", "requested", "taken_over", "trouble"}
 
 
 @dataclass
@@ -61,6 +63,10 @@ class Trial:
             if step in self.steps:
                 return outcome
         return str(self.steps["verdict"].data.get("verdict")) if "verdict" in self.steps else "running"
+
+    @property
+    def harm(self) -> Harm:
+        return harm_of(self.steps.values()) if not self.first.data.get("shadow") else Harm()
 
     @property
     def looks(self) -> dict[str, dict[str, Any]]:
@@ -107,6 +113,14 @@ class Story:
     @property
     def approval(self) -> Event | None:
         return self.latest.get("approval_requested") if self.status == "awaiting_approval" else None
+
+    @property
+    def decisions(self) -> list[Event]:
+        return [event for event in self.events if event.kind in ("approved", "rejected", "withdrawn")]
+
+    @property
+    def has_unused_approval(self) -> bool:
+        return all(self.is_after("approved", kind) for kind in ("applied", "withdrawn", "brief", "taken_over"))
 
     @property
     def answerable(self) -> bool:
@@ -169,6 +183,8 @@ class Story:
         self.latest[kind] = event
         if not self.closed:
             self.status = _STATUS_AFTER.get(kind, self.status)
+        if kind == "taken_over" and self.status == "awaiting_approval":
+            self.status = "investigating"
         if kind not in _ASIDES:
             self.doing = event
         on_a_copy = kind in ("checked", "control") and self.trials and self.trials[-1].first.data.get("shadow")

@@ -16,9 +16,14 @@ OFFLINE = [
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
+    "--no-proxy-server",
+    "--host-resolver-rules=MAP mayday.test 127.0.0.1",  # a public name for the test's own server
 ]
 DESKTOP = {"viewport": {"width": 1280, "height": 900}}
 PHONE = {"viewport": {"width": 390, "height": 844}, "is_mobile": True, "has_touch": True, "color_scheme": "dark"}
+STICKING_OUT = """(all, width) => all
+    .filter(each => each.getBoundingClientRect().left + each.scrollWidth > width)
+    .map(each => each.outerHTML.slice(0, 120))"""
 
 expect.set_options(timeout=PATIENCE * 1000)
 
@@ -93,8 +98,14 @@ class Visitor:
             if violation["impact"] in ("serious", "critical")
         ]
         assert serious == []
-        assert self.page.evaluate("document.documentElement.scrollWidth") <= self.page.viewport_size["width"]
+        self.fits()
         assert self.complaints == []
+
+    def fits(self):
+        """Neither the page nor its dialog scrolls sideways."""
+        width, boxes = self.page.viewport_size["width"], self.page.locator("html, dialog[open], dialog[open] .scroll")
+        if max(boxes.evaluate_all("all => all.map(each => each.scrollWidth)")) > width:
+            raise AssertionError((self.page.url, self.page.locator("body *").evaluate_all(STICKING_OUT, width)[-5:]))
 
     def close(self):
         self.context.close()

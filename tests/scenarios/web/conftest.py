@@ -3,7 +3,7 @@ import socket
 import pytest
 from playwright.sync_api import sync_playwright
 
-from tests.scenarios.web.browsing import CHROMIUM, DESKTOP, OFFLINE, Visitor
+from tests.scenarios.web.browsing import CHROMIUM, DESKTOP, OFFLINE, PHONE, Visitor
 from tests.scenarios.web.serving import Client, Served
 from tests.support.shop import write_toml
 
@@ -43,3 +43,8 @@ def browser():
 @pytest.fixture
 def visit(browser, closing):
     return lambda mayday, screen=DESKTOP, **options: closing(Visitor(browser, mayday, screen, **options))
+
+
+@pytest.fixture(params=[DESKTOP, PHONE], ids=["desktop", "phone"])
+def screen(request):
+    return request.param

@@ -7,6 +7,7 @@ import httpx2
 import pytest
 
 from mayday.store.holds import Hold
+from tests.scenarios.web.serving import health
 from tests.support import processes
 from tests.support.api import events
 from tests.support.shop import SECRET
@@ -50,6 +51,21 @@ def test_only_an_incident_that_waits_for_an_answer_takes_one(room):
     assert [room.post(f"{path}/{verb}").status_code for verb in ("dismiss", "reinvestigate", "undo")] == [409] * 3
     room.note(incident, "inconclusive", status="inconclusive")
     assert [room.post(f"{path}/{verb}").status_code for verb in ("reinvestigate", "dismiss")] == [202, 409]
+
+
+def test_a_failing_service_says_why_it_has_no_incident_and_one_is_asked_for_and_taken_over(room):
+    assert room.post("/api/services/shop/investigate").status_code == 409
+    room.post("/api/services/shop/pause")
+    room.patrol(health(False))
+    assert room.services()["shop"]["unattended"]["reason"] == "paused"
+    first, again = (room.post("/api/services/shop/investigate").json()["incident"] for _ in range(2))
+    assert first == again and room.services()["shop"]["unattended"] is None
+
+    room.ask(first)
+    assert room.post(f"/api/incidents/{first}/take", by="on-call").status_code == 202
+    assert (room.incident()["taken_by"], room.incident()["approval"]) == ("on-call", None)
+    room.note(first, "recovered", status="recovered")
+    assert room.post(f"/api/incidents/{first}/take").status_code == 409
 
 
 def test_pages_of_incidents_hold_each_once_newest_first(room):
@@ -143,4 +159,5 @@ def test_an_undo_from_the_terminal_is_on_the_record(shop, run_mayday, tmp_path):
     mayday.post("/api/services/shop/pause")
     done = processes.mayday("undo", incident["id"], "--config", tmp_path / "mayday.toml", "--state", tmp_path / "state")
     assert done.returncode == 0, done.stderr
-    assert [event["data"]["stuck"] for event in events(mayday.incident(), "undone")] == [None]
+    [undone] = events(mayday.incident(), "undone")
+    assert (undone["data"]["stuck"], undone["data"]["put_back"]) == (None, ["conf/app.conf"])

@@ -41,21 +41,25 @@ def test_the_page_says_that_it_is_disconnected_and_resumes_with_no_gap_or_repeat
 
 
 @pytest.mark.slow
-def test_a_stale_click_decides_nothing_and_says_who_was_first(room, visit):
+def test_an_approval_that_another_decided_takes_no_press_and_says_who_was_first(room, visit, screen):
     room.ask(incident := room.open())
-    visitor = visit(room)
+    visitor, cut_off = visit(room, screen), visit(room, screen)
     visitor.go(f"/incidents/{incident}")
+    cut_off.page.route("**/live/**", lambda route: route.abort())
+    cut_off.page.goto(f"/incidents/{incident}")
     approvals.decide(room.store, incident, "first", False, "the day shift")
     room.ask(incident, "second", fix="another fix")
-    visitor.sees("#stale", "decided or withdrawn")
-    visitor.use(visitor.button("Approve"))
-    visitor.sees("#approval .reply", "the day shift already rejected it")
+    visitor.sees("#stale", "the day shift rejected the fix.")
+    for name in ("Approve", "Reject"):
+        expect(visitor.button(name)).to_be_disabled()
+    cut_off.use(cut_off.button("Approve"))
+    cut_off.sees("#approval .reply", "the day shift already rejected it")
     assert room.incident()["approval"]["id"] == "second"
 
-    visitor.forgive("409")
     visitor.audit()
     visitor.page.keyboard.press("Escape")
     visitor.sees("#approval[open] h2", "Another fix")
+    expect(visitor.button("Approve")).to_be_enabled()
 
 
 @pytest.mark.slow

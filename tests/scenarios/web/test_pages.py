@@ -16,11 +16,11 @@ from mayday.rules.text.unified import unified
 from mayday.store import lookups
 from mayday.store.parliament import rulings
 from mayday.store.tables import Call, CaseFile, Incident, Ruling, now
-from tests.scenarios.web.serving import Client, health
+from tests.scenarios.web.serving import DIFF, Client, health
 from web.views import diffs
 
 MARKUP = '<img src=x onerror="alert(1)"></hx-partial>`<u>`'
-SEARCHES = ("/cases", "/cases?q=absent", "/parliament")
+SEARCHES = ("/cases", "/cases?q=absent", "/parliament", "/incidents?q=absent", "/incidents?status=open")
 
 
 def text_of(response):
@@ -100,6 +100,7 @@ def test_a_step_shows_nothing_that_came_later_and_offers_no_decision(room, clien
 def test_lists_are_paged_and_a_search_reaches_the_oldest_case(room, client, monkeypatch):
     fill(room.store, 60, lambda number: "The pool is 100% Drained." if number in (0, 59) else "An edit broke it.")
     monkeypatch.setattr(lookups, "SEARCHED_CASES", 20)
+    monkeypatch.setattr(lookups, "SEARCHED_INCIDENTS", 20)
 
     def follow(path):
         page = client.get(path).text
@@ -107,6 +108,7 @@ def test_lists_are_paged_and_a_search_reaches_the_oldest_case(room, client, monk
         return re.findall(r'href="/incidents/shop-(\d+)"', page) + (follow(html.unescape(older[1])) if older else [])
 
     assert follow("/incidents") == follow("/cases") == [str(number) for number in reversed(range(60))]
+    assert follow("/incidents?q=drained+shop") == ["59", "0"]
     assert follow("/cases?q=drained+shop") == follow("/cases?q=%25") == ["59", "0"]
     assert follow("/cases?q=_") == follow("/cases?q=pool+edit%00") == []
 
@@ -137,7 +139,7 @@ def test_no_page_reads_more_of_the_store_as_incidents_pile_up(serve_page, closin
             event.remove(pool, "checkout", counted)
     grown = {path: (steps[path, 2000], steps[path, 10_000]) for path, _ in filter(None, steps)}
     assert {path: pair for path, pair in grown.items() if pair[1] > 1.2 * pair[0] + 5} == {}
-    assert len(grown) == 7
+    assert len(grown) == 9
 
 
 def test_the_parliaments_page_shows_who_waited_for_whom(room, client):
@@ -246,3 +248,13 @@ def test_a_diff_names_each_kind_of_change_and_hides_no_character():
     assert (mode.name, made.name, row.name, action.name) == ("a b", "new", "row:size", "action restart")
     assert made.rows[-1].text == "is <U+202E>admin"
     assert [each.text[slice(*each.changed)] for each in row.rows[1:]] == ["ten", "10"]
+
+
+def test_a_remedy_and_the_unwatched_files_of_a_rollback_stand_apart_from_the_diff():
+    _, others, remedy, action = diffs.parse(
+        f"{DIFF}The service will run without 'logo.svg'.\n"
+        "remedy: make logs/\n  + logs/ (755)\n  action x: y\n  Mayday can undo this.\naction restart: ./ctl\n"
+    )
+    assert [row.text for row in others.rows] == ["The service will run without 'logo.svg'."]
+    assert (remedy.label, remedy.undoable, action.undoable) == ("make logs/", True, None)
+    assert [(row.kind, row.text) for row in remedy.rows] == [("added", "logs/ (755)"), ("remark", "action x: y")]

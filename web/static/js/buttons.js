@@ -3,6 +3,8 @@ import { recall, remember } from "./memory.js";
 
 const TOAST = 8000;
 const toast = document.getElementById("toast");
+const AFTERGLOW = 1000; // a button that has done its work is about to go, and takes no press meanwhile
+const doneAt = new WeakMap();
 let fading;
 
 export function fillNames() {
@@ -19,6 +21,15 @@ document.addEventListener("input", ({ target }) => target.name === "by" && remem
 // Enter in a text field must not choose between Approve and Reject.
 document.addEventListener("submit", (event) => "noSubmit" in event.target.dataset && event.preventDefault());
 
+// A double tap is one press. Its second half may land on another button, of a dialog that the first half opened.
+function dropRepeat(event) {
+  const button = event.target.closest("[hx-post]");
+  if (!button) return;
+  const busy = button.matches(".htmx-request") || button.closest("dialog, form")?.querySelector(".htmx-request");
+  if (event.detail > 1 || busy || Date.now() - doneAt.get(button) < AFTERGLOW) event.stopPropagation();
+}
+document.addEventListener("click", dropRepeat, true);
+
 document.addEventListener("htmx:config:request", ({ detail: { ctx } }) => {
   if (ctx.request.method === "POST" && !ctx.request.body.has("by")) ctx.request.body.set("by", recall("name") ?? "");
 });
@@ -26,6 +37,7 @@ document.addEventListener("htmx:config:request", ({ detail: { ctx } }) => {
 document.addEventListener("htmx:after:swap", ({ detail: { ctx } }) => {
   if (ctx?.target === toast) fadeLater();
   if (!ctx?.target?.matches?.(".reply") || ctx.response.status >= 300) return;
+  doneAt.set(ctx.sourceElement, Date.now());
   toast.replaceChildren(...ctx.target.children);
   fadeLater();
   ctx.target.closest("dialog")?.close();

@@ -9,13 +9,19 @@ function stopwatch(milliseconds) {
   return minutes < 60 ? `${minutes}:${two(seconds)}` : `${Math.floor(minutes / 60)}:${two(minutes)}:${two(seconds)}`;
 }
 
+function textOf(time) {
+  const at = new Date(time.dateTime);
+  if ("running" in time.dataset) return stopwatch(Date.now() + skew - at);
+  if ("countdown" in time.dataset) return `${Math.max(0, Math.ceil((at - Date.now() - skew) / 1000))} s`;
+  return local.format(at);
+}
+
 export function showTimes(selector = "time") {
   for (const time of document.querySelectorAll(selector)) {
-    const at = new Date(time.dateTime);
-    const text = "running" in time.dataset ? stopwatch(Date.now() + skew - at) : local.format(at);
+    const text = textOf(time);
     if (time.textContent !== text) time.textContent = text;
   }
 }
 
 document.addEventListener("beat", (event) => (skew = event.detail.data * 1000 - Date.now()));
-setInterval(() => showTimes("time[data-running]"), 250);
+setInterval(() => showTimes("time[data-running], time[data-countdown]"), 250);

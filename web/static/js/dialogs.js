@@ -9,16 +9,21 @@ export function open(dialog) {
   if (!dialog.open) dialog.showModal();
 }
 
+function markStale(waiting) {
+  const [stale, shown] = [document.getElementById("stale"), shownApproval()];
+  const ending = [...document.querySelectorAll("[data-ended]")].find((each) => each.dataset.ended === shown);
+  const what = ending?.textContent.replace(/\.?$/, ".") ?? "This approval has been withdrawn.";
+  const next = waiting ? " Close this to see the one that waits now." : "";
+  const text = waiting === shown ? "" : `${what}${next}`;
+  if (stale.textContent !== text) stale.textContent = text;
+  stale.hidden = !text;
+  for (const control of approval.querySelectorAll("footer :is(button, input)")) control.disabled = Boolean(text);
+}
+
 export function followApproval() {
   if (!approval) return;
   const waiting = waitingApproval();
-  const stale = document.getElementById("stale");
-  if (stale) {
-    const next = waiting ? " Close this to see the one that waits now." : "";
-    const text = waiting === shownApproval() ? "" : `This approval has been decided or withdrawn.${next}`;
-    if (stale.textContent !== text) stale.textContent = text;
-    stale.hidden = !text;
-  }
+  if (shownApproval()) markStale(waiting);
   const busy = document.querySelector("dialog[open]") || document.activeElement.matches("input, textarea");
   if (!waiting || offered.has(waiting) || busy) return;
   offered.add(waiting);

@@ -5,11 +5,12 @@ import { followApproval } from "./dialogs.js";
 import { followService } from "./frame.js";
 import { recall, remember } from "./memory.js";
 import { showAlarm } from "./siren.js";
-import "./stream.js";
+import { showLink } from "./stream.js";
 
 function refresh() {
   showTimes();
   showAlarm();
+  showLink();
   fillNames();
   followApproval();
   followService();

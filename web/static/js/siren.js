@@ -28,7 +28,9 @@ export function showAlarm() {
   if (!alarm) return;
   const [open, waiting] = [alarm.open, alarm.waiting].map((ids) => ids.split(" ").filter(Boolean));
   const words = waiting.length ? "Needs you" : "Incident";
-  document.title = open.length ? `(${open.length}) ${words}: ${alarm.services} · ${title}` : title;
+  const heldBack = alarm.heldBack && `Failing: ${alarm.heldBack}`;
+  const incidents = open.length && `(${open.length}) ${words}: ${alarm.services}`;
+  document.title = [incidents, heldBack, title].filter(Boolean).join(" · ");
   const alarms = new Set([...open, ...waiting.map((id) => `${id} waits`)]);
   if (known && [...alarms].some((each) => !known.has(each)) && recall("sound") === "on") wail(3);
   known = alarms;

@@ -1,7 +1,8 @@
 // Says whether the page is live, and keeps trying while it is not.
 const SILENCE = 13_000; // three of the server's beats
 const BACKGROUND_POLL = 5000;
-const stream = document.getElementById("stream");
+const stream = () => document.getElementById("stream"); // a search replaces it
+const link = document.getElementById("link");
 const STATES = {
   live: ["Live", ""],
   lost: ["Disconnected", "Disconnected from Mayday. This page may be out of date, and keeps trying."],
@@ -10,27 +11,38 @@ const STATES = {
 let connection = null;
 let heardAt = Date.now();
 
-function show(state) {
-  const link = document.getElementById("link");
-  if (link.dataset.state === state) return;
-  link.dataset.state = state;
-  [link.textContent, document.getElementById("offline").textContent] = STATES[state];
+// A dialog covers the page's banner, so it has one of its own.
+export function showLink() {
+  const [word, warning] = STATES[link?.dataset.state] ?? [];
+  if (!word) return;
+  link.textContent = word;
+  for (const banner of document.querySelectorAll(".offline")) {
+    if (banner.textContent !== warning) banner.textContent = warning;
+  }
 }
 
-const resting = () => document.hidden && !("always" in stream.dataset);
+function show(state) {
+  if (link.dataset.state === state) return;
+  link.dataset.state = state;
+  showLink();
+}
 
-if (stream) {
-  stream.addEventListener("beat", () => {
+const resting = () => document.hidden && !("always" in stream().dataset);
+const on = (name, handle) => document.addEventListener(name, (event) => event.target === stream() && handle(event.detail));
+
+if (link) {
+  on("beat", () => {
     heardAt = Date.now();
     show("live");
   });
-  stream.addEventListener("htmx:sse:after:connection", (event) => (connection = event.detail.connection));
-  stream.addEventListener("htmx:sse:error", (event) => show(event.detail.status === 401 ? "out" : "lost"));
+  on("htmx:before:request", () => (connection = null));
+  on("htmx:sse:after:connection", (detail) => (connection = detail.connection));
+  on("htmx:sse:error", ({ status }) => show(status === 401 ? "out" : "lost"));
   // The extension reconnects only a stream that has once been open.
   for (const failure of ["htmx:error", "htmx:response:error"]) {
-    stream.addEventListener(failure, (event) => {
-      show(event.detail.ctx?.response?.status === 401 ? "out" : "lost");
-      if (!connection) setTimeout(() => htmx.trigger(stream, "retry"), 2000);
+    on(failure, ({ ctx }) => {
+      show(ctx?.response?.status === 401 ? "out" : "lost");
+      if (!connection) setTimeout(() => htmx.trigger(stream(), "retry"), 2000);
     });
   }
   document.addEventListener("visibilitychange", () => (heardAt = Date.now()));
@@ -39,13 +51,13 @@ if (stream) {
   setInterval(() => {
     if (resting() || Date.now() - heardAt < SILENCE) return;
     heardAt = Date.now();
-    if (document.getElementById("link").dataset.state !== "out") show("lost");
+    if (link.dataset.state !== "out") show("lost");
     connection?.reader?.cancel();
   }, 1000);
 
   setInterval(() => {
     if (!resting()) return;
-    const url = `/live/siren?showing=${stream.dataset.showing ?? ""}`;
+    const url = `/live/siren?showing=${stream().dataset.showing ?? ""}`;
     htmx.ajax("GET", url, { source: "#banners", target: "#banners", swap: "innerMorph" });
   }, BACKGROUND_POLL);
 }
