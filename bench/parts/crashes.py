@@ -40,8 +40,8 @@ def measure_kills(plan: Plan) -> Figures:
 
 
 def kill_table(figures: Figures) -> str:
-    names = ("kills", "incidents", *FAILURES, "repeated_events", "unknown_outcomes")
-    return table([name.replace("_", " ") for name in names], [[figures[name] for name in names]])
+    names = ("kills", "incidents", *FAILURES, "wrong_deliveries", "repeated_events", "unknown_outcomes")
+    return table([name.replace("_", " ") for name in names], [[figures.get(name, "not run") for name in names]])
 
 
 def measure_resume(plan: Plan) -> Figures:

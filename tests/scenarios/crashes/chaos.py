@@ -17,14 +17,16 @@ import httpx2
 import psutil
 
 from mayday.tools.snapshots.history import History
+from tests.scenarios.crashes.deployed import InReleases, InWorkTree
 from tests.support.api import events, story
+from tests.support.forges import FORGE_TOKEN, SmallForge
 from tests.support.processes import Up
 from tests.support.shop import UNJAM, Shop, write_toml
 from tests.support.waiting import until
 
 VICTIMS = ("worker", "mcp", "web", "start-dev", "all")
 KILLS_PER_RUN = 3
-ONCE = ("opened", "approved", "kept", "resolved", "recovered", "needs_attention")
+ONCE = ("opened", "approved", "kept", "resolved", "recovered", "needs_attention", "culprit", "pushed", "pull_request")
 ONCE_A_TRIAL = ("applied", "checked", "reverted", "control", "verdict")
 
 
@@ -41,8 +43,16 @@ def count_events(incidents):
     return sum(len(incident["events"]) for incident in incidents)
 
 
+def _idle_moment(incidents):
+    is_delivering = any(each["drift"] and not each["drift"]["pull_request"] for each in incidents)
+    return "delivering" if is_delivering else "no operation"
+
+
 class Chaos:
-    """Three services break at once in each run: one in its config, one in its code, and one that needs an action."""
+    """In odd runs three services break at once: one in its config, one in its code, and one that needs an action.
+
+    In even runs two break by a deploy: one in a git work tree, and one in release folders.
+    """
 
     def __init__(self, folder, seed):
         self.random, self.state = random.Random(seed), folder / "state"
@@ -56,18 +66,39 @@ class Chaos:
         for shop in self.shops.values():  # slow enough for a kill to land inside
             shop.before("reload", "sleep 0.15")
             shop.before("unjam", "sleep 0.3")
-        config = write_toml(folder / "mayday.toml", services)
-        self.up = Up(folder / "up.log", "up", "--config", config, "--state", self.state, embedded=True)
+        self.forge = SmallForge()
+        self.deployed = [InWorkTree(folder / "pulled", self.forge), InReleases(folder / "released", self.forge)]
+        config = write_toml(folder / "mayday.toml", services + [each.settings(policy) for each in self.deployed])
+        arguments = ("up", "--config", config, "--state", self.state)
+        self.up = Up(folder / "up.log", *arguments, embedded=True, MAYDAY_FORGE_TOKEN=FORGE_TOKEN)
+        self.names = [*self.shops, *(each.name for each in self.deployed)]
 
     def close(self):
         self.up.close()
+        self.forge.close()
         for shop in self.shops.values():
             shop.close()
 
     def run(self, kills):
-        self.up.await_patrol(*self.shops)
+        self.up.await_patrol(*self.names)
         self._known = {incident["id"] for incident in until(self._listed)["incidents"]}
         self.tally["runs"] += 1
+        (self._run_edits if self.tally["runs"] % 2 else self._run_deploys)(kills)
+
+    def _run_deploys(self, kills):
+        self._broken = [each.name for each in self.deployed]
+        for each in self.deployed:
+            each.break_by_a_deploy()
+        found = self._kill_until_ended(kills)
+        own = [(each, incident) for each in self.deployed for incident in found if incident["service"] == each.name]
+        wrong = {
+            "wrong_files": [each.name for each in self.deployed if each.state() != each.wanted],
+            "wrong_deliveries": [incident["id"] for each, incident in own if not each.is_delivered_once(incident)],
+        }
+        self._judge(found, wrong)
+
+    def _run_edits(self, kills):
+        self._broken = list(self.shops)
         for shop in self.shops.values():
             shop.write("conf/note.conf", f"# a harmless edit, number {self.tally['runs']}\n")
         wanted = {name: shop.files() for name, shop in self.shops.items()}
@@ -75,12 +106,20 @@ class Chaos:
         self.shops["config"].break_config()
         self.shops["code"].break_code()
         self.shops["action"].jam()
+        found = self._kill_until_ended(kills)
+        wrong = {
+            "wrong_files": [name for name, shop in self.shops.items() if shop.files() != wanted[name] or shop.error()],
+            "repeated_actions": ["unjam"] * (self.shops["action"].runs("unjam") - unjams - 1),
+        }
+        self._judge(found, wrong)
+
+    def _kill_until_ended(self, kills):
         for _ in range(kills):
             if not self._kill_while_working():
                 break
         with contextlib.suppress(AssertionError):  # the judging says what is wrong
             until(self._ended, patience=240)
-        self._judge(wanted, self.shops["action"].runs("unjam") - unjams)
+        return until(self._tend)
 
     def _listed(self):
         return self.up.get("/api/incidents")
@@ -103,7 +142,8 @@ class Chaos:
 
     def _ended(self, found=None):
         found = found or self._tend() or []
-        return len(found) >= len(self.shops) and all(incident["closed_at"] for incident in found)
+        undelivered = (each for each in found if each["service"] not in self.shops and not events(each, "pull_request"))
+        return len(found) >= len(self._broken) and all(each["closed_at"] for each in found) and not any(undelivered)
 
     def _kill_while_working(self):
         """After a random number of further events, so that the kill finds Mayday at work at any speed."""
@@ -122,7 +162,7 @@ class Chaos:
         time.sleep(self.random.uniform(0, 0.15))
         self._turns = self._turns or self.random.sample(VICTIMS, len(VICTIMS))
         victim = self._turns.pop()
-        self.moments.update({operation.stage for operation in self._open_operations()} or ["no operation"])
+        self.moments.update({operation.stage for operation in self._open_operations()} or [_idle_moment(found)])
         if victim == "all":
             self.up.kill()
             self.up.start()
@@ -134,20 +174,17 @@ class Chaos:
         return True
 
     def _open_operations(self):
-        return [operation for name in self.shops for operation in History(self.state / "services" / name).open()]
+        return [operation for name in self.names for operation in History(self.state / "services" / name).open()]
 
-    def _judge(self, wanted, unjams):
-        found = until(self._tend)
-        wrong = {
+    def _judge(self, found, wrong):
+        wrong |= {
             "stranded_trials": [operation.id for operation in self._open_operations()],
-            "repeated_actions": ["unjam"] * (unjams - 1),
             "lost_incidents": [],
             "extra_incidents": [],
             "wrong_endings": [],
-            "wrong_files": [name for name, shop in self.shops.items() if shop.files() != wanted[name] or shop.error()],
             "repeated_events": [key for incident in found for key in repeated_events(incident)],
         }
-        for name in self.shops:
+        for name in self._broken:
             own = [incident for incident in found if incident["service"] == name]
             wrong["lost_incidents"] += [name] * (not own or not own[0]["closed_at"])
             wrong["extra_incidents"] += [incident["id"] for incident in own[1:]]
