@@ -122,6 +122,7 @@ def deploy_finding(moved: Moved, symptoms: Symptoms) -> Finding:
         rules_out_edits=is_whole_story and not deploy.retagged,
         # A deploy that forgot the restart leaves old code among new files.
         reload_may_help=not deploy.dangles and not (moved.restarted and moved.standing != "recent"),
+        cure_words=("rollback", "roll back") if deploy.dangles else None,  # no restart finds a release that is absent
         details=details,
     )
 

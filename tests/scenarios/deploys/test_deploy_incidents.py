@@ -28,6 +28,19 @@ def test_a_bad_release_is_rolled_back_and_no_release_is_touched(releases, serve,
     assert app.get() == "Welcome to Notes"
 
 
+def test_an_edit_beside_a_half_built_release_is_left_alone_until_the_rollback_has_failed(releases, serve, run_mayday):
+    views = VIEWS.replace("+ TITLE", '+ open("logo.svg").read() + open("../../shared/mode").read().split("=")[1]')
+    write(releases, {"releases/1/views.py": views, "shared/mode": "a=1\n"})
+    app = serve(releases / "current")
+    mayday = run_mayday(app.settings(releases, policy={"rollback": "auto"}, config=["shared/mode"]))
+    with deploying(mayday, app):
+        write(releases, {"releases/2/views.py": views, "shared/mode": "a\n"})
+        point(releases / "current", "releases/2")
+    incident = mayday.await_incident(lambda found: len(verdicts(found)) > 1)
+    tried = [event["text"] for event in incident["events"] if event["kind"] == "applied"]
+    assert "roll the release link current back to releases/1" in tried[0] and "shared/mode" in tried[1]
+
+
 def test_a_wrong_value_behind_a_link_out_of_the_release_is_put_back_once_a_person_agrees(releases, serve, run_mayday):
     views = 'ENV = dict(line.split("=") for line in open(".env").read().split())\n'
     views += 'home = lambda: "Welcome" * int(ENV["N"])\n'

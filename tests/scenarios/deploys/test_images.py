@@ -1,11 +1,15 @@
 """Real containers, started by Compose on Podman."""
 
+import os
 import shutil
 import subprocess
+from pathlib import Path
 
 import docker
 import pytest
 
+from mayday.onboarding.doctor import rights
+from mayday.onboarding.init import managers
 from mayday.tools.changes.applying import apply
 from mayday.tools.changes.operations import revert
 from tests.support.deploys import diagnosed, healthy, rollback, write
@@ -32,8 +36,8 @@ class Stack:
         self.client, self.root = engine.client, write(root, {"compose.yaml": COMPOSE, "out/status": ""})
         self.good = self.deploy("good")
 
-    def up(self):
-        done = subprocess.run([self.program, "up", "--detach"], cwd=self.root, capture_output=True, text=True)
+    def up(self, *options):
+        done = subprocess.run([self.program, *options, "up", "--detach"], cwd=self.root, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
 
     def deploy(self, edition):
@@ -95,3 +99,18 @@ def test_a_rollback_that_fails_halfway_is_undone_and_a_pruned_image_is_reported(
     assert stack.client.inspect_image(IMAGE)["Id"] == bad
     stack.client.remove_image(stack.good)
     assert "may have been pruned" in diagnosed(site).next[0]
+
+
+def test_the_reload_that_init_writes_starts_a_stopped_container_from_the_files_that_started_it(stack, open_site):
+    shutil.which("docker") or pytest.skip("Docker's client is not installed")
+    (plugins := Path(os.environ["DOCKER_CONFIG"], "cli-plugins")).mkdir()
+    (plugins / "docker-compose").symlink_to(stack.program)
+    write(stack.root, {"live.yaml": "services: {web: {environment: [OWNER=$WHO]}}", "live.env": "WHO=grace\n"})
+    stack.up("-f", "compose.yaml", "-f", "live.yaml", "--env-file", "live.env")
+    [container] = stack.client.containers()
+    reload = managers.compose_of(container["Id"], stack.root).reload
+    assert {each.level for each in rights.examine(open_site(stack.settings() | {"reload": list(reload)}))} == {"ok"}
+    stack.client.stop(container["Id"])
+    write(stack.root, {"out/status": ""})
+    subprocess.run(reload, check=True, capture_output=True)
+    until(lambda: stack.status.startswith("good for grace"), "the container to start")

@@ -66,6 +66,21 @@ def test_an_upgrade_that_waited_for_a_restart_is_still_named(tmp_path, serve, op
     assert found.rules_out_edits
 
 
+def test_an_upgrade_goes_before_an_unrelated_edit_if_the_failing_file_loads_it(tmp_path, serve, open_site):
+    views = "import tidy\n" + VIEWS.replace("+ TITLE", "+ tidy.squeeze(TITLE)")
+    root = write(tmp_path / "app", {"views.py": views, "other.py": "LIMIT = 1\n"})
+    write(tmp_path / "lib", {"tidy.py": "squeeze = str\n", "tidy-1.4.dist-info/RECORD": ""})
+    app = serve(root)
+    site = healthy(open_site(app.settings(root)))
+    shutil.rmtree(app.packages)
+    write(app.packages, {"tidy.py": "squeeze = len\n", "tidy-2.0.dist-info/RECORD": ""})
+    write(root, {"other.py": "LIMIT = 2\n"})
+    app.restart()
+    found = diagnosed(site).leading
+    assert "raised in a file that loads it" in found.summary and not found.rules_out_edits
+    assert f"pip install tidy==1.4 --upgrade --no-deps --target {app.packages}" in found.next[0]
+
+
 def test_the_system_packages_of_a_process_have_the_versions_that_dpkg_gives():
     shutil.which("dpkg-query") or pytest.skip("this is not a Debian system")
     assert installed.system_packages([psutil.Process()])["libc6"] >= {"libc"}
