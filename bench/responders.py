@@ -75,7 +75,7 @@ class WithMayday(Responder):
             found = [each for each in mayday.approve_all() if each["id"] not in self._known]
             if not found:
                 return time.monotonic() > began + UNNOTICED_SECONDS
-            if not has_ended(found[-1]) or (found[-1]["closed_at"] and outage.seen and not outage.healthy_since):
+            if not has_ended(found[-1]) or (found[-1]["closed_at"] and outage.went_down and not outage.healthy_since):
                 stirred = time.monotonic()
             return time.monotonic() > min(stirred + rest, began + self._longest)
 

@@ -23,7 +23,7 @@ class Moment(Value):
     text: str
 
 
-class Tried(Value):
+class TrialLine(Value):
     trial: int | None
     fix: str
     investigator: str
@@ -46,7 +46,7 @@ class Postmortem(Value):
     found_by: str | None
     controlled: bool
     suspicions: tuple[str, ...]  # where no fix was kept
-    tried: tuple[Tried, ...]
+    tried: tuple[TrialLine, ...]
     diff: str | None
     undone: bool
     untried_diffs: tuple[str, ...]
@@ -93,9 +93,9 @@ def of_incident(store: Store, incident: Incident) -> Postmortem:
     )
 
 
-def _tried(event: Event) -> Tried:
+def _tried(event: Event) -> TrialLine:
     words = {key: str(event.data.get(key) or "") for key in ("fix", "investigator", "verdict", "reason")}
-    return Tried(trial=event.data.get("trial"), **words)
+    return TrialLine(trial=event.data.get("trial"), **words)
 
 
 def markdown(store: Store, incident: Incident) -> str:

@@ -13,7 +13,7 @@ from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from activities.host import Ref, announce, host, log, stored, tool
 from mayday.rules import events
 from mayday.rules.delivery import request
-from mayday.rules.delivery.drift import Drift, Step
+from mayday.rules.delivery.drift import DeliveryStep, Drift
 from mayday.rules.events import Note
 from mayday.store.incident import diagnoses, drifts, incidents
 from mayday.tools.api import table
@@ -21,8 +21,8 @@ from mayday.tools.api.client import ToolRefused
 from mayday.tools.api.delivery import Delivered
 
 TRIED_FOR_SECONDS = 7 * 86400
-_NEXT: dict[Step, Step] = {"culprit": "branch", "branch": "request", "request": "done"}
-_LACKING: dict[Step, str] = {
+_NEXT: dict[DeliveryStep, DeliveryStep] = {"culprit": "branch", "branch": "request", "request": "done"}
+_LACKING: dict[DeliveryStep, str] = {
     "culprit": "The bad commit has not been named",
     "branch": "No branch has been pushed",
     "request": "No pull request has been opened",
@@ -72,7 +72,7 @@ async def open_request(ref: Ref) -> bool:
     return await _take_step(ref, "request", act)
 
 
-async def _take_step(ref: Ref, step: Step, act: Callable[[Drift], Awaitable[Delivered]]) -> bool:
+async def _take_step(ref: Ref, step: DeliveryStep, act: Callable[[Drift], Awaitable[Delivered]]) -> bool:
     """Returns whether the step has a result. It fails, to be retried, for as long as that can help."""
     incident = await stored(incidents.get, ref.incident)
     drift = drifts.of(incident)
@@ -97,7 +97,7 @@ async def _take_step(ref: Ref, step: Step, act: Callable[[Drift], Awaitable[Deli
     return bool({"culprit": drift.culprit, "branch": drift.branch, "request": drift.request}[step])
 
 
-def _outcome(step: Step, drift: Drift, done: Delivered) -> tuple[dict[str, Any], Note | None]:
+def _outcome(step: DeliveryStep, drift: Drift, done: Delivered) -> tuple[dict[str, Any], Note | None]:
     if done.problem:
         final = done.final or time.time() > drift.since + TRIED_FOR_SECONDS
         problem = f"{_LACKING[step]}{'' if final else ' yet'}: {done.problem.rstrip('.')}."

@@ -74,7 +74,7 @@ class _Request(Table):
         return self.method or ("POST" if self.body is not None or self.form else "GET")
 
 
-class Step(_Request):
+class CheckStep(_Request):
     url: Annotated[str, AfterValidator(_address)]
     """A path on the check's own host, or a whole address."""
     status: Status | None = None
@@ -105,7 +105,7 @@ class Check(_Request):
     """An https:// address or a PEM file; passes if its certificate is valid for `min_validity` more."""
     status: Status | None = None
     """The HTTP status to expect; by default, any 2xx."""
-    step: Annotated[tuple[Step, ...], Field(max_length=10)] = ()
+    step: Annotated[tuple[CheckStep, ...], Field(max_length=10)] = ()
     """Requests that come before `url` and share their cookies with it, such as a login."""
     ca: str | None = None
     """A PEM file of the authorities to trust, in place of the system's or SSL_CERT_FILE."""
@@ -180,11 +180,11 @@ class Check(_Request):
     @model_validator(mode="after")
     def _captured_before_use(self) -> Self:
         known: set[str] = set()
-        requests: list[Step | Check] = [*self.step, self] if self.step else []
+        requests: list[CheckStep | Check] = [*self.step, self] if self.step else []
         for request in requests:
             texts = [request.url or "", request.body or "", *request.form.values(), *request.headers.values()]
             for name in PLACEHOLDER.findall("\n".join(texts)):
                 if name not in known and not name.startswith("cookie:"):
                     raise ValueError(f"no earlier step captures {{{{{name}}}}}")
-            known.update(request.capture if isinstance(request, Step) else ())
+            known.update(request.capture if isinstance(request, CheckStep) else ())
         return self

@@ -100,7 +100,9 @@ def _refuse_secrets(site: Site, scratch: Scratch, tip: str, tree: str) -> None:
         path = site.scope.inside(str(checkout.top / each.name))
         lines = [decode(line).rstrip("\r\n") for line in text.lines]
         shown = site.vault.redact("\n".join(lines), "config" if path and site.area(path) == "config" else "code")
-        hidden = {at for at, (line, seen) in enumerate(zip(lines, shown.split("\n"), strict=False)) if line != seen}
+        hidden = {
+            at for at, (line, redacted) in enumerate(zip(lines, shown.split("\n"), strict=False)) if line != redacted
+        }
         before = Text.of(old)
         added = hunks(text.lines, before.lines if before else split_lines(old))
         if any(hidden.intersection(range(hunk.start, hunk.end)) for hunk in added):

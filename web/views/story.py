@@ -47,7 +47,7 @@ class Station:
 
 
 @dataclass
-class Trial:
+class TrialStory:
     """A trial or a commit: its steps, by the kind of their event."""
 
     first: Event
@@ -93,7 +93,7 @@ class Story:
         self.status = "investigating"
         self.latest: dict[str, Event] = {}  # by kind
         self.stations: dict[str, Station] = {}
-        self.trials: list[Trial] = []
+        self.trials: list[TrialStory] = []
         self.spoken: list[Event] = []
         self.ruled_out: dict[str, list[str]] = {}  # fixes, by why
         self.suggestions: list[Event] = []
@@ -150,7 +150,7 @@ class Story:
         return [*found, notice] if notice and not notice.data.get("delivered") else found
 
     @property
-    def running(self) -> Trial | None:
+    def running(self) -> TrialStory | None:
         """The trial that is under way. One that was cut short has no verdict either, but the story has moved on."""
         last = self.trials[-1] if self.trials and self.trials[-1].outcome == "running" else None
         moved_on = last and any(event.kind in _STATUS_AFTER for event in self.events[last.first.number :])
@@ -172,7 +172,7 @@ class Story:
         this, that = self.latest.get(kind), self.latest.get(other)
         return this is not None and (that is None or this.number > that.number)
 
-    def trial(self, number: int | None) -> Trial | None:
+    def trial(self, number: int | None) -> TrialStory | None:
         return next((trial for trial in reversed(self.trials) if trial.number == number), None)
 
     def _station(self, name: str) -> Station:
@@ -227,7 +227,7 @@ class Story:
         trial = self.trials[-1] if self.trials else None
         belongs = trial is not None and (event.kind in _COMMIT_STEPS or trial.number == number)
         if trial is None or not belongs or event.kind == "applied" or event.kind in trial.steps:
-            self.trials.append(trial := Trial(event))
+            self.trials.append(trial := TrialStory(event))
             self.spent["trials"] += number is not None
         trial.steps[event.kind] = event
         if event.kind in ("applied", "reverted"):

@@ -19,7 +19,7 @@ _KEYWORD_BLOCKS = {
 _MIDDLE = re.compile(r"\s*(?:\{%-?\s*)?(?:else|elif|elsif|elseif|empty|when|rescue|ensure)\b")
 
 
-class Opening(NamedTuple):
+class OpenBlock(NamedTuple):
     at: int
     closer: str
     closed_by: str  # a pattern for the line that closes it
@@ -36,18 +36,18 @@ def _last_inside(page: Page, at: int) -> tuple[int, Line | None]:
     return last, None
 
 
-def _brackets(page: Page) -> Iterator[list[Opening]]:
+def _brackets(page: Page) -> Iterator[list[OpenBlock]]:
     for opener, closer in PAIRS.items():
         if page.surplus(opener) > 0:
             ats = [at for at in page.live if page.lines[at].bare.endswith(opener)]
-            yield [Opening(at, _closers(page.lines[at]), rf"\s*[)\]}}]*{re.escape(closer)}") for at in ats]
+            yield [OpenBlock(at, _closers(page.lines[at]), rf"\s*[)\]}}]*{re.escape(closer)}") for at in ats]
 
 
 def _closers(line: Line) -> str:
     return "".join(PAIRS[line.bare[spot]] for spot in reversed(line.loose_brackets[0]))
 
 
-def _tags(page: Page, said: str) -> Iterator[list[Opening]]:
+def _tags(page: Page, said: str) -> Iterator[list[OpenBlock]]:
     text = "\n".join(line.code for line in page.lines)
     for pattern, form in ((_TAG, "</{}>"), (_TEMPLATE_TAG, "{{% end{} %}}")):
         found = [(at, hit) for at in page.live for hit in pattern.finditer(page.lines[at].bare)]
@@ -63,21 +63,21 @@ def _tags(page: Page, said: str) -> Iterator[list[Opening]]:
                 paired = name in ends or f"end{name}" in said or name in ("if", "for", "block")
             if paired and len(ats) > len(ended) and (name not in _NEED_NO_END or page.extension == "xml"):
                 closed_by = rf"\s*(?:</|\{{%-?\s*end){re.escape(name)}\b"
-                yield [Opening(at, form.format(name), closed_by) for at in ats if at not in ended]
+                yield [OpenBlock(at, form.format(name), closed_by) for at in ats if at not in ended]
 
 
-def _keywords(page: Page) -> Iterator[list[Opening]]:
+def _keywords(page: Page) -> Iterator[list[OpenBlock]]:
     shell = page.extension in ("sh", "bash") or bool(re.match(r"#!.*sh\b", page.lines[0].text))
     if shell or page.extension in ("rb", "ru", "lua"):
         found = []
         for at in page.live:
             ends = next((ends for sign, ends in _KEYWORD_BLOCKS.items() if re.match(sign, page.lines[at].bare)), ())
             if end := next((end for end in ends if (end != "end") == shell), None):
-                found.append(Opening(at, end, rf"\s*{end}\b"))
+                found.append(OpenBlock(at, end, rf"\s*{end}\b"))
         yield [opening for opening in found if _last_inside(page, opening.at)[0] > opening.at]
 
 
-def _closes(opening: Opening, line: Line) -> bool:
+def _closes(opening: OpenBlock, line: Line) -> bool:
     """Returns whether the line closes the block. An end tag that is almost right counts as misspelled, not missing."""
     nearly = len(opening.closer) > 3 and slips(opening.closer, line.bare.strip()) is not None
     return nearly or bool(re.match(opening.closed_by, line.bare))
@@ -102,7 +102,7 @@ def unclosed(page: Page, said: str) -> Iterator[Repair]:
                 yield from _unindented(page, opening, openings, flaw)
 
 
-def _endings(page: Page, opening: Opening, after: Line | None) -> Iterator[tuple[str, float, bool]]:
+def _endings(page: Page, opening: OpenBlock, after: Line | None) -> Iterator[tuple[str, float, bool]]:
     """Yields what may follow the closer. A value in brackets either ends its statement or is one item of several."""
     line = page.lines[opening.at]
     valued = opening.closer[-1] in ")]" or bool(re.search(r"(?:=|\breturn)\s*\{$", line.bare))
@@ -115,7 +115,7 @@ def _endings(page: Page, opening: Opening, after: Line | None) -> Iterator[tuple
     yield "" if usual else ",", 0.6, True
 
 
-def _unindented(page: Page, opening: Opening, openings: list[Opening], flaw: str) -> Iterator[Repair]:
+def _unindented(page: Page, opening: OpenBlock, openings: list[OpenBlock], flaw: str) -> Iterator[Repair]:
     """Closes a block that has no indentation to go by.
 
     It ends with its line, before the next block of its kind, or before the end of an outer block.

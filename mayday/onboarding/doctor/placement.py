@@ -29,16 +29,16 @@ def _links(site: Site, watched: list[str]) -> Iterator[Finding]:
     for pattern in (*site.service.config, *site.service.code):
         if not glob.has_magic(pattern) and os.path.realpath(site.root / pattern) != str(site.root / pattern):
             targets[pattern] = os.path.realpath(site.root / pattern)
-    seen, unseen = [], []
+    covered, unseen = [], []
     for path, target in targets.items():
         is_watched = target in real_paths or any(real.startswith(f"{target}/") for real in real_paths)
         if is_watched:
-            seen.append(f"{path} is really {target}")
+            covered.append(f"{path} is really {target}")
         elif os.path.isfile(target) and not site.scope.inside(target):
             unseen.append(f"{path} is really {target}")
         elif not os.path.exists(target):
             yield Finding("warn", "files", f"{path} leads to {target}, which does not exist", "correct the link")
-    yield from (Finding("ok", "files", text) for text in seen[:20])
+    yield from (Finding("ok", "files", text) for text in covered[:20])
     if beyond := sorted(filter(os.path.isabs, watched)):
         yield Finding("ok", "files", f"watched outside root: {some(beyond)}")
     if unseen:
@@ -48,12 +48,12 @@ def _links(site: Site, watched: list[str]) -> Iterator[Finding]:
 
 def _releases(site: Site) -> Iterator[Finding]:
     given = Path(os.path.abspath(site.service.root))
-    seen = list(links.find(site.service).values())
+    known = list(links.find(site.service).values())
     around = (layout.releases_around(folder) for folder in (given, *given.parents[:2]))
     unseen = next((each.link for each in around if each and given.is_relative_to(each.link.resolve())), None)
-    if unseen and not seen:
+    if unseen and not known:
         yield Finding("warn", "layout", f"root is one release, so Mayday will not see {unseen} move on", _anew(unseen))
-    for link in seen:
+    for link in known:
         live = link.resolve()
         by_name = f"{os.path.relpath(live, site.root)}/"
         if pinned := [each for each in (*site.service.config, *site.service.code) if each.startswith(by_name)]:

@@ -13,7 +13,7 @@ NEW_CONTENT = 0.8
 CODE_LINE = 2  # a new line of code weighs as much as this many lines of config
 
 
-class Record(Value):
+class TrackRecord(Value):
     """How earlier fixes to the same files, rows or actions ended."""
 
     held: int = 0
@@ -42,7 +42,7 @@ def _counted(number: int, thing: str) -> str:
     return f"{number} {thing}{'' if number == 1 else 's'}"
 
 
-def score(parts: Sequence[PartFacts], exposure: Exposure, record: Record) -> Risk:
+def score(parts: Sequence[PartFacts], exposure: Exposure, record: TrackRecord) -> Risk:
     changes = [part for part in parts if part.area in ("config", "code")]
     new = [part for part in changes if part.is_new]
     lines, places = sum(part.lines for part in changes), len({part.path for part in changes})

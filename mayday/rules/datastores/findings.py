@@ -30,7 +30,7 @@ _ABOUT_LOGIN = r"pass|user|auth|secret|://|\bacl"
 LARGE_LOG = 1 << 30
 
 
-class Found(NamedTuple):
+class StoreFinding(NamedTuple):
     finding: Finding
     to_end: tuple[Session, ...] = ()
     reason: Reason = "idle"
@@ -55,10 +55,10 @@ class Examination:
     disk_is_full: bool = False
     login_is_exact: bool = False
 
-    def found(self) -> Iterator[Found]:
+    def found(self) -> Iterator[StoreFinding]:
         yield from self._connections()
         yield from self._locks()
-        yield from map(Found, (*self._login(), *self._refused_writes(), *self._held_log(), *self._unready()))
+        yield from map(StoreFinding, (*self._login(), *self._refused_writes(), *self._held_log(), *self._unready()))
 
     def _edit_about(self, topic: str) -> Difference | None:
         """An edit that could be the cause: one on this topic, or one to the datastore's own settings."""
@@ -86,7 +86,7 @@ class Examination:
         commands = {"PostgreSQL": "select pg_terminate_backend({})", "MySQL": "kill {}", "Redis": "client kill id {}"}
         return f"`{commands[self.store.product].format(session.id)}`"
 
-    def _connections(self) -> Iterator[Found]:
+    def _connections(self) -> Iterator[StoreFinding]:
         store = self.store
         if not store.is_full:
             return
@@ -102,9 +102,9 @@ class Examination:
         # A restart would end everybody's sessions, so it is pointed at only if no session can be ended alone.
         words = ("idle", "session") if to_end else ("idle", "session", "connection")
         finding = self._finding("out_of_connections", shown, r"pool|conn|client", summary, *steps, cure_words=words)
-        yield Found(finding, tuple(to_end))
+        yield StoreFinding(finding, tuple(to_end))
 
-    def _locks(self) -> Iterator[Found]:
+    def _locks(self) -> Iterator[StoreFinding]:
         store, waiters = self.store, sessions.waiting(self.store)
         gave_up = self.symptoms.clues.says(_LOCKED)
         heads = sessions.blockers(store) if waiters else sessions.forgotten_transaction(store) if gave_up else []
@@ -124,7 +124,7 @@ class Examination:
         finding = self._finding(
             "blocked", hangs or gave_up, r"\block|for update", summary, *steps, cure_words=("lock", "transaction")
         )
-        yield Found(finding, tuple(to_end), "blocking")
+        yield StoreFinding(finding, tuple(to_end), "blocking")
 
     def _login(self) -> Iterator[Finding]:
         store = self.store

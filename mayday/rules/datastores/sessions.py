@@ -53,10 +53,10 @@ def waiting(store: Datastore) -> list[Session]:
 def blockers(store: Datastore) -> list[Session]:
     """The sessions at the head of the queues that the service waits in."""
     by_id, waiters = {each.id: each for each in store.sessions}, waiting(store)
-    queue, seen = list(waiters), {each.id for each in waiters}
+    queue, visited = list(waiters), {each.id for each in waiters}
     for session in queue:
-        ahead = [by_id[each] for each in session.blocked_by if each in by_id and each not in seen]
-        seen.update(each.id for each in ahead)
+        ahead = [by_id[each] for each in session.blocked_by if each in by_id and each not in visited]
+        visited.update(each.id for each in ahead)
         queue += ahead
     heads = [each for each in queue if not each.waits]
     # MariaDB may not say who holds a table. If only one session could, then it does.

@@ -32,7 +32,7 @@ class Session(Value):
         return self.state in ("idle", "idle in transaction")
 
 
-class Hold(Value):
+class LogHolder(Value):
     """Something that keeps the server from removing its old log."""
 
     what: str
@@ -57,7 +57,7 @@ class Datastore(Value):
     out_of_memory: str = ""
     folder: str = ""  # of its data, if that is on this host
     log_size: int = 0
-    holds: tuple[Hold, ...] = ()
+    holds: tuple[LogHolder, ...] = ()
 
     @property
     def name(self) -> str:

@@ -7,7 +7,7 @@ from mayday.rules.value import Value
 
 # `returned` means that the deploy which Mayday rolled back is live again.
 DriftState = Literal["standing", "returned", "deployed", "undone", "superseded", "unfounded"]
-Step = Literal["culprit", "branch", "request", "done"]
+DeliveryStep = Literal["culprit", "branch", "request", "done"]
 Basis = Literal["only", "bisected", "evidence", "fix", "unknown"]
 # `live`: production runs these very files. `copy`: they passed the checks on a shadow copy.
 Proof = Literal["live", "copy", "none"]
@@ -64,7 +64,7 @@ class Drift(Value):
     is_rollback: bool = False
     repeats: str | None = None  # an earlier incident that rolled back the same deploy
     state: DriftState = "standing"
-    step: Step = "culprit"  # what the workflow may do next
+    step: DeliveryStep = "culprit"  # what the workflow may do next
     culprit: Culprit | None = None
     branch: Branch | None = None
     request: str | None = None  # the pull request's address

@@ -25,7 +25,7 @@ def groups(pieces: Sequence[Piece], now: Names, healthy: Names) -> list[tuple[in
     `now` and `healthy` hold the names in each changed file, with the commit and without it.
     """
     edits = [
-        ties.Piece(
+        ties.TiedEdit(
             path=piece.path,
             now=piece.added,
             healthy=piece.removed,

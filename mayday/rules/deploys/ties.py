@@ -19,7 +19,7 @@ _IMPORTS = re.compile(r"\s*(?:from\s+\S+\s+)?(?:import|use)\s+(.*?)(?:\s+from\s.
 _COMMENT = re.compile(r"^\s*(?:#|//|/?\*).*|\s(?:#|//) .*")
 
 
-class Piece(NamedTuple):
+class TiedEdit(NamedTuple):
     """One edit, with all its lines."""
 
     path: str
@@ -34,7 +34,7 @@ def names_in(lines: Sequence[str]) -> set[str]:
     return {name for line in lines for name in _NAME.findall(_COMMENT.sub("", line[:1000]))}
 
 
-def _defined(piece: Piece, lines: Sequence[str]) -> dict[str, bool]:
+def _defined(piece: TiedEdit, lines: Sequence[str]) -> dict[str, bool]:
     """Each name that the lines define, and whether other files can use it."""
     found: dict[str, bool] = {}
     in_function: int | None = None  # the indentation of the function that the lines are in
@@ -56,7 +56,7 @@ def _defined(piece: Piece, lines: Sequence[str]) -> dict[str, bool]:
 
 
 def ties(
-    pieces: Sequence[Piece], now: Mapping[str, Collection[str]], healthy: Mapping[str, Collection[str]]
+    pieces: Sequence[TiedEdit], now: Mapping[str, Collection[str]], healthy: Mapping[str, Collection[str]]
 ) -> list[set[int]]:
     """For each edit, the positions of those that must be undone with it.
 
@@ -73,7 +73,7 @@ def ties(
     found: list[set[int]] = [set() for _ in pieces]
 
     def reached(
-        piece: Piece, name: str, is_shared: bool, using: set[int], lacking: Mapping[str, Collection[str]]
+        piece: TiedEdit, name: str, is_shared: bool, using: set[int], lacking: Mapping[str, Collection[str]]
     ) -> set[int]:
         """A name counts only where the other version of both files lacks it, or it may mean something else."""
         if name in lacking[piece.path]:

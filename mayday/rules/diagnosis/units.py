@@ -63,7 +63,7 @@ class Call(NamedTuple):
     unit: str
 
 
-class Found(NamedTuple):
+class UnitFinding(NamedTuple):
     finding: Finding
     remedy: Literal["restart", "put back"] | None = None
 
@@ -101,7 +101,7 @@ def _has_failed(unit: Unit) -> bool:
     return unit.state == "failed" or unit.sub_state == "auto-restart" or unit.load in ("bad-setting", "error")
 
 
-def examine(unit: Unit, symptoms: Symptoms, rebooted: bool, unread: Sequence[str], changes: str) -> Found | None:
+def examine(unit: Unit, symptoms: Symptoms, rebooted: bool, unread: Sequence[str], changes: str) -> UnitFinding | None:
     """`unread` are its environment files that changed after it started, and `changes` says how its own files did."""
     name = shlex.quote(unit.name)
     restart = f"`systemctl reset-failed {name}; systemctl restart {name}`"
@@ -117,12 +117,12 @@ def examine(unit: Unit, symptoms: Symptoms, rebooted: bool, unread: Sequence[str
         if rebooted and not unit.has_run and unit.at_boot == "disabled":
             summary = f"The host has restarted, and {unit.name} is not enabled at boot, so nothing started it."
             step = f"Start it, and enable it: `systemctl enable --now {name}`"
-            return Found(finding("not_enabled", 0.9, summary, step, rules_out_edits=True), "restart")
+            return UnitFinding(finding("not_enabled", 0.9, summary, step, rules_out_edits=True), "restart")
         how = "was masked" if unit.load == "masked" else "was stopped on purpose, or ended by itself with no error"
         summary = f"The unit {unit.name} has not failed: it {how}."
         steps = (f"Start it: `systemctl start {name}`", "If it is meant to be down, run `mayday pause`.")
         more = {"rules_out_edits": True, "gets_grace": True, "cure_words": ("start",)}
-        return Found(finding("stopped", 0.86, summary, *steps, **more))
+        return UnitFinding(finding("stopped", 0.86, summary, *steps, **more))
     if unit.changed:
         ending = f" It now fails: {_why_it_ended(unit)}." if _has_failed(unit) or unit.load != "loaded" else ""
         is_loaded = not unit.needs_daemon_reload or bool(ending)
@@ -132,7 +132,7 @@ def examine(unit: Unit, symptoms: Symptoms, rebooted: bool, unread: Sequence[str
         is_cause = not edited or unit.status in _BEFORE_START or unit.load != "loaded"
         certainty = 0.4 if not is_loaded else 0.89 if is_cause else 0.7
         found = finding("unit_changed", certainty, summary, *steps, layer="config", reload_may_help=not is_cause)
-        return Found(found, "put back" if is_loaded else None)
+        return UnitFinding(found, "put back" if is_loaded else None)
     if _has_failed(unit):
         again = f" systemd has restarted it {unit.restarts} times." if unit.restarts else ""
         said = f" Its journal says: {clip(unit.journal[-1], 200)}" if unit.journal and not symptoms.errors else ""
@@ -142,11 +142,11 @@ def examine(unit: Unit, symptoms: Symptoms, rebooted: bool, unread: Sequence[str
         certainty = 0.83 if from_outside and not unit.restarts else 0.62
         may_start = unit.state == "failed" and unit.status not in _BEFORE_START and (from_outside or not edited)
         found = finding("unit_failed", certainty, summary, read, f"Then start it: {restart}", cure_words=("start",))
-        return Found(found, "restart" if may_start else None)
+        return UnitFinding(found, "restart" if may_start else None)
     if unread:
         summary = f"{unread[0]} has changed since {unit.name} started, and only a restart reads it again."
-        return Found(finding("unread_environment", 0.55, summary, f"Restart it: {restart}"), "restart")
+        return UnitFinding(finding("unread_environment", 0.55, summary, f"Restart it: {restart}"), "restart")
     if unit.at_boot == "disabled":
         summary = f"The unit {unit.name} is not enabled at boot."
-        return Found(finding("not_enabled", 0.2, summary, f"Enable it: `systemctl enable {name}`"))
+        return UnitFinding(finding("not_enabled", 0.2, summary, f"Enable it: `systemctl enable {name}`"))
     return None

@@ -47,7 +47,7 @@ def _pieces(text: str, longest: int) -> list[tuple[str, str]]:
 
 def _trouble(pieces: list[tuple[str, str]]) -> Iterator[float]:
     """Yields how plainly each piece reports trouble."""
-    seen, depth = set[str](), None
+    shapes, depth = set[str](), None
     for before, piece in pieces:
         weight = next((weight for weight, sign in _SIGNS if sign.search(piece)), 0) if _TROUBLE.search(piece) else 0
         if before:
@@ -57,8 +57,8 @@ def _trouble(pieces: list[tuple[str, str]]) -> Iterator[float]:
             elif depth is not None and indent < depth and piece.strip():  # it ends a traceback, whatever it says
                 weight, depth = RAISED, None
         shape = re.sub(r"\d+", "0", piece.strip())
-        yield weight * REPEATED if shape in seen else weight
-        seen.add(shape)
+        yield weight * REPEATED if shape in shapes else weight
+        shapes.add(shape)
 
 
 def around(text: str, limit: int, hints: Collection[str] = ()) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 from sqlmodel import Session, col, select
 
 from mayday.rules import events
-from mayday.rules.delivery.drift import ENDINGS, Drift, DriftState, Step
+from mayday.rules.delivery.drift import ENDINGS, DeliveryStep, Drift, DriftState
 from mayday.rules.events import Note
 from mayday.store.connection import Store
 from mayday.store.incident.incidents import append, locked
@@ -53,7 +53,7 @@ def begin(store: Store, drift: Drift) -> bool:
 
 
 def advance(
-    store: Store, incident_id: str, step: Step, changes: Mapping[str, Any], key: str, note: Note | None
+    store: Store, incident_id: str, step: DeliveryStep, changes: Mapping[str, Any], key: str, note: Note | None
 ) -> bool:
     """Records a step's outcome, unless another attempt has finished that step. Returns whether the note is new."""
     with store.write() as session:

@@ -7,7 +7,7 @@ from pydantic import model_validator
 from mayday.models.schemas import ToolSpec
 from mayday.rules.approval.gate import Gate, PartFacts
 from mayday.rules.approval.review import Objection
-from mayday.rules.approval.risk import Record
+from mayday.rules.approval.risk import TrackRecord
 from mayday.rules.diagnosis.diagnosis import Diagnosis, Finding
 from mayday.rules.fixes.fix import Fix
 from mayday.rules.fixes.verdict import Failure
@@ -62,7 +62,7 @@ class Preview(Value):
     reloads: bool = False
     controllable: bool = True
     objections: tuple[Objection, ...] = ()
-    record: Record = Record()
+    record: TrackRecord = TrackRecord()
 
     @property
     def irreversible(self) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from mayday.rules.approval import review
 from mayday.rules.approval.gate import PartFacts
 from mayday.rules.approval.review import Objection
-from mayday.rules.approval.risk import Record
+from mayday.rules.approval.risk import TrackRecord
 from mayday.rules.fixes.fix import Fix, RunAction, RunRemedy
 from mayday.tools.site import Site
 from mayday.tools.snapshots.entry import Snapshot
@@ -29,7 +29,7 @@ def _targets(fix: Fix) -> set[str]:
     return {*runs, *(part.path for part in fix.changes)} or {""}
 
 
-def record(site: Site, fix: Fix) -> Record:
+def record(site: Site, fix: Fix) -> TrackRecord:
     """A trial that only failed to heal did no harm, and counts neither way."""
     targets = _targets(fix)
     endings = [
@@ -42,4 +42,4 @@ def record(site: Site, fix: Fix) -> Record:
             or (operation.commit and operation.stage == "reverted")
         )
     ][-REMEMBERED:]
-    return Record(held=sum(endings), went_badly=len(endings) - sum(endings))
+    return TrackRecord(held=sum(endings), went_badly=len(endings) - sum(endings))

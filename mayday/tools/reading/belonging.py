@@ -62,10 +62,10 @@ def lines_of(site: Site, entry: Entry | None) -> list[str]:
     return []
 
 
-def piece_of(site: Site, difference: Difference, now: list[str], then: list[str]) -> ties.Piece:
+def piece_of(site: Site, difference: Difference, now: list[str], then: list[str]) -> ties.TiedEdit:
     undo, is_code = difference.undo, site.area(difference.path) == "code"
     if not isinstance(undo, RestoreLines):
-        return ties.Piece(difference.path, now, then, is_code, is_shared=True, whole_file=not (now and then))
+        return ties.TiedEdit(difference.path, now, then, is_code, is_shared=True, whole_file=not (now and then))
     is_shared = not any(map(_FUNCTION.search, difference.context))
     lines = now[undo.start : undo.end], then[undo.source_start : undo.source_end]
-    return ties.Piece(difference.path, *lines, is_code, is_shared)
+    return ties.TiedEdit(difference.path, *lines, is_code, is_shared)

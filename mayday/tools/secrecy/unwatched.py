@@ -6,7 +6,7 @@ from pathlib import Path
 from urllib.parse import parse_qsl, quote_plus
 
 from mayday.config import Service
-from mayday.config.check import Check, Step
+from mayday.config.check import Check, CheckStep
 from mayday.tools.secrecy.vault import Vault
 
 LARGEST_ENV_FILE = 4 << 20
@@ -23,7 +23,7 @@ def learn_unwatched_secrets(vault: Vault, service: Service, config_path: Path) -
         vault.learn_value("", "token", os.environ.get(service.git.token_env, "").strip())
         vault.learn_line("", service.git.remote)
     for check in service.check:
-        requests: list[Check | Step] = [check, *check.step]
+        requests: list[Check | CheckStep] = [check, *check.step]
         for request in requests:
             vault.learn_line("", "\n".join([request.url or "", request.body or "", *check.repeat]))
             for name, value in request.headers.items():

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from mayday.rules.deploys import blame, migrations
 from mayday.rules.deploys.deploy import Commit
-from mayday.rules.deploys.ties import Piece, names_in, ties, with_tied_parts
+from mayday.rules.deploys.ties import TiedEdit, names_in, ties, with_tied_parts
 from mayday.rules.diagnosis.clues import Clues
 from mayday.rules.fixes.fix import Fix, Restore, part_id
 from mayday.rules.investigation.hypothesis import Hypothesis, Lead
@@ -19,7 +19,7 @@ def tied(*pieces):
 
 
 def edit(path, now, healthy="", shared=True, **more):
-    return Piece(path, now.splitlines(), healthy.splitlines(), is_code=True, is_shared=shared, **more)
+    return TiedEdit(path, now.splitlines(), healthy.splitlines(), is_code=True, is_shared=shared, **more)
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from mayday.config.service import Contract
 from mayday.rules.approval.assessment import Assessment
 from mayday.rules.approval.gate import Gate, PartFacts, gate_for_history, gate_for_part, permits, strictest
 from mayday.rules.approval.review import Objection
-from mayday.rules.approval.risk import Exposure, Record, gate_for_risk, score
+from mayday.rules.approval.risk import Exposure, TrackRecord, gate_for_risk, score
 
 LEVELS = ["auto", "approve", "ask-first", "never"]
 levels, many = st.sampled_from(LEVELS), st.integers(0, 10**7)
@@ -18,7 +18,7 @@ familiar = (
 )
 parts = familiar | st.builds(PartFacts, **changes)
 exposures = st.builds(Exposure, reloads=st.booleans(), passing=many, checks=many, dependents=many)
-records = st.builds(Record, held=many, went_badly=many)
+records = st.builds(TrackRecord, held=many, went_badly=many)
 
 
 @given(st.lists(familiar, max_size=60), exposures, records)
@@ -29,13 +29,13 @@ def test_by_default_risk_holds_up_no_action_restore_or_repair_however_large(fix,
 def test_the_worst_case_of_them_all_still_goes_ahead():
     worst = [PartFacts(area="action", irreversible=True), PartFacts(area="code", lines=10**9, restores=True)]
     exposure = Exposure(reloads=True, passing=50, checks=50, dependents=10**9)
-    assert score(worst, exposure, Record(went_badly=10**9)).score == Contract().risk
+    assert score(worst, exposure, TrackRecord(went_badly=10**9)).score == Contract().risk
 
 
 @given(st.lists(parts, max_size=6), parts, exposures, records)
 def test_one_more_part_or_one_more_bad_ending_never_lowers_the_score(fix, part, exposure, record):
     risk = score(fix, exposure, record)
-    worse = Record(held=record.held, went_badly=record.went_badly + 1)
+    worse = TrackRecord(held=record.held, went_badly=record.went_badly + 1)
     assert 0 < risk.score <= score([*fix, part], exposure, record).score <= 1
     assert risk.score <= score(fix, exposure, worse).score
     assert risk.reasons
@@ -43,7 +43,7 @@ def test_one_more_part_or_one_more_bad_ending_never_lowers_the_score(fix, part, 
 
 def test_a_rewrite_goes_over_the_default_threshold_and_one_new_line_does_not():
     def gate(lines, over):
-        risk = score([PartFacts(area="code", lines=lines)], Exposure(reloads=True), Record())
+        risk = score([PartFacts(area="code", lines=lines)], Exposure(reloads=True), TrackRecord())
         return gate_for_risk(risk, Contract().risk, over).level
 
     assert (gate(1, "ask"), gate(30, "ask"), gate(30, "block")) == ("auto", "ask-first", "never")

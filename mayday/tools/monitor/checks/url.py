@@ -9,7 +9,7 @@ from urllib.parse import quote, unquote, urljoin, urlsplit
 
 import httpx2
 
-from mayday.config.check import PLACEHOLDER, Check, Step
+from mayday.config.check import PLACEHOLDER, Check, CheckStep
 from mayday.tools.monitor.checks.fetching import send
 from mayday.tools.monitor.checks.reading import Reading, holds, visible
 
@@ -62,7 +62,7 @@ class _Visit:
 
         return PLACEHOLDER.sub(value, text) if self._check.step else text
 
-    def _request(self, asked: Step | Check) -> httpx2.Request:
+    def _request(self, asked: CheckStep | Check) -> httpx2.Request:
         url = self._filled(asked.url or "", in_url=True)
         headers = httpx2.Headers({name: self._filled(value) for name, value in asked.headers.items()})
         if url.startswith("/"):
@@ -97,18 +97,18 @@ class _Visit:
         self._tokens.update(cookie.value or "" for cookie in self._cookies.jar)
         return response, self._page
 
-    def ask(self, asked: Step | Check) -> Reading:
+    def ask(self, asked: CheckStep | Check) -> Reading:
         try:
             response, body = self._exchange(self._request(asked))
         except _Missing as error:
             return Reading("content", str(error))
         status, framable = response.status_code, _may_be_framed(response.headers)
-        usual, limit = ("2xx or 3xx", 400) if isinstance(asked, Step) else ("2xx", 300)
+        usual, limit = ("2xx or 3xx", 400) if isinstance(asked, CheckStep) else ("2xx", 300)
         if status != asked.status if asked.status else not 200 <= status < limit:
             return Reading(
                 "status", f"answers {status}, not {asked.status or usual}\n{visible(body)}", status, framable
             )
-        for name, pattern in asked.capture.items() if isinstance(asked, Step) else ():
+        for name, pattern in asked.capture.items() if isinstance(asked, CheckStep) else ():
             if not (found := re.search(pattern, body)):
                 return Reading("content", f"the answer has nothing to capture as {name}\n{visible(body)}", status)
             self._values[name] = found[found.lastindex or 0]

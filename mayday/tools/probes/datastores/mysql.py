@@ -8,7 +8,7 @@ from typing import Any
 import psutil
 
 from mayday.rules.datastores.logins import Login
-from mayday.rules.datastores.state import Hold, Refusal, Session
+from mayday.rules.datastores.state import LogHolder, Refusal, Session
 from mayday.rules.diagnosis.endpoints import Endpoint
 from mayday.tools.probes.datastores.client import MOST_SESSIONS, PATIENCE, Client, Facts, TurnedAway
 
@@ -116,7 +116,7 @@ class MySql(Client):
         sessions, sees_all = self._sessions()
         logs = self._rows_if_any("show binary logs") if settings["log_bin"] == "ON" else None
         expires = any(float(settings.get(name, 0)) for name in ("binlog_expire_logs_seconds", "expire_logs_days"))
-        hold = Hold(
+        hold = LogHolder(
             what=f"its binary logs {'are kept for too long' if expires else 'never expire'}",
             cure="Once every replica and backup has them: `purge binary logs before now() - interval 1 day`. "
             "Then set binlog_expire_logs_seconds.",

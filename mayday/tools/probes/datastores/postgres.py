@@ -14,7 +14,7 @@ from typing import Any
 import psutil
 
 from mayday.rules.datastores.logins import Login
-from mayday.rules.datastores.state import Hold, Refusal, Session
+from mayday.rules.datastores.state import LogHolder, Refusal, Session
 from mayday.rules.diagnosis.endpoints import Endpoint
 from mayday.tools.probes.datastores.client import MOST_SESSIONS, PATIENCE, Client, Facts, TurnedAway
 
@@ -60,7 +60,7 @@ select json_build_object(
 _TITLE = re.compile(
     r"postgres: (?:\S+: )?(?P<user>\S+) (?P<database>\S+) (?:\[local\]|(?P<host>\S+)\((?P<port>\d+)\)) (?P<doing>.*)"
 )
-_ARCHIVE = Hold(
+_ARCHIVE = LogHolder(
     what="its archive_command keeps failing", cure="Read in its log why archive_command fails, and mend that."
 )
 
@@ -70,10 +70,10 @@ def _refused(error: object) -> TurnedAway:
     return TurnedAway(next((code for code, sign in _REFUSALS.items() if re.search(sign, said)), "other"), said)
 
 
-def _slot(name: str, size: int = 0, is_unused: bool = True) -> Hold:
+def _slot(name: str, size: int = 0, is_unused: bool = True) -> LogHolder:
     what = f"the replication slot {name} {'is not in use, and keeps' if is_unused else 'may be keeping'} its WAL"
     cure = f"Start the replica of {name} again, or if it is gone for good: `select pg_drop_replication_slot('{name}')`"
-    return Hold(what=what, cure=cure, size=size)
+    return LogHolder(what=what, cure=cure, size=size)
 
 
 class _Sql(Client):
@@ -82,17 +82,17 @@ class _Sql(Client):
         """Runs a query whose result is one JSON value."""
 
     def look(self) -> Facts:
-        seen = self.value(_LOOK)
-        holds = [_slot(**slot) for slot in seen["slots"]] + ([_ARCHIVE] if seen["archive_fails"] else [])
-        read_only = "default_transaction_read_only is on" if seen["read_only"] else ""
+        row = self.value(_LOOK)
+        holds = [_slot(**slot) for slot in row["slots"]] + ([_ARCHIVE] if row["archive_fails"] else [])
+        read_only = "default_transaction_read_only is on" if row["read_only"] else ""
         return {
-            "sessions": [Session(**each) for each in seen["sessions"]],
-            "connections": len(seen["sessions"]),
-            "limit": seen["limit"],
-            "read_only": "it is a standby, in recovery" if seen["standby"] else read_only,
+            "sessions": [Session(**each) for each in row["sessions"]],
+            "connections": len(row["sessions"]),
+            "limit": row["limit"],
+            "read_only": "it is a standby, in recovery" if row["standby"] else read_only,
             "holds": holds,
             "log_size": max((hold.size for hold in holds), default=0),
-            "unseen": "" if seen["sees_all"] else f"{self.who} may not see what other users' sessions do",
+            "unseen": "" if row["sees_all"] else f"{self.who} may not see what other users' sessions do",
         }
 
     def end(self, session: Session) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import ByteSize
 
 from mayday.rules.datastores.logins import Login
-from mayday.rules.datastores.state import Hold, Refusal, Session
+from mayday.rules.datastores.state import LogHolder, Refusal, Session
 from mayday.rules.diagnosis.endpoints import Endpoint
 from mayday.tools.probes.datastores.client import MOST_SESSIONS, PATIENCE, Client, Facts, TurnedAway
 
@@ -93,7 +93,9 @@ class Redis(Client):
             used, most = (ByteSize(size).human_readable(separator=" ") for size in (info["used_memory"], limit))
             facts["out_of_memory"] = f"it uses {used} of {most}, and its policy is {policy}"
         if info.get("aof_enabled") and info.get("aof_last_bgrewrite_status") == "err":
-            hold = Hold(what="the rewrite of its append-only file fails", cure="Make room, then run `bgrewriteaof`.")
+            hold = LogHolder(
+                what="the rewrite of its append-only file fails", cure="Make room, then run `bgrewriteaof`."
+            )
             facts |= {"log_size": info.get("aof_current_size", 0), "holds": [hold]}
         return facts
 
@@ -105,7 +107,7 @@ class Redis(Client):
         self._server.close()
 
 
-class Kept(Redis):
+class StandbyConnection(Redis):
     """A connection that is opened while the service is healthy. A full Redis keeps no place for an administrator."""
 
     def close(self) -> None:
@@ -116,7 +118,7 @@ class Kept(Redis):
             self._server.ping()
 
 
-_kept: dict[tuple[str, int], tuple[Login, Kept]] = {}
+_kept: dict[tuple[str, int], tuple[Login, StandbyConnection]] = {}
 
 
 def keep(endpoint: Endpoint, login: Login) -> None:
@@ -124,10 +126,10 @@ def keep(endpoint: Endpoint, login: Login) -> None:
         if (known := _kept.get(endpoint.key)) and known[0] == login:
             known[1].ping()
         else:
-            _kept[endpoint.key] = (login, Kept(endpoint, login))
+            _kept[endpoint.key] = (login, StandbyConnection(endpoint, login))
 
 
-def kept(endpoint: Endpoint) -> Kept:
+def kept(endpoint: Endpoint) -> StandbyConnection:
     if endpoint.key not in _kept:
         raise TurnedAway("other", "it had no connection open when the server filled up")
     return _kept[endpoint.key][1]

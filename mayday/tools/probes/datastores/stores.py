@@ -156,14 +156,14 @@ def examined(site: Site, target: Target) -> tuple[Datastore, Way | None]:
             with contextlib.closing(better()) as client:
                 if isinstance(client, postgres.ByProcesses) and facts.get("refusal") != "full":
                     break
-                seen = client.look()
+                found = client.look()
         except TurnedAway as error:
             lacks = str(error)
             if not login and error.refusal in ("full", "starting", "silent"):
                 facts |= {"refusal": error.refusal, "said": lacks}
         else:
             # Only the service's own login shows a setting that makes its role or its database read-only.
-            facts |= seen | {"seen_as": client.who, "read_only": facts.get("read_only") or seen.get("read_only", "")}
+            facts |= found | {"seen_as": client.who, "read_only": facts.get("read_only") or found.get("read_only", "")}
             way = better
             break
     if target.product == "PostgreSQL" and facts["folder"]:

@@ -22,7 +22,7 @@ class Earlier(Value):
     first_healthy: float
 
 
-class Source(Value):
+class PackageSource(Value):
     manager: Manager
     versions: dict[str, str]
     earlier: dict[str, Earlier]
@@ -30,10 +30,10 @@ class Source(Value):
 
 
 class Packages(Value):
-    by_folder: dict[str, Source]
+    by_folder: dict[str, PackageSource]
 
 
-def _healthy(site: Site) -> dict[str, Source]:
+def _healthy(site: Site) -> dict[str, PackageSource]:
     known = site.baselines.get("packages", Packages)
     return known.by_folder if known else {}
 
@@ -52,7 +52,7 @@ def learn(site: Site, own: list[psutil.Process]) -> None:
                 earlier.pop(name, None)
                 at = installed.changed_at(folder, manager)
                 earlier[name] = Earlier(version=was, changed_at=at, first_healthy=time.time())
-        found[folder] = Source(
+        found[folder] = PackageSource(
             manager=manager,
             versions=versions,
             earlier=dict(list(earlier.items())[-MOST_REMEMBERED:]),

@@ -25,24 +25,24 @@ def member(pid: int) -> Member | None:
     """Returns None if the process is gone. What Mayday has no right to see is left empty."""
     try:
         process = psutil.Process(pid)
-        seen = process.as_dict(["ppid", "name", "uids", "gids", "exe", "cwd", "cmdline"])
+        info = process.as_dict(["ppid", "name", "uids", "gids", "exe", "cwd", "cmdline"])
         with open(f"/proc/{pid}/status", errors="replace") as status:
             groups = next(line.split()[1:] for line in status if line.startswith("Groups:"))
         session, born = os.getsid(pid), commands.birth(pid)
     except (psutil.Error, OSError, StopIteration):
         return None
-    if not born or not seen["uids"] or not seen["gids"]:
+    if not born or not info["uids"] or not info["gids"]:
         return None
     return Member(
         pid=pid,
         born=born,
-        parent=seen["ppid"] or 0,
+        parent=info["ppid"] or 0,
         session=session,
-        name=_printable(seen["name"]),
-        user=User(seen["uids"].effective, tuple(sorted({seen["gids"].effective, *map(int, groups)}))),
-        program=_printable(seen["exe"]),
-        folder=_printable(seen["cwd"]),
-        command=short_hash(*seen["cmdline"] or ()),
+        name=_printable(info["name"]),
+        user=User(info["uids"].effective, tuple(sorted({info["gids"].effective, *map(int, groups)}))),
+        program=_printable(info["exe"]),
+        folder=_printable(info["cwd"]),
+        command=short_hash(*info["cmdline"] or ()),
     )
 
 

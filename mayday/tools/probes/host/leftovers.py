@@ -36,10 +36,10 @@ def find(site: Site, symptoms: Symptoms) -> Iterator[Finding]:
     named = named_paths(site, symptoms, f"{markers.IN_THE_WAY}|{_BOUND}|exists|{_UNAVAILABLE}")
     places, known = layout.places(site), layout.healthy(site)
     healthy = known.paths.keys() - known.unchecked
-    seen = layout.survey(site, places)
-    seen |= {path: info for path in named if (info := paths.status(path))}
+    present = layout.survey(site, places)
+    present |= {path: info for path in named if (info := paths.status(path))}
     suspects, source = [], functools.cache(lambda: "\n".join(layout.settings(site) + layout.settings(site, "code")))
-    for path, info in seen.items():
+    for path, info in present.items():
         is_new = bool(healthy) and path not in healthy and info.st_ctime > site.monitor.healthy_at - PATROL_SLACK
         kind = markers.marker(os.path.basename(path), stat.S_ISSOCK(info.st_mode))
         if not kind and is_new and stat.S_ISREG(info.st_mode) and symptoms.clues.says(_UNAVAILABLE):

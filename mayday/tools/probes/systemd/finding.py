@@ -27,8 +27,8 @@ def _looked_at(site: Site, name: str) -> tuple[Unit, list[UnitFile]]:
         with contextlib.suppress(OSError), open(path, "rb") as file:
             site.vault.learn_file(path, file.read(units.LARGEST_FILE), "config")
     journal = tuple(clip(line, 300) for line in site.vault.redact("\n".join(lines or ())).splitlines())
-    seen = {"changed": tuple(each.path for each in files), "journal": journal, "unseen": "" if lines else NO_JOURNAL}
-    return unit.model_copy(update=seen), files
+    read = {"changed": tuple(each.path for each in files), "journal": journal, "unseen": "" if lines else NO_JOURNAL}
+    return unit.model_copy(update=read), files
 
 
 def _unread(unit: Unit) -> list[str]:

@@ -27,13 +27,13 @@ READ_PATIENCE, WRITE_PATIENCE = 5, 120
 Listed = dict[str, Any]
 
 
-class Place(Value):
+class EnginePlace(Value):
     socket: str
     folders: tuple[str, ...]  # the root as it is named, and where it really lies
 
 
 @contextlib.contextmanager
-def _connected(place: Place, patience: int) -> Iterator["APIClient"]:
+def _connected(place: EnginePlace, patience: int) -> Iterator["APIClient"]:
     from docker import APIClient  # only a service with containers pays for this import
     from docker.errors import DockerException
 
@@ -52,7 +52,7 @@ def _api_version(socket: str) -> str:
         return str(client.api_version)
 
 
-def _containers(client: "APIClient", place: Place) -> dict[str, list[Listed]]:
+def _containers(client: "APIClient", place: EnginePlace) -> dict[str, list[Listed]]:
     """The containers of each Compose service that was started from the root, the oldest first."""
     found: dict[str, list[Listed]] = {}
     for folder in place.folders:
@@ -78,7 +78,7 @@ class ComposeImages(DeployDriver):
         self._entries: dict[str, Entry] = {}  # by container
 
     @cached_property
-    def _place(self) -> Place | None:
+    def _place(self) -> EnginePlace | None:
         """Mayday asks the engine only about a service that shows signs of Compose, and only on this host."""
         service, address = self.context.service, os.environ.get("DOCKER_HOST") or "unix:///var/run/docker.sock"
         words = " ".join(word for command in service.commands for word in command)
@@ -87,7 +87,9 @@ class ComposeImages(DeployDriver):
         )
         folders = tuple(dict.fromkeys([str(service.root), os.path.realpath(service.root)]))
         is_local = address.startswith("unix://")
-        return Place(socket=address.removeprefix("unix://"), folders=folders) if uses_compose and is_local else None
+        return (
+            EnginePlace(socket=address.removeprefix("unix://"), folders=folders) if uses_compose and is_local else None
+        )
 
     @property
     def place(self) -> str:
@@ -149,7 +151,7 @@ class ComposeImages(DeployDriver):
         from mayday.tools.resources.containers import recreating
 
         assert new
-        where, began = Place.model_validate_json(place), False
+        where, began = EnginePlace.model_validate_json(place), False
         try:
             with _connected(where, WRITE_PATIENCE) as client:
                 containers = _containers(client, where).get(self.key(path), [])
@@ -166,7 +168,7 @@ class ComposeImages(DeployDriver):
         from mayday.tools.resources.containers import recreating
 
         assert write.before
-        where, key, kept = Place.model_validate_json(write.place), self.key(write.path), False
+        where, key, kept = EnginePlace.model_validate_json(write.place), self.key(write.path), False
         with _connected(where, WRITE_PATIENCE) as client:
             for each in _containers(client, where).get(key, []):
                 if each["Names"][0].endswith(recreating.PARKED):

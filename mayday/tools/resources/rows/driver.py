@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from mayday.tools.resources.rows.database import Database
 
 
-class Place(Value):
+class TablePlace(Value):
     root: Path  # where a relative SQLite path starts
     database: DatabaseSettings
 
@@ -32,15 +32,15 @@ class SettingsRows(ValueDriver):
     name, prefix, noun = "rows", "row:", "setting"
 
     @cached_property
-    def _place(self) -> Place | None:
+    def _place(self) -> TablePlace | None:
         service = self.context.service
-        return Place(root=service.root.resolve(), database=service.database) if service.database else None
+        return TablePlace(root=service.root.resolve(), database=service.database) if service.database else None
 
     @cached_property
     def database(self) -> "Database | None":
         return self._open(self._place) if self._place else None
 
-    def _open(self, place: Place) -> "Database":
+    def _open(self, place: TablePlace) -> "Database":
         from mayday.tools.resources.rows.database import Database  # SQLAlchemy takes 14 MB
 
         return Database(place.database, place.root, self.context.blobs, self.context.vault, self.prefix)
@@ -111,7 +111,7 @@ class SettingsRows(ValueDriver):
         )
 
     def swap(self, place: str, path: str, expected: Entry | None, new: Entry | None) -> Entry | None:
-        database = self.database if place == self.place else self._open(Place.model_validate_json(place))
+        database = self.database if place == self.place else self._open(TablePlace.model_validate_json(place))
         if not database or not database.settings:
             raise DatabaseError("mayday.toml no longer declares the settings table")
         return database.swap(self.key(path), expected, new)
