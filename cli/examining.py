@@ -21,7 +21,7 @@ from mayday.store import services
 from mayday.store.connection import Store
 from mayday.tools.site import Site
 from temporal_client.connection import connect, describe_namespace, namespace
-from worker.binary import installed
+from worker.launch.binary import installed
 
 TEMPORAL_SECONDS = 10
 LEAST_FREE_BYTES = 500 << 20

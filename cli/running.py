@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable, Coroutine
 from typing import Any, NoReturn
 
-from worker.supervisor import stop_signals
+from worker.launch.supervisor import stop_signals
 
 
 def until_stopped(part: Callable[[asyncio.Event], Coroutine[Any, Any, None]]) -> NoReturn:

@@ -9,11 +9,11 @@ from mayday.config import load
 from mayday.state import State
 from mayday.tools.site import Site
 from tests.support.api import TOKEN
+from tests.support.apps.shop import Shop, write_toml
 from tests.support.processes import Up
-from tests.support.shop import Shop, write_toml
 from tests.support.waiting import until
-from worker.embedded import EmbeddedTemporal
-from worker.supervisor import Supervisor
+from worker.launch.embedded import EmbeddedTemporal
+from worker.launch.supervisor import Supervisor
 
 pytest_plugins = ["tests.support.models", "tests.support.terminal"]
 

@@ -1,1 +1,1 @@
-"""The Temporal worker, the embedded Temporal server, and the supervisor behind `mayday up`."""
+"""The Temporal worker, its chores, and the replay of a history."""

@@ -17,7 +17,7 @@ from mayday.errors import UsageError
 @port_option
 def command(state: Path, port: int) -> None:
     """Watch a small CRM that you can break with a button."""
-    from worker.demo import demo
+    from worker.launch.demo import demo
 
     folder = state.absolute()
     ours = open_state(folder / "mayday.toml", None)

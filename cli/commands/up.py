@@ -12,7 +12,7 @@ from cli.options import config_option, only_up, open_state, port_option, state_o
 def command(config: Path, state: Path | None, port: int) -> None:
     """Watch the services: Temporal, a worker, the tool server and the web page."""
     from mayday.config import load
-    from worker.up import up
+    from worker.launch.up import up
 
     load(config)
     folder = open_state(config, state)

@@ -14,7 +14,7 @@ def command(config: Path, state: Path | None, port: int, host: str) -> None:
     """Serve the War Room and the API."""
     from cli.running import until_stopped
     from mayday.config import LiveConfig
-    from worker.ports import listen
+    from worker.launch.ports import listen
 
     settings, folder = LiveConfig(config, local=False, outward=False), open_state(config, state)
     listener = listen(host, port)

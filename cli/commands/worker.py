@@ -18,9 +18,9 @@ def command(config: Path, state: Path | None, no_tool_server: bool) -> None:
 
     settings, folder = LiveConfig(config), open_state(config, state)
 
+    from worker.launch.supervisor import Supervisor
+    from worker.launch.up import tool_server
     from worker.run import run
-    from worker.supervisor import Supervisor
-    from worker.up import tool_server
 
     async def work(stop: asyncio.Event) -> None:
         supervisor = Supervisor([] if no_tool_server else [tool_server(settings.path, folder)])

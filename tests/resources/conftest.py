@@ -4,7 +4,7 @@ import pytest
 
 from mayday.tools.resources import kinds
 from tests.resources.dials import Dials
-from tests.support.engine import Engine
+from tests.support.servers.engine import Engine
 
 
 @pytest.fixture(scope="module")

@@ -13,9 +13,9 @@ from mayday.rules.fixes.fix import Draft
 from mayday.state import State
 from mayday.tools.planning.drafts import draft_fix
 from mayday.tools.site import Site
-from tests.support.deploys import Origin, git, point, write
-from tests.support.engine import load_image
-from tests.support.shop import write_toml
+from tests.support.apps.deploys import Origin, git, point, write
+from tests.support.apps.shop import write_toml
+from tests.support.servers.engine import load_image
 from tests.support.tools import undoing_everything
 
 

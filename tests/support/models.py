@@ -16,8 +16,8 @@ from mayday.store.tables import Service
 from mayday.tools.api.client import Tools
 from mayday.tools.server import serving
 from mayday.tools.server.sites import Sites
-from tests.support.scripted_model import ScriptedModel
-from tests.support.shop import write_toml
+from tests.support.apps.shop import write_toml
+from tests.support.servers.scripted_model import ScriptedModel
 
 
 class Count(BaseModel):

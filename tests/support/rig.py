@@ -13,7 +13,7 @@ from mayday.tools.server.sites import Sites
 from temporal_client.connection import connect
 from tests.support.api import Api
 from web.server import serve
-from worker.ports import listen
+from worker.launch.ports import listen
 from worker.run import working
 
 

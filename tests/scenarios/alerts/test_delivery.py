@@ -4,9 +4,9 @@ from activities.incident import notice
 from activities.signals import incident_workflow
 from mayday.notices.sending import by_id
 from tests.support.api import events
+from tests.support.apps.shop import SECRET
 from tests.support.ports import free_port
-from tests.support.receivers import CANARY, Hook, Mailbox
-from tests.support.shop import SECRET
+from tests.support.servers.receivers import CANARY, Hook, Mailbox
 from tests.support.waiting import until
 
 

@@ -19,9 +19,9 @@ import psutil
 from mayday.tools.snapshots.history import History
 from tests.scenarios.crashes.deployed import InReleases, InWorkTree
 from tests.support.api import events, story
-from tests.support.forges import FORGE_TOKEN, SmallForge
+from tests.support.apps.shop import UNJAM, Shop, write_toml
 from tests.support.processes import Up
-from tests.support.shop import UNJAM, Shop, write_toml
+from tests.support.servers.forges import FORGE_TOKEN, SmallForge
 from tests.support.waiting import until
 
 VICTIMS = ("worker", "mcp", "web", "start-dev", "all")

@@ -1,6 +1,6 @@
 """Services for the kill test that break by a deploy. Each must be rolled back, and its fix sent for review once."""
 
-from tests.support.deploys import Origin, contents, git, point, write
+from tests.support.apps.deploys import Origin, contents, git, point, write
 
 
 class Deployed:

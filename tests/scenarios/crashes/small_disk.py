@@ -12,7 +12,7 @@ from mayday.tools.changes.operations import enforce_leases, revert
 from mayday.tools.monitor.patrols import patrol
 from mayday.tools.resources.files import spares
 from mayday.tools.site import Site
-from tests.support.shop import Shop, write_toml
+from tests.support.apps.shop import Shop, write_toml
 from tests.support.tools import applied, changer, order, undoing_everything
 from tests.support.waiting import until
 

@@ -6,8 +6,8 @@ import pytest
 
 from tests.scenarios.crashes.chaos import repeated_events
 from tests.support.api import events
+from tests.support.apps.shop import CONF, UNJAM
 from tests.support.processes import Process, mayday
-from tests.support.shop import CONF, UNJAM
 from tests.support.waiting import until
 
 HOLD = "{ : >run/held; while [ ! -e run/go ]; do sleep 0.02; done; }"

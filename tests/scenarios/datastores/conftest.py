@@ -4,7 +4,7 @@ from mayday.tools.changes.applying import apply
 from mayday.tools.planning.preview import preview
 from mayday.tools.probes import finders
 from mayday.tools.probes.diagnosing import diagnose
-from tests.support.datastores import using  # noqa: F401
+from tests.support.servers.datastores import using  # noqa: F401
 from tests.support.tools import changer, order
 from tests.support.waiting import until
 

@@ -6,7 +6,7 @@ import pytest
 
 from mayday.tools.probes.datastores.finding import datastore_inspect
 from mayday.tools.resources.rows.values import DatabaseError
-from tests.support.datastores import MariaDb
+from tests.support.servers.datastores import MariaDb
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.slow

@@ -12,7 +12,7 @@ from mayday.rules.datastores.findings import Examination
 from mayday.rules.diagnosis.symptoms import Symptoms
 from mayday.tools.probes.datastores.finding import datastore_inspect
 from mayday.tools.probes.diagnosing import diagnose
-from tests.support.postgres import Postgres
+from tests.support.servers.postgres import Postgres
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.slow

@@ -6,8 +6,8 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from mayday.tools.monitor.patrols import patrol
-from tests.support.datastores import Redis
 from tests.support.ports import free_port
+from tests.support.servers.datastores import Redis
 from tests.support.waiting import until
 
 PASSWORD = "s3cret-of-redis"

@@ -6,9 +6,9 @@ import pytest
 
 from activities.host import Ref
 from tests.support.api import events
-from tests.support.deploys import BROKEN, VIEWS, App, Origin, git, point
-from tests.support.forges import FORGE_TOKEN, Gitea, SmallForge
-from tests.support.receivers import Hook
+from tests.support.apps.deploys import BROKEN, VIEWS, App, Origin, git, point
+from tests.support.servers.forges import FORGE_TOKEN, Gitea, SmallForge
+from tests.support.servers.receivers import Hook
 from tests.support.waiting import until
 from workflows.delivery.workflow import DELIVERY
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.deploys import VIEWS, App, Origin, point, write
+from tests.support.apps.deploys import VIEWS, App, Origin, point, write
 
 
 @pytest.fixture

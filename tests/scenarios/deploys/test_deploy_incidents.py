@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from tests.support.api import verdicts
-from tests.support.deploys import BROKEN, VIEWS, contents, deploying, git, point, write
+from tests.support.apps.deploys import BROKEN, VIEWS, contents, deploying, git, point, write
 
 pytestmark = pytest.mark.slow
 

@@ -12,8 +12,8 @@ from mayday.onboarding.doctor import rights
 from mayday.onboarding.init import managers
 from mayday.tools.changes.applying import apply
 from mayday.tools.changes.operations import revert
-from tests.support.deploys import diagnosed, healthy, rollback, write
-from tests.support.engine import Engine, load_image
+from tests.support.apps.deploys import diagnosed, healthy, rollback, write
+from tests.support.servers.engine import Engine, load_image
 from tests.support.tools import changer, order
 from tests.support.waiting import until
 

@@ -7,7 +7,7 @@ import pytest
 
 from mayday.tools.changes.applying import apply
 from mayday.tools.planning.preview import preview
-from tests.support.deploys import contents, deploying, diagnosed, healthy, write
+from tests.support.apps.deploys import contents, deploying, diagnosed, healthy, write
 from tests.support.tools import changer, order
 
 VIEWS = """\

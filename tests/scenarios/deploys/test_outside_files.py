@@ -6,7 +6,7 @@ from mayday.rules.fixes.fix import Draft
 from mayday.tools.changes.shadow import shadowing
 from mayday.tools.planning.drafts import draft_fix
 from mayday.tools.planning.preview import preview
-from tests.support.deploys import healthy, write
+from tests.support.apps.deploys import healthy, write
 from tests.support.tools import applied, drafted, undoing_everything
 
 

@@ -9,7 +9,7 @@ from mayday.tools.changes.tending import tend_operation
 from mayday.tools.planning.drafts import draft_fix
 from mayday.tools.planning.preview import preview
 from mayday.tools.reading.differences import snapshot_diff
-from tests.support.deploys import BROKEN, VIEWS, diagnosed, healthy, point, rollback, write
+from tests.support.apps.deploys import BROKEN, VIEWS, diagnosed, healthy, point, rollback, write
 from tests.support.tools import applied, changer, undoing_everything
 
 

@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from mayday.tools.probes.deploys import installed
-from tests.support.deploys import BROKEN, VIEWS, diagnosed, git, healthy, write
+from tests.support.apps.deploys import BROKEN, VIEWS, diagnosed, git, healthy, write
 
 
 def npm(version):

@@ -14,7 +14,7 @@ from mayday.tools.planning.plan import plan
 from mayday.tools.planning.preview import preview
 from mayday.tools.reading.differences import snapshot_diff
 from mayday.tools.resources.git import moving
-from tests.support.deploys import BROKEN, VIEWS, contents, diagnosed, git, healthy, rollback, write
+from tests.support.apps.deploys import BROKEN, VIEWS, contents, diagnosed, git, healthy, rollback, write
 from tests.support.tools import applied, changer
 from tests.support.waiting import until
 

@@ -1,8 +1,8 @@
 import pytest
 
-from tests.support.postgres import Postgres
+from tests.support.apps.webapp import WebApp
+from tests.support.servers.postgres import Postgres
 from tests.support.waiting import until
-from tests.support.webapp import WebApp
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.api import events, story
-from tests.support.receivers import Hook
+from tests.support.servers.receivers import Hook
 from tests.support.waiting import until
 
 

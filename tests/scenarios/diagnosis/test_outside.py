@@ -7,8 +7,8 @@ import pytest
 
 from tests.support.api import events, story
 from tests.support.ports import free_port
-from tests.support.receivers import Hook
-from tests.support.scripted_model import ScriptedModel, call
+from tests.support.servers.receivers import Hook
+from tests.support.servers.scripted_model import ScriptedModel, call
 from tests.support.waiting import until
 
 pytestmark = pytest.mark.slow

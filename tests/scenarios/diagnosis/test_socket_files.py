@@ -12,7 +12,7 @@ import pytest
 from mayday.tools.monitor.patrols import patrol
 from mayday.tools.probes import finders, sockets
 from mayday.tools.probes.diagnosing import diagnose
-from tests.support.django_site import NGINX
+from tests.support.apps.django_site import NGINX
 from tests.support.ports import free_port
 from tests.support.waiting import until
 

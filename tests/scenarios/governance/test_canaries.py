@@ -10,8 +10,8 @@ import pytest
 
 from mayday.store.connection import Store
 from mayday.store.incident import calls
-from tests.support.scripted_model import ScriptedModel, message, submit, tool_call
-from tests.support.shop import SECRET
+from tests.support.apps.shop import SECRET
+from tests.support.servers.scripted_model import ScriptedModel, message, submit, tool_call
 from tests.support.waiting import until
 
 PLACES = "env unwatched dsn query header row column code log logurl reload traceback page pem runbook action process"

@@ -10,7 +10,7 @@ from mayday.store.incident import calls
 from mayday.tools.changes import applying
 from mayday.tools.server import serving
 from tests.support.api import events
-from tests.support.scripted_model import ScriptedModel, call, submit
+from tests.support.servers.scripted_model import ScriptedModel, call, submit
 
 WRITE_TOOLS = {tool.__name__ for tool in serving.OPERATING}
 EVERYTHING = Spend(calls=10**6, tokens=10**9, seconds=10**6, requests=10**6)

@@ -8,8 +8,8 @@ import pytest
 
 from mayday.store.incident import calls
 from tests.support.api import events
-from tests.support.scripted_model import ScriptedModel, call, message, say, tool_call
-from tests.support.shop import SECRET
+from tests.support.apps.shop import SECRET
+from tests.support.servers.scripted_model import ScriptedModel, call, message, say, tool_call
 
 ORDER = re.compile(r"ORDER (\d+)")
 

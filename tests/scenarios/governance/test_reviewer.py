@@ -10,8 +10,8 @@ from mayday.config import Check
 from mayday.rules.investigation.retrospective import look_back, phrase_of
 from mayday.store.incident import calls
 from tests.support.api import events, verdicts
-from tests.support.scripted_model import ScriptedModel, call, error, say, submit
-from tests.support.shop import CONF, UNJAM
+from tests.support.apps.shop import CONF, UNJAM
+from tests.support.servers.scripted_model import ScriptedModel, call, error, say, submit
 
 MODELS_ALONE = '[investigators]\noff = ["changes", "errors", "recall", "ops", "data"]\n'
 RAISE = {"path": "conf/app.conf", "old": "timeout = 30", "new": "timeout = 300"}

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.scenarios.host.notes import approved, commit, is_turned_down, leading
-from tests.support.https import issue
+from tests.support.servers.https import issue
 
 
 @pytest.fixture

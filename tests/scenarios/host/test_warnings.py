@@ -5,10 +5,10 @@ import pytest
 from mayday.tools.monitor.patrols import patrol
 from mayday.tools.probes import finders
 from tests.scenarios.host.notes import learned
-from tests.support.https import issue
-from tests.support.receivers import Hook
+from tests.support.apps.shop import write_toml
 from tests.support.rig import Rig
-from tests.support.shop import write_toml
+from tests.support.servers.https import issue
+from tests.support.servers.receivers import Hook
 from tests.support.waiting import until
 
 

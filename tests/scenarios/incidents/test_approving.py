@@ -5,7 +5,7 @@ import pytest
 from activities import signals
 from mayday.store.incident import approvals
 from tests.support.api import events, verdicts
-from tests.support.shop import CONF, UNJAM
+from tests.support.apps.shop import CONF, UNJAM
 
 
 def awaiting(shop, run_mayday, **policy):

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from tests.support.api import events, verdicts
-from tests.support.shop import CONF, UNJAM
+from tests.support.apps.shop import CONF, UNJAM
 
 
 def test_a_bad_line_is_undone_and_the_edit_on_the_next_line_survives(shop, run_mayday):

@@ -6,8 +6,8 @@ import pytest
 
 from mayday.tools.resources.files import writer
 from tests.support.api import events
+from tests.support.apps.shop import CONF
 from tests.support.processes import mayday as command
-from tests.support.shop import CONF
 from tests.support.waiting import until
 
 IN_TRIAL = "grep -q 'backend = good' conf/app.conf"

@@ -2,7 +2,7 @@ import pytest
 
 from mayday.store.incident import incidents
 from tests.support.api import events
-from tests.support.shop import CONF
+from tests.support.apps.shop import CONF
 from tests.support.waiting import until
 
 

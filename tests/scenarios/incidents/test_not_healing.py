@@ -3,7 +3,7 @@ import time
 import pytest
 
 from tests.support.api import events, verdicts
-from tests.support.shop import CONF, UNJAM
+from tests.support.apps.shop import CONF, UNJAM
 
 
 def test_an_outage_outside_ends_inconclusive_with_nothing_changed_and_then_recovers(shop, run_mayday):

@@ -1,7 +1,7 @@
 import psutil
 
 from tests.support.api import events, verdicts
-from tests.support.shadow import shadowed
+from tests.support.apps.shadow import shadowed
 
 
 def live_changes(incident):

@@ -6,7 +6,7 @@ import pytest
 
 from mayday.store import services
 from tests.support.api import events
-from tests.support.shop import CONF
+from tests.support.apps.shop import CONF
 from tests.support.waiting import until
 
 

@@ -2,8 +2,8 @@ import pytest
 
 from temporal_client import answers
 from tests.support.api import events, verdicts
-from tests.support.receivers import Hook
-from tests.support.shop import CONF
+from tests.support.apps.shop import CONF
+from tests.support.servers.receivers import Hook
 from tests.support.waiting import until
 
 

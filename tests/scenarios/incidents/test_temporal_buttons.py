@@ -12,8 +12,8 @@ from activities.signals import incident_workflow, service_workflow
 from activities.trial.steps import Step
 from mayday.rules.fixes.fix import RELOAD_ONLY
 from tests.support.api import events
-from tests.support.receivers import Hook
-from tests.support.shop import CONF, UNJAM, write_toml
+from tests.support.apps.shop import CONF, UNJAM, write_toml
+from tests.support.servers.receivers import Hook
 from tests.support.waiting import until
 from workflows.trial.workflow import Trial, TrialWorkflow
 

@@ -3,7 +3,7 @@ import pytest
 from activities.host import Ref
 from mayday.store.incident import undoing
 from tests.support.api import events
-from tests.support.shop import CONF
+from tests.support.apps.shop import CONF
 
 
 def healed(shop, mayday, number):

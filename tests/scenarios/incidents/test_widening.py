@@ -8,7 +8,7 @@ from mayday.rules.fixes.fix import Edit, Fix, RunAction
 from mayday.rules.fixes.widening import widened
 from mayday.rules.investigation.hypothesis import Lead
 from tests.support.api import events
-from tests.support.shop import CONF
+from tests.support.apps.shop import CONF
 
 
 def line(number, path="a", text=""):

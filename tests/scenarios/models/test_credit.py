@@ -3,7 +3,7 @@ import pytest
 from tests.scenarios.models.test_investigating import CURE, READ
 from tests.scenarios.models.test_society import by_seat
 from tests.support.api import events
-from tests.support.scripted_model import call, submit
+from tests.support.servers.scripted_model import call, submit
 
 
 @pytest.mark.slow

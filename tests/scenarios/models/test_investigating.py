@@ -7,8 +7,8 @@ from activities.signals import incident_workflow
 from mayday.models.window import tokens_in
 from mayday.store.incident import calls
 from tests.support.api import events, verdicts
-from tests.support.scripted_model import call, error, hang, message, say, submit, tool_call
-from tests.support.shop import CONF, SECRET
+from tests.support.apps.shop import CONF, SECRET
+from tests.support.servers.scripted_model import call, error, hang, message, say, submit, tool_call
 from tests.support.waiting import until
 
 READ = call("config_read", path="conf/app.conf")

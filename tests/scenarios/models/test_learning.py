@@ -3,8 +3,8 @@ from itertools import pairwise
 import pytest
 
 from tests.support.api import events, verdicts
-from tests.support.scripted_model import call, submit
-from tests.support.shop import CONF
+from tests.support.apps.shop import CONF
+from tests.support.servers.scripted_model import call, submit
 
 
 def edit(old, new):

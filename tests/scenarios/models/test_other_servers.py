@@ -10,9 +10,9 @@ from activities.investigation.broker import brokered
 from mayday.rules.investigation.contract import Contract, Spend
 from mayday.store.incident import calls
 from tests.support.api import events
+from tests.support.apps.shop import SECRET, toml_value, write_toml
 from tests.support.ports import free_port
-from tests.support.scripted_model import call, submit
-from tests.support.shop import SECRET, toml_value, write_toml
+from tests.support.servers.scripted_model import call, submit
 from tests.support.waiting import until
 
 TRACKER = [sys.executable, str(Path(__file__).with_name("tracker_server.py"))]

@@ -4,8 +4,8 @@ import pytest
 
 from tests.scenarios.models.test_investigating import CURE, NO_CURE, READ
 from tests.support.api import events, verdicts
-from tests.support.scripted_model import call, message, submit, tool_call
-from tests.support.shop import CONF
+from tests.support.apps.shop import CONF
+from tests.support.servers.scripted_model import call, message, submit, tool_call
 
 WORKERS = {"path": "conf/app.conf", "old": "workers = 2", "new": "workers = 3"}
 ROLES = ("code", "ops", "data")

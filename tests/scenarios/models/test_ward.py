@@ -11,7 +11,7 @@ import pytest
 
 from tests.support import PROJECT
 from tests.support.processes import environment
-from tests.support.scripted_model import call, submit
+from tests.support.servers.scripted_model import call, submit
 
 WARDS = Path(os.environ.get("WARDS_DIR") or PROJECT.parent / "shared" / "wards")
 UPSTREAMS = "conf/conf.d/upstreams.conf"

@@ -4,7 +4,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from tests.support.postgres import postgres  # noqa: F401
+from tests.support.servers.postgres import postgres  # noqa: F401
 
 
 class Monitor(ThreadingHTTPServer):

@@ -5,9 +5,9 @@ import shutil
 import subprocess
 import threading
 
+from tests.support.apps.shop import write_toml
 from tests.support.processes import Up
-from tests.support.receivers import Hook
-from tests.support.shop import write_toml
+from tests.support.servers.receivers import Hook
 from tests.support.waiting import until
 
 

@@ -1,6 +1,6 @@
 from mayday.config import LiveConfig
 from tests.support.api import events
-from tests.support.shop import UNJAM, write_toml
+from tests.support.apps.shop import UNJAM, write_toml
 from tests.support.waiting import until
 
 

@@ -3,10 +3,10 @@ import subprocess
 
 import pytest
 
+from tests.support.apps.shop import CONF, Shop, write_toml
 from tests.support.processes import Process, Up, mayday
-from tests.support.shop import CONF, Shop, write_toml
 from tests.support.waiting import until
-from worker.binary import temporal_binary
+from worker.launch.binary import temporal_binary
 
 pytestmark = pytest.mark.slow
 

@@ -12,7 +12,7 @@ from temporal_client import histories
 from tests.scenarios.operations.test_health import frozen, problems
 from tests.support import PROJECT
 from tests.support.api import events, verdicts
-from tests.support.receivers import Hook
+from tests.support.servers.receivers import Hook
 from tests.support.waiting import until
 from workflows.incident import continuing, rounds
 

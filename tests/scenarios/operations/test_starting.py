@@ -8,9 +8,9 @@ import pytest
 from mayday.errors import UsageError
 from mayday.state import State
 from tests.support.waiting import until
-from worker.embedded import EmbeddedTemporal
-from worker.ports import Reservation, listen
-from worker.supervisor import Child, Supervisor
+from worker.launch.embedded import EmbeddedTemporal
+from worker.launch.ports import Reservation, listen
+from worker.launch.supervisor import Child, Supervisor
 
 
 def is_kept(port):
@@ -51,7 +51,7 @@ def test_a_child_that_cannot_start_is_quoted(tmp_path, refusal, starts):
 
 @pytest.mark.parametrize(("prefix", "stops"), [([], "True"), (["nohup"], "False")])
 def test_a_closed_terminal_stops_mayday_except_under_nohup(prefix, stops):
-    program = "import signal, worker.supervisor as s; print(signal.SIGHUP in s.stop_signals())"
+    program = "import signal, worker.launch.supervisor as s; print(signal.SIGHUP in s.stop_signals())"
     command = ["env", "--default-signal=HUP", *prefix, sys.executable, "-c", program]
     assert subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip() == stops
 

@@ -8,11 +8,11 @@ import pytest
 from mayday.errors import UsageError
 from mayday.state import State
 from temporal_client.connection import connect, temporal_answers
+from tests.support.apps.shop import write_toml
 from tests.support.ports import free_port
 from tests.support.processes import Up
-from tests.support.shop import write_toml
 from tests.support.waiting import until
-from worker.ports import listening
+from worker.launch.ports import listening
 from worker.run import reach_temporal
 
 KEY = "key-of-the-test"

@@ -6,8 +6,8 @@ import sqlalchemy as sql
 from mayday.tools.reading.inspecting import database_inspect
 from mayday.tools.resources.errors import Refused
 from mayday.tools.resources.rows.values import DatabaseError
-from tests.support.postgres import pgbouncer
-from tests.support.shop import SECRET
+from tests.support.apps.shop import SECRET
+from tests.support.servers.postgres import pgbouncer
 
 TABLES = f"""
 create table settings (name text primary key, value text not null, changed timestamptz default now(), tags jsonb);

@@ -2,7 +2,7 @@ import uuid
 
 import pytest
 
-from tests.support.shop import Shop
+from tests.support.apps.shop import Shop
 
 
 @pytest.fixture

@@ -13,8 +13,8 @@ from mayday.store.connection import Store
 from mayday.store.incident import incidents
 from mayday.store.parliament import rulings
 from mayday.store.tables import Call, now
+from tests.support.apps.shop import write_toml
 from tests.support.processes import mayday
-from tests.support.shop import write_toml
 
 
 @pytest.fixture

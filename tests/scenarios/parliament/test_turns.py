@@ -11,10 +11,10 @@ from activities.signals import incident_workflow
 from mayday.store.parliament import rulings, slots
 from mayday.store.tables import Ruling
 from tests.support.api import events
+from tests.support.apps.several import ended, hold_in_reload, incident_of, let_go, ruled, rulings_of
+from tests.support.apps.shop import UNJAM
 from tests.support.processes import mayday as command
-from tests.support.scripted_model import ScriptedModel, call
-from tests.support.several import ended, hold_in_reload, incident_of, let_go, ruled, rulings_of
-from tests.support.shop import UNJAM
+from tests.support.servers.scripted_model import ScriptedModel, call
 from tests.support.waiting import until
 from workflows.parliament.workflow import LONGEST_HISTORY
 

@@ -21,7 +21,7 @@ from patient.instance import CHECKS
 from tests.support.ports import free_port
 from tests.support.processes import mayday
 from tests.support.waiting import until
-from worker.ports import listening
+from worker.launch.ports import listening
 
 
 def test_a_new_copy_passes_its_own_mayday_toml_and_the_oracle(crm):

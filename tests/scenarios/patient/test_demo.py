@@ -16,7 +16,7 @@ from tests.support.api import story
 from tests.support.ports import free_port
 from tests.support.processes import Up, mayday
 from tests.support.waiting import until
-from worker.ports import listening
+from worker.launch.ports import listening
 
 
 @pytest.fixture

@@ -16,8 +16,8 @@ from activities.signals import incident_workflow, service_workflow
 from temporal_client import histories
 from tests.scenarios.replay.recording import clean_message, studio
 from tests.scenarios.replay.scenes import SCENES
+from tests.support.apps.shop import Shop, write_toml
 from tests.support.rig import Rig
-from tests.support.shop import Shop, write_toml
 from tests.support.waiting import until
 from worker import history_file, registry
 from worker.replay import replay, workflow_type

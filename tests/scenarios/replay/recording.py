@@ -14,8 +14,8 @@ from mayday.state import State
 from tests.support import PROJECT
 from tests.support.api import TOKEN
 from tests.support.waiting import until
-from worker.embedded import EmbeddedTemporal
-from worker.supervisor import Supervisor
+from worker.launch.embedded import EmbeddedTemporal
+from worker.launch.supervisor import Supervisor
 
 PLACE = "/srv"  # stands for the folder in which a fixture was recorded
 _LOCAL = re.compile(rb"/(?:tmp|home|root|Users|var/folders|usr/lib)/|site-packages|\d+@(?!host\b)[a-z]")

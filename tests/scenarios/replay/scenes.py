@@ -6,12 +6,12 @@ from activities.host import Ref
 from activities.signals import PATROL_NOW, service_workflow
 from mayday.store.tables import Alert
 from tests.support.api import events
-from tests.support.deploys import BROKEN, VIEWS, App, Origin, git
-from tests.support.receivers import Hook
-from tests.support.scripted_model import ScriptedModel, call, submit
-from tests.support.several import ended, hold_in_reload, incident_of, let_go
-from tests.support.shadow import shadowed
-from tests.support.shop import UNJAM, Shop
+from tests.support.apps.deploys import BROKEN, VIEWS, App, Origin, git
+from tests.support.apps.several import ended, hold_in_reload, incident_of, let_go
+from tests.support.apps.shadow import shadowed
+from tests.support.apps.shop import UNJAM, Shop
+from tests.support.servers.receivers import Hook
+from tests.support.servers.scripted_model import ScriptedModel, call, submit
 from tests.support.waiting import until
 from workflows.delivery.workflow import DELIVERY
 from workflows.undo import UndoWorkflow

@@ -2,7 +2,7 @@ import tempfile
 
 import pytest
 
-from tests.support.django_site import DjangoSite
+from tests.support.apps.django_site import DjangoSite
 
 
 @pytest.fixture

@@ -2,9 +2,9 @@ import os
 
 import pytest
 
+from tests.support.apps.shop import SECRET, write_toml
 from tests.support.ports import free_port
-from tests.support.scripted_model import ScriptedModel, call
-from tests.support.shop import SECRET, write_toml
+from tests.support.servers.scripted_model import ScriptedModel, call
 
 
 @pytest.fixture

@@ -3,8 +3,8 @@ import pytest
 
 from mayday.onboarding.drill import breaks, sabotage
 from tests.support.api import events
+from tests.support.apps.shop import CONF
 from tests.support.processes import Process
-from tests.support.shop import CONF
 from tests.support.waiting import until
 
 BROKEN = "backend = good-mayday-drill"

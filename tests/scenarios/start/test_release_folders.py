@@ -4,8 +4,8 @@ import os
 
 import pytest
 
-from tests.support.deploys import contents
-from tests.support.django_site import RELEASE
+from tests.support.apps.deploys import contents
+from tests.support.apps.django_site import RELEASE
 from tests.support.rig import Rig
 
 

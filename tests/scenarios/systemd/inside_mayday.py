@@ -11,11 +11,11 @@ from pathlib import Path
 import psutil
 
 from tests.support import PROJECT
-from tests.support.shop import write_toml
-from tests.support.systemd import inside
-from tests.support.units import UnitService, systemctl
+from tests.support.apps.shop import write_toml
+from tests.support.apps.units import UnitService, systemctl
+from tests.support.servers.systemd import inside
 from tests.support.waiting import until
-from worker.binary import temporal_binary
+from worker.launch.binary import temporal_binary
 
 inside()
 HOME, PAGE, TOKEN = Path("/opt/mayday"), "http://127.0.0.1:8700", "a-token-for-this-test-only"

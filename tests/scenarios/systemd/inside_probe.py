@@ -9,9 +9,9 @@ from mayday.tools.probes.diagnosing import diagnose
 from mayday.tools.probes.systemd import systemctl as client
 from mayday.tools.probes.systemd import units
 from mayday.tools.probes.systemd.finding import systemd_inspect
-from tests.support.systemd import inside
+from tests.support.apps.units import TOKEN, UnitService, systemctl
+from tests.support.servers.systemd import inside
 from tests.support.tools import applied, changer, order, undoing_everything
-from tests.support.units import TOKEN, UnitService, systemctl
 from tests.support.waiting import until
 
 inside()

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.systemd import Systemd
-from worker.binary import temporal_binary
+from tests.support.servers.systemd import Systemd
+from worker.launch.binary import temporal_binary
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
 HERE = Path(__file__).parent

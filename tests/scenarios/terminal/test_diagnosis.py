@@ -8,8 +8,8 @@ from mayday.state import State
 from mayday.store.incident import incidents
 from mayday.tools.monitor.patrols import patrol
 from mayday.tools.site import Site
+from tests.support.apps.shop import write_toml
 from tests.support.diagnoses import ASIDE, CAUSE, ERROR, STEP, diagnosed
-from tests.support.shop import write_toml
 from tests.support.stored import note
 
 

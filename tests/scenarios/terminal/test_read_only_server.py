@@ -6,8 +6,8 @@ from mcp import Client, StdioServerParameters
 
 from mayday.tools.server import serving
 from tests.support import PROJECT
+from tests.support.apps.shop import SECRET
 from tests.support.processes import MAYDAY, environment
-from tests.support.shop import SECRET
 
 
 @pytest.mark.slow

@@ -17,8 +17,8 @@ from mayday.state import FORMAT
 from mayday.store.incident import archive, incidents
 from mayday.store.tables import Document
 from tests.scenarios.replay.recording import clean_message, cleaned, studio
+from tests.support.apps.shop import SECRET, Shop, write_toml
 from tests.support.rig import Rig
-from tests.support.shop import SECRET, Shop, write_toml
 from tests.support.waiting import until
 
 STATES = Path(__file__).with_name("states")

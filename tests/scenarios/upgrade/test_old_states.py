@@ -15,8 +15,8 @@ from mayday.store.incident import archive, incidents, learning
 from mayday.tools.site import Site
 from tests.scenarios.replay.recording import PLACE, traces
 from tests.scenarios.upgrade.record_state import STATES, with_owner
+from tests.support.apps.shop import CONF, SECRET
 from tests.support.processes import mayday
-from tests.support.shop import CONF, SECRET
 
 
 @pytest.fixture(params=range(1, FORMAT + 1))

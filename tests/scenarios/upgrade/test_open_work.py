@@ -8,9 +8,9 @@ import pytest
 
 from tests.support import PROJECT
 from tests.support.api import events
+from tests.support.apps.several import ended, hold_in_reload, incident_of, let_go
+from tests.support.apps.shop import CONF, Shop, write_toml
 from tests.support.processes import Up
-from tests.support.several import ended, hold_in_reload, incident_of, let_go
-from tests.support.shop import CONF, Shop, write_toml
 
 RELEASES = ["6c01594"]  # one commit for each format that has been released
 

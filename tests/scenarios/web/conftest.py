@@ -5,7 +5,7 @@ from playwright.sync_api import sync_playwright
 
 from tests.scenarios.web.browsing import CHROMIUM, DESKTOP, OFFLINE, PHONE, Visitor
 from tests.scenarios.web.serving import Client, Served
-from tests.support.shop import write_toml
+from tests.support.apps.shop import write_toml
 
 
 @pytest.fixture

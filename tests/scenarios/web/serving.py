@@ -17,7 +17,7 @@ from mayday.store.incident import incidents
 from tests.support.api import Api
 from tests.support.stored import ask_approval
 from web.server import serve
-from worker.ports import listen
+from worker.launch.ports import listen
 from worker.roster import about
 
 DIFF = (

@@ -10,7 +10,7 @@ from mayday.store.holds import Hold
 from tests.scenarios.web.serving import health
 from tests.support import processes
 from tests.support.api import events
-from tests.support.shop import SECRET
+from tests.support.apps.shop import SECRET
 from web.routes import api
 
 

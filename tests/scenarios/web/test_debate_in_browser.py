@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.scenarios.web.browsing import PHONE
-from tests.support.scripted_model import ScriptedModel, call, submit
+from tests.support.servers.scripted_model import ScriptedModel, call, submit
 
 CURE = {"path": "conf/app.conf", "old": "backend = elsewhere", "new": "backend = good"}
 NO_CURE = {"path": "conf/app.conf", "old": "timeout = 30", "new": "timeout = 60"}

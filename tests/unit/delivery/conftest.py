@@ -6,7 +6,7 @@ from mayday.delivery import drift, steps
 from mayday.tools.changes.operations import keep
 from mayday.tools.changes.tending import tend_operation
 from mayday.tools.monitor.patrols import patrol
-from tests.support.deploys import VIEWS, App, Origin, git
+from tests.support.apps.deploys import VIEWS, App, Origin, git
 from tests.support.tools import applied, changer, drafted
 from tests.support.waiting import until
 

@@ -3,7 +3,7 @@
 import pytest
 
 from mayday.delivery.steps import push_branch
-from tests.support.deploys import BROKEN, VIEWS, contents, git
+from tests.support.apps.deploys import BROKEN, VIEWS, contents, git
 
 SILENT = VIEWS.replace("Welcome to", "Goodbye from")  # it fails the check, and logs nothing
 

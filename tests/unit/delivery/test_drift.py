@@ -4,7 +4,7 @@ import subprocess
 
 from mayday.delivery.drift import find_repeats
 from mayday.tools.changes.operations import undo
-from tests.support.deploys import BROKEN, VIEWS, git
+from tests.support.apps.deploys import BROKEN, VIEWS, git
 from tests.support.tools import changer
 
 MEND = {"path": "views.py", "old": "+ SITE_TITLE", "new": "+ TITLE"}

@@ -6,8 +6,8 @@ import pytest
 
 from mayday.tools.planning import render
 from mayday.tools.planning.plan import plan
-from tests.support.deploys import git
-from tests.support.shop import SECRET, UNJAM
+from tests.support.apps.deploys import git
+from tests.support.apps.shop import SECRET, UNJAM
 from tests.support.tools import drafted
 
 EDIT = {"path": "conf/app.conf", "old": "Corner Shop", "new": "Big Shop"}

@@ -15,7 +15,7 @@ from mayday.onboarding.doctor import repository
 from mayday.rules.delivery import request
 from mayday.rules.delivery.drift import Branch, Drift
 from mayday.rules.diagnosis.diagnosis import Diagnosis
-from tests.support.forges import FORGE_TOKEN, SmallForge
+from tests.support.servers.forges import FORGE_TOKEN, SmallForge
 
 BRANCH = Branch(name="mayday/notes-1", target="main")
 

@@ -17,7 +17,7 @@ from mayday.tools.planning import drafts
 from mayday.tools.resources.errors import Refused
 from mayday.tools.server import bindings
 from mayday.tools.site import Site
-from tests.support.shop import write_toml
+from tests.support.apps.shop import write_toml
 from tests.unit.investigators.programs import CODE
 
 TOOLS = {tool.__name__: tool for tool in bindings.READING}

@@ -5,7 +5,7 @@ import pytest
 from mayday.rules.fixes.fix import RunAction
 from mayday.rules.investigation.hypothesis import Precedent
 from mayday.tools.monitor import patrols
-from tests.support.shop import UNJAM
+from tests.support.apps.shop import UNJAM
 from tests.unit.investigators.desk import investigate
 
 

@@ -13,8 +13,8 @@ from mayday.models.providers.quirks import effort, uses_responses
 from mayday.models.schemas import spec
 from mayday.models.transcript import Answer, PhaseStart, Transcript, place
 from mayday.models.window import Prompt, fit
-from tests.support.scripted_model import Reply, call, error, message, tool_call
-from tests.support.shop import write_toml
+from tests.support.apps.shop import write_toml
+from tests.support.servers.scripted_model import Reply, call, error, message, tool_call
 
 THREE = call("answer", count=3)
 NO_TOOLS_IN_CHAT = error(

@@ -12,9 +12,9 @@ from mayday.models.providers.client import send
 from mayday.models.providers.failures import classify
 from mayday.models.providers.route import Setback, ruled_out
 from mayday.models.window import Prompt
+from tests.support.apps.shop import SECRET, write_toml
 from tests.support.ports import free_port
-from tests.support.scripted_model import Reply, call, error, hang, message, say
-from tests.support.shop import SECRET, write_toml
+from tests.support.servers.scripted_model import Reply, call, error, hang, message, say
 
 THREE = call("answer", count=3)
 DASHSCOPE = "/compatible-mode/v1"

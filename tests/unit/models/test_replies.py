@@ -9,7 +9,7 @@ from mayday.models.reply_tools import SPECS, Submission
 from mayday.models.schemas import spec
 from mayday.models.transcript import Answer, PhaseStart, Transcript, place
 from mayday.models.window import Prompt, fit
-from tests.support.scripted_model import message
+from tests.support.servers.scripted_model import message
 
 TOOLS = ["log_search", "hold"]
 WORDS = ("log_search", {"words": "x"})

@@ -12,7 +12,7 @@ from mayday.notices.message import Message, as_slack, as_text
 from mayday.notices.sending import send
 from mayday.rules.fixes.harm import Harm
 from tests.support.diagnoses import CAUSE, DATABASE_DOWN, ERROR, STEP
-from tests.support.receivers import Hook
+from tests.support.servers.receivers import Hook
 
 LINK = "http://127.0.0.1:1/incidents/shop-1"
 

@@ -10,7 +10,7 @@ from mayday.notices.message import Message
 from mayday.notices.paging import wants
 from mayday.notices.sending import send, send_test
 from tests.support.diagnoses import CAUSE, DATABASE_DOWN
-from tests.support.receivers import Hook
+from tests.support.servers.receivers import Hook
 
 LINK = "http://127.0.0.1:1/incidents/shop-1"
 

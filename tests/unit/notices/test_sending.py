@@ -11,9 +11,9 @@ from mayday.config import ConfigError, load
 from mayday.config.outside import Notify
 from mayday.notices.message import SLACK_SECTION, Message, as_slack, as_text
 from mayday.notices.sending import Undelivered, by_id, send, send_test
+from tests.support.apps.shop import write_toml
 from tests.support.ports import free_port
-from tests.support.receivers import CANARY, Hook, Mailbox
-from tests.support.shop import write_toml
+from tests.support.servers.receivers import CANARY, Hook, Mailbox
 
 LINK = "http://127.0.0.1:1/incidents/shop-1"
 

@@ -2,7 +2,7 @@ import pytest
 
 from mayday.store import services
 from mayday.store.connection import Store
-from tests.support.postgres import postgres  # noqa: F401
+from tests.support.servers.postgres import postgres  # noqa: F401
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])

@@ -4,7 +4,7 @@ from mayday.rules.fixes.fix import Draft
 from mayday.tools.monitor import patrols
 from mayday.tools.monitor.patrols import patrol
 from mayday.tools.planning import drafts, preview
-from tests.support.shop import UNJAM
+from tests.support.apps.shop import UNJAM
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ import pytest
 
 from mayday.tools.monitor.checks import running, tcp
 from mayday.tools.monitor.checks.reading import Reading
+from tests.support.apps.shop import SECRET, UNJAM, write_toml
 from tests.support.ports import free_port
-from tests.support.shop import SECRET, UNJAM, write_toml
 from tests.support.waiting import until
 
 

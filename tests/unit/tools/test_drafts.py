@@ -2,7 +2,7 @@ import pytest
 
 from mayday.rules.fixes.fix import Draft
 from mayday.tools.planning.drafts import draft_fix
-from tests.support.shop import SECRET
+from tests.support.apps.shop import SECRET
 from tests.support.tools import applied, drafted
 
 

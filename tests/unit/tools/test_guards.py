@@ -13,7 +13,7 @@ from mayday.tools.changes import applying, operations
 from mayday.tools.planning import preview
 from mayday.tools.reading import differences, inspecting
 from mayday.tools.resources.errors import Refused
-from tests.support.shop import CONF, SECRET
+from tests.support.apps.shop import CONF, SECRET
 from tests.support.tools import changer
 
 

@@ -14,8 +14,8 @@ from mayday.tools.monitor.patrols import patrol
 from mayday.tools.planning.preview import preview
 from mayday.tools.resources.files import writer
 from mayday.tools.site import Site
+from tests.support.apps.shop import CONF, UNJAM
 from tests.support.processes import mayday
-from tests.support.shop import CONF, UNJAM
 from tests.support.tools import applied, changer, drafted, order, undoing_everything
 from tests.support.waiting import until
 

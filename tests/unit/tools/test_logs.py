@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from mayday.tools.monitor import log_entries, logs, patrols
 from mayday.tools.reading import inspecting
-from tests.support.shop import SECRET
+from tests.support.apps.shop import SECRET
 
 TRACEBACK = 'Traceback (most recent call last):\n  File "app/view.py", line 2, in show\n    boom()\nNameError: boom'
 

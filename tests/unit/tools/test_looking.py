@@ -13,7 +13,7 @@ from mayday.tools.monitor.patrols import patrol
 from mayday.tools.planning.drafts import draft_fix
 from mayday.tools.planning.preview import preview
 from mayday.tools.reading.differences import snapshot_diff
-from tests.support.shop import UNJAM
+from tests.support.apps.shop import UNJAM
 from tests.support.tools import applied, changer, drafted, order, undoing_everything
 
 RENDER = {"path": "app/view.txt", "old": "header", "new": "top"}

@@ -2,7 +2,7 @@ import pytest
 
 from mayday.tools.reading import inspecting, searching
 from mayday.tools.resources.errors import Refused
-from tests.support.shop import SECRET
+from tests.support.apps.shop import SECRET
 
 METRICS = '# TYPE pool_used gauge\npool_used{pool="main"} 5\npool_wait NaN\n'
 

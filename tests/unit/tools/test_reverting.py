@@ -7,7 +7,7 @@ import pytest
 
 from mayday.tools.changes.operations import revert
 from mayday.tools.monitor.patrols import patrol
-from tests.support.shop import CONF
+from tests.support.apps.shop import CONF
 from tests.support.tools import applied, changer, drafted, undoing_everything
 
 TIMEOUT = {"path": "conf/app.conf", "old": "timeout = 30", "new": "timeout = 5"}

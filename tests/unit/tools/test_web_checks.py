@@ -15,7 +15,7 @@ import pytest
 
 from mayday.config import Check
 from mayday.tools.monitor.checks import get
-from tests.support.https import issue, served
+from tests.support.servers.https import issue, served
 
 PASSWORD = "horse battery&staple"
 

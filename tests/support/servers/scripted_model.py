@@ -14,7 +14,7 @@ import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from tests.support.shop import toml_value
+from tests.support.apps.shop import toml_value
 
 _ids = itertools.count(1)
 

@@ -9,9 +9,9 @@ from urllib.parse import quote
 
 from mayday import reserve
 from mayday.state import State
-from worker.embedded import EmbeddedTemporal
-from worker.ports import Reservation, listen
-from worker.supervisor import Child, Supervisor, part
+from worker.launch.embedded import EmbeddedTemporal
+from worker.launch.ports import Reservation, listen
+from worker.launch.supervisor import Child, Supervisor, part
 
 
 def tool_server(config: Path, state: State) -> Child:

@@ -10,8 +10,8 @@ from mayday.config import load
 from mayday.errors import UsageError
 from mayday.state import State
 from mayday.tools.commands import environment
-from worker.ports import listen
-from worker.up import up
+from worker.launch.ports import listen
+from worker.launch.up import up
 
 
 @contextlib.contextmanager

@@ -9,9 +9,9 @@ import subprocess
 from mayday.disk import write_durably
 from mayday.errors import UsageError
 from mayday.state import State
-from worker.binary import temporal_binary
-from worker.ports import Reservation, listening
-from worker.supervisor import Child
+from worker.launch.binary import temporal_binary
+from worker.launch.ports import Reservation, listening
+from worker.launch.supervisor import Child
 
 RETENTION = "720h"
 # The defaults suit a cluster. With these a step takes about a quarter of the time, and a short timer is on time.

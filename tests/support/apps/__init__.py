@@ -1,0 +1,1 @@
+"""Small services for Mayday to watch, and for a test to break."""

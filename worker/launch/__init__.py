@@ -1,0 +1,1 @@
+"""Starting Mayday: the embedded Temporal server, and the supervisor behind `mayday up` and `mayday demo`."""
