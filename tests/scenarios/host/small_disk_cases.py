@@ -10,12 +10,14 @@ import pytest
 
 from mayday.rules.fixes.fix import RELOAD_ONLY
 from mayday.tools.changes.applying import apply
+from mayday.tools.changes.operations import enforce_leases, revert
 from mayday.tools.monitor.patrols import patrol
 from mayday.tools.planning.preview import preview
 from mayday.tools.probes.host import outlook
 from mayday.tools.resources.host import freeing
-from tests.scenarios.host.notes import approved, commit, is_turned_down, leading, learned
+from tests.scenarios.host.notes import DEAD, approved, commit, is_turned_down, leading, learned
 from tests.support.tools import changer, order
+from tests.support.waiting import until
 
 CHUNK = b"a line of a log\n" * 4096
 
@@ -159,3 +161,17 @@ def test_a_disk_that_keeps_filling_is_a_warning_until_it_stops(notes, watch, mon
     assert f"The disk at {notes.root} will be full in about" in warning
     learned(learned(site))
     assert not warnings()
+
+
+def test_a_flag_comes_back_whole_or_not_at_all_while_the_disk_is_full(notes, watch):
+    site = watch(notes, {"host": "auto"})
+    flag = notes.write("public/.maintenance", f"{DEAD}\n")
+    trial = order(leading(site).fix)
+    assert apply(changer(site), trial).outcome == "applied"
+    fill(lambda number: notes.write(f"uploads/{number}", bytes(1 << 14)))
+    assert "No space left" in revert(changer(site), trial.op).stuck
+    assert not flag.exists()
+    (notes.root / "uploads/1").unlink()
+    until(lambda: enforce_leases(changer(site)).stuck is None, "the retry")
+    assert flag.read_text() == f"{DEAD}\n"
+    assert not list(notes.root.rglob(".mayday-*"))

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from mayday.rules.host.markers import Marker
 from mayday.rules.host.rights import Rights
 from mayday.rules.host.wording import date
-from mayday.rules.value import Value
+from mayday.rules.value import Value, short_hash
 from mayday.tools.probes.host import makers
 from mayday.tools.resources.errors import Stale
 from mayday.tools.resources.host import paths
@@ -95,11 +95,30 @@ class MoveAside(Remedy):
         now = paths.status(first.path)
         if now and now.st_mtime_ns != first.changed_ns:
             return  # the service has made a new one, which stands
-        for item in self.items:
-            with contextlib.suppress(FileExistsError):
-                _make(item)
-        with paths.beside(first.path) as (folder, name):
-            os.utime(name, ns=(first.changed_ns, first.changed_ns), dir_fd=folder, follow_symlinks=False)
+        try:
+            for item in self.items:
+                with contextlib.suppress(FileExistsError):
+                    _make(item)
+        finally:  # by its time, a retry knows the folder that a failed try left
+            with contextlib.suppress(FileNotFoundError), paths.beside(first.path) as (folder, name):
+                os.utime(name, ns=(first.changed_ns, first.changed_ns), dir_fd=folder, follow_symlinks=False)
+
+
+def _write_whole(folder: int, name: str, item: Item) -> None:
+    """The file gets its name last, so that neither a full disk nor a kill leaves a part of it."""
+    draft = f".mayday-{short_hash(name)}"
+    with contextlib.suppress(FileNotFoundError):
+        os.unlink(draft, dir_fd=folder)
+    try:
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=folder), "wb") as file:
+            file.write(bytes.fromhex(item.content))
+            file.flush()
+            paths.set_rights(file.fileno(), item.rights)
+            os.utime(file.fileno(), ns=(item.changed_ns, item.changed_ns))
+        os.link(draft, name, src_dir_fd=folder, dst_dir_fd=folder, follow_symlinks=False)
+    finally:
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(draft, dir_fd=folder)
 
 
 def _make(item: Item) -> None:
@@ -109,8 +128,8 @@ def _make(item: Item) -> None:
         elif stat.S_ISSOCK(item.rights.mode):
             os.mknod(name, stat.S_IFSOCK | 0o600, dir_fd=folder)
         else:
-            with open(os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=folder), "wb") as file:
-                file.write(bytes.fromhex(item.content))
+            _write_whole(folder, name, item)
+            return
         os.utime(name, ns=(item.changed_ns, item.changed_ns), dir_fd=folder, follow_symlinks=False)
     with paths.opened(item.path) as descriptor:
         if item.rights.is_folder or os.fstat(descriptor).st_nlink == 1:
