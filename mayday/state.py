@@ -16,6 +16,7 @@ from mayday.errors import UsageError
 
 FORMAT = 1
 LONGEST_SOCKET_PATH = 100
+PART_VARIABLE = "MAYDAY_PART"  # marks the processes of Mayday, so that no probe takes one for a service's
 
 
 class State:

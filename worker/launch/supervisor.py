@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mayday.errors import UsageError
+from mayday.state import PART_VARIABLE
 
 POLL_SECONDS = 0.05
 CHORE_SECONDS = 0.25
@@ -134,7 +135,7 @@ class Supervisor:
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,
-                env=os.environ | (child.environment or {}),
+                env=os.environ | {PART_VARIABLE: child.name} | (child.environment or {}),
                 pass_fds=child.inherits,
                 preexec_fn=_tied_to(os.getpid()),
             )

@@ -11,6 +11,7 @@ import psutil
 from mayday.config import Service
 from mayday.rules.diagnosis.endpoints import is_local, product_named
 from mayday.rules.value import Value
+from mayday.state import PART_VARIABLE
 from mayday.tools import commands
 from mayday.tools.probes import sockets
 from mayday.tools.site import Site
@@ -46,13 +47,18 @@ def checked_ports(service: Service) -> set[int]:
     return ports
 
 
+def is_mayday(process: psutil.Process) -> bool:
+    """Mayday may be started in the service's folder, or by the service's own supervisor."""
+    with contextlib.suppress(psutil.Error):
+        return process.pid == os.getpid() or PART_VARIABLE in process.environ()
+    return False
+
+
 def runs_from_root(site: Site, process: psutil.Process) -> bool:
     root = f"{site.root}/"
     with contextlib.suppress(psutil.Error):
         named = any(root in f"{word}/" for word in process.cmdline())
-        return (
-            len(site.root.parts) > 2 and process.pid != os.getpid() and (named or f"{process.cwd()}/".startswith(root))
-        )
+        return len(site.root.parts) > 2 and (named or f"{process.cwd()}/".startswith(root)) and not is_mayday(process)
     return False
 
 
@@ -126,7 +132,7 @@ def own_processes(site: Site, max_age: float = 0) -> list[psutil.Process]:
                 top = parent
             if top.pid != os.getpid():
                 found |= {process.pid: process for process in (top, *top.children(recursive=True))}
-    return list(found.values())
+    return [process for process in found.values() if not is_mayday(process)]
 
 
 def started_since(site: Site, since: float) -> Iterator[psutil.Process]:

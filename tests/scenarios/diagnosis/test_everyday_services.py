@@ -2,11 +2,14 @@
 
 import pytest
 
+from mayday.config import load
 from mayday.state import State
 from mayday.tools.monitor.patrols import patrol
-from mayday.tools.probes import finders
+from mayday.tools.probes import finders, processes
 from mayday.tools.probes.diagnosing import diagnose
 from mayday.tools.site import Site
+from tests.support.apps.shop import write_toml
+from tests.support.processes import Up
 from tests.support.waiting import until
 
 OLD_OUTAGE = "requests.exceptions.HTTPError: 503 Server Error: Service Unavailable\n"
@@ -56,3 +59,14 @@ def test_a_young_process_that_says_it_is_warming_up_is_starting(webapp, watched)
     app.await_status(503)
     leading = diagnose(site).diagnosis.leading
     assert (leading.kind, leading.gets_grace) == ("starting", True)
+
+
+@pytest.mark.slow
+def test_mayday_in_the_services_folder_takes_none_of_its_own_ports_for_the_services(webapp, closing):
+    app = webapp()
+    config = write_toml(app.root / "mayday.toml", [app.settings()])
+    closing(Up(app.root.parent / "up.log", "up", cwd=app.root, embedded=True)).await_patrol()
+    site = Site(load(config).service[0], State(app.root.parent / "other").prepare(), config)
+    patrol(site)
+    assert processes.own_ports(site) == {app.port}
+    assert [each.pid for each in processes.own_processes(site)] == [int(app.read("run/pid"))]
