@@ -1,12 +1,14 @@
 """Real incidents under a real `mayday up`, with SIGKILL at seeded moments.
 
-Run `python -m tests.scenarios.crashes.chaos --kills 200` for the full count; it prints its tally as JSON.
+Run `python -m tests.scenarios.crashes.chaos --kills 1000` for the full count; it prints its tally as JSON.
+It goes into a mount namespace of its own, so that the services and Mayday's state share a disk that it can fill.
 """
 
 import argparse
 import contextlib
 import json
 import random
+import subprocess
 import sys
 import tempfile
 import time
@@ -17,7 +19,10 @@ import httpx2
 import psutil
 
 from mayday.tools.snapshots.history import History
+from tests.scenarios.crashes import troubles
 from tests.scenarios.crashes.deployed import InReleases, InWorkTree
+from tests.scenarios.crashes.hosted import Filled, Flagged
+from tests.support import PROJECT
 from tests.support.api import events, story
 from tests.support.apps.shop import UNJAM, Shop, write_toml
 from tests.support.processes import Up
@@ -25,7 +30,11 @@ from tests.support.servers.forges import FORGE_TOKEN, SmallForge
 from tests.support.waiting import until
 
 VICTIMS = ("worker", "mcp", "web", "start-dev", "all")
-KILLS_PER_RUN = 3
+TROUBLES = ("full disk", "starved worker", "none", "none", "none", "none")
+TROUBLE_SECONDS = 3
+LOOK_SECONDS = 0.1  # quicker looks would take the processor from Mayday
+PRIVATELY = ["unshare", "--map-root-user", "--mount"]
+KILLS_PER_RUN = 4
 ONCE = ("opened", "approved", "kept", "resolved", "recovered", "needs_attention", "culprit", "pushed", "pull_request")
 ONCE_A_TRIAL = ("applied", "checked", "reverted", "control", "verdict")
 
@@ -49,29 +58,41 @@ def _idle_moment(incidents):
 
 
 class Chaos:
-    """In odd runs three services break at once: one in its config, one in its code, and one that needs an action.
+    """Three kinds of run take turns, and in each several services break at once.
 
-    In even runs two break by a deploy: one in a git work tree, and one in release folders.
+    Edits: one in its config, one in its code, and one that needs an action. Deploys: one in a git work tree, and one in
+    release folders. The host: one by a dead process's flag, and one by old logs that fill its own disk.
     """
 
     def __init__(self, folder, seed):
-        self.random, self.state = random.Random(seed), folder / "state"
-        self.shops = {name: Shop(folder / name, name) for name in ("config", "code", "action")}
-        self.tally, self.victims, self.moments, self.faults = Counter(), Counter(), Counter(), []
-        self._turns = []
+        self.disk = troubles.mount(folder / "disk", troubles.ROOMY)
+        self.random, self.state = random.Random(seed), self.disk / "state"
+        self.shops = {name: self._shop(folder, name) for name in ("config", "code", "action")}
+        self.tally, self.victims, self.troubles, self.moments = Counter(), Counter(), Counter(), Counter()
+        self.faults, self._turns, self._trouble_turns, self._filled = [], [], [], False
         policy = {"soak": "700ms", "repeat_limit": 10_000}
         services = [
-            shop.settings(policy, action=[UNJAM] if name == "action" else None) for name, shop in self.shops.items()
+            shop.settings(policy, interval="1s", action=[UNJAM] if name == "action" else None)
+            for name, shop in self.shops.items()
         ]
         for shop in self.shops.values():  # slow enough for a kill to land inside
             shop.before("reload", "sleep 0.15")
             shop.before("unjam", "sleep 0.3")
         self.forge = SmallForge()
-        self.deployed = [InWorkTree(folder / "pulled", self.forge), InReleases(folder / "released", self.forge)]
-        config = write_toml(folder / "mayday.toml", services + [each.settings(policy) for each in self.deployed])
+        self.deployed = [InWorkTree(self.disk / "pulled", self.forge), InReleases(self.disk / "released", self.forge)]
+        self.hosted = [Flagged(self.disk / "flagged"), Filled(folder / "filled")]
+        services += [each.settings(policy) for each in self.deployed + self.hosted]
+        config = write_toml(folder / "mayday.toml", services)
         arguments = ("up", "--config", config, "--state", self.state)
         self.up = Up(folder / "up.log", *arguments, embedded=True, MAYDAY_FORGE_TOKEN=FORGE_TOKEN)
-        self.names = [*self.shops, *(each.name for each in self.deployed)]
+        self.names = [service["name"] for service in services]
+
+    def _shop(self, folder, name):
+        """Its count of the actions that ran stays off the disk that fills, so that the count is always right."""
+        (run := folder / f"{name}-run").mkdir()
+        (root := self.disk / name).mkdir()
+        (root / "run").symlink_to(run)
+        return Shop(root, name)
 
     def close(self):
         self.up.close()
@@ -82,8 +103,16 @@ class Chaos:
     def run(self, kills):
         self.up.await_patrol(*self.names)
         self._known = {incident["id"] for incident in until(self._listed)["incidents"]}
+        kinds, self._filled = (self._run_edits, self._run_deploys, self._run_host), False
         self.tally["runs"] += 1
-        (self._run_edits if self.tally["runs"] % 2 else self._run_deploys)(kills)
+        kinds[(self.tally["runs"] - 1) % len(kinds)](kills)
+
+    def _run_host(self, kills):
+        self._broken = [each.name for each in self.hosted]
+        for each in self.hosted:
+            each.break_it()
+        found = self._kill_until_ended(kills)
+        self._judge(found, {"wrong_files": [each.name for each in self.hosted if each.state() != each.wanted]})
 
     def _run_deploys(self, kills):
         self._broken = [each.name for each in self.deployed]
@@ -126,6 +155,7 @@ class Chaos:
 
     def _tend(self):
         """Plays the person on call, and returns this run's incidents; None while the page is down."""
+        time.sleep(LOOK_SECONDS)
         listed = self._listed()
         if listed is None:
             return None
@@ -136,18 +166,24 @@ class Chaos:
             with contextlib.suppress(httpx2.TransportError):
                 if incident["approval"]:
                     self.up.decide(incident)
-                elif incident["status"] == "needs_attention" and "outcome is unknown" in incident["reason"]:
+                elif self._needs_another_look(incident):
                     self.up.answer(incident, "reinvestigate")
         return found if all(found) else None
 
+    def _needs_another_look(self, incident):
+        if self._filled and not (self.disk / "spool").exists():
+            return incident["status"] in ("needs_attention", "inconclusive") and len(events(incident, "brief")) < 6
+        return incident["status"] == "needs_attention" and "outcome is unknown" in incident["reason"]
+
     def _ended(self, found=None):
         found = found or self._tend() or []
-        undelivered = (each for each in found if each["service"] not in self.shops and not events(each, "pull_request"))
+        deployed = {each.name for each in self.deployed}
+        undelivered = (each for each in found if each["service"] in deployed and not events(each, "pull_request"))
         return len(found) >= len(self._broken) and all(each["closed_at"] for each in found) and not any(undelivered)
 
     def _kill_while_working(self):
         """After a random number of further events, so that the kill finds Mayday at work at any speed."""
-        target = count_events(until(self._tend)) + self.random.randint(1, 30)
+        target = count_events(until(self._tend)) + self.random.randint(1, 8 if "filled" in self._broken else 20)
 
         def reached():
             found = self._tend()
@@ -160,6 +196,19 @@ class Chaos:
         if self._ended(found):
             return False
         time.sleep(self.random.uniform(0, 0.15))
+        self._trouble_turns = self._trouble_turns or self.random.sample(TROUBLES, len(TROUBLES))
+        self.troubles[trouble := self._trouble_turns.pop()] += 1
+        if trouble == "none":
+            self._kill(found)
+            return True
+        self._filled |= trouble == "full disk"
+        with troubles.full(self.disk) if trouble == "full disk" else troubles.starved(lambda: self.up.child("worker")):
+            time.sleep(self.random.uniform(0, TROUBLE_SECONDS))
+            self._kill(found)
+            time.sleep(TROUBLE_SECONDS)
+        return True
+
+    def _kill(self, found):
         self._turns = self._turns or self.random.sample(VICTIMS, len(VICTIMS))
         victim = self._turns.pop()
         self.moments.update({operation.stage for operation in self._open_operations()} or [_idle_moment(found)])
@@ -171,7 +220,6 @@ class Chaos:
                 until(lambda: self.up.child(victim), victim).kill()
         self.tally["kills"] += 1
         self.victims[victim] += 1
-        return True
 
     def _open_operations(self):
         return [operation for name in self.names for operation in History(self.state / "services" / name).open()]
@@ -190,9 +238,9 @@ class Chaos:
             wrong["extra_incidents"] += [incident["id"] for incident in own[1:]]
             for incident in own:
                 # An action that was cut short is never claimed, even if it turns out to have healed the service.
-                unknown = name == "action" and events(incident, "needs_attention")
+                unknown = name in ("action", "filled") and events(incident, "needs_attention")
                 self.tally["unknown_outcomes"] += bool(unknown)
-                if incident["status"] != ("recovered" if unknown else "resolved"):
+                if incident["status"] not in (("recovered", "resolved") if unknown else ("resolved",)):
                     wrong["wrong_endings"].append(incident["id"])
         self.tally["incidents"] += len(found)
         self.tally.update({kind: len(items) for kind, items in wrong.items()})
@@ -200,20 +248,31 @@ class Chaos:
             self.faults.append("\n\n".join([repr({k: v for k, v in wrong.items() if v}), *map(story, found)]))
 
 
-def kill_at_random(folder, seed, kills):
+def _kill_here(folder, seed, kills):
     """Stops at the first run that goes wrong."""
     with contextlib.closing(Chaos(folder, seed)) as chaos:
         while chaos.tally["kills"] < kills and not chaos.faults:
             chaos.run(min(KILLS_PER_RUN, kills - chaos.tally["kills"]))
             print(f"  {chaos.tally['kills']} of {kills} kills", file=sys.stderr)
-        return {**chaos.tally, "seed": seed, "victims": chaos.victims, "moments": chaos.moments, "faults": chaos.faults}
+        counts = {"victims": chaos.victims, "troubles": chaos.troubles, "moments": chaos.moments}
+        return {**chaos.tally, "seed": seed, **counts, "faults": chaos.faults}
+
+
+def kill_at_random(folder, seed, kills):
+    options = ["--inside", folder, "--seed", str(seed), "--kills", str(kills)]
+    command = [*PRIVATELY, sys.executable, "-m", "tests.scenarios.crashes.chaos", *options]
+    return json.loads(subprocess.run(command, cwd=PROJECT, stdout=subprocess.PIPE, check=True).stdout)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=200)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--inside", type=Path, help=argparse.SUPPRESS)
     options = parser.parse_args()
+    if options.inside:
+        print(json.dumps(_kill_here(options.inside, options.seed, options.kills)))
+        raise SystemExit
     with tempfile.TemporaryDirectory(prefix="chaos-") as scratch:
         result = kill_at_random(Path(scratch), options.seed, options.kills)
     print(json.dumps(result, indent=1))

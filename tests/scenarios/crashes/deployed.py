@@ -17,7 +17,7 @@ class Deployed:
         return {
             "name": self.name,
             "root": str(self.root),
-            "interval": "200ms",
+            "interval": "1s",
             "settle": "100ms",
             "quiet": "300ms",
             "code": [self.edition],
