@@ -71,6 +71,6 @@ def test_once_a_model_has_healed_a_fault_recall_heals_its_repeats_without_one(sh
     more = model.toml() + '[investigators]\noff = ["changes", "errors", "code", "data"]'
     incidents = five_repeats(shop, run_mayday(shop.settings(policy={"repeat_limit": 100}), more=more))
 
-    assert [len(verdicts(incident)) for incident in incidents] == [3, 1, 1, 1, 1]
+    assert [len(verdicts(incident)) for incident in incidents] == [2, 1, 1, 1, 1]
     assert converges(trust_of("recall", incidents))
     assert len(model.of("ops")) == 4

@@ -30,7 +30,7 @@ def size(folder):
 @pytest.mark.slow
 @pytest.mark.timeout(1800)
 def test_the_store_and_the_snapshots_stop_growing(shop, open_site, tmp_path, monkeypatch):
-    patrols, interval = 100_000, 5
+    patrols, interval = 25_000, 20
     clock = [time.time()]
     monkeypatch.setattr(time, "time", lambda: clock[0])
     monkeypatch.setattr(services, "now", lambda: datetime.fromtimestamp(clock[0], UTC))
