@@ -103,10 +103,10 @@ def run(command: Sequence[str], folder: Path, timeout: float, started: Callable[
             process = start(command, folder, output)
         except OSError as error:
             return Finished(127, f"cannot run {command[0]}: {error.strerror}", 0)
+        _running.add(process.pid)
         timer = threading.Timer(timeout, kill_group, [process.pid])
         timer.daemon = True
         timer.start()
-        _running.add(process.pid)
         if started:
             started(process.pid)
         status = process.wait()

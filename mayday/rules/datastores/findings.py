@@ -9,6 +9,7 @@ from pydantic import ByteSize
 
 from mayday.rules.datastores import sessions
 from mayday.rules.datastores.state import Datastore, Session
+from mayday.rules.diagnosis import edits
 from mayday.rules.diagnosis.diagnosis import Finding
 from mayday.rules.diagnosis.endpoints import product_named
 from mayday.rules.diagnosis.outside import RECOVERY
@@ -69,10 +70,18 @@ class Examination:
                 return edit
         return None
 
+    def _older_edit_about(self, topic: str) -> Difference | None:
+        """A datastore takes its settings at a restart, which may come long after the edit."""
+        product = product_named(self.store.product)
+        its_own = (e for e in self.symptoms.earlier_differences if self.is_own or product_named(e.path) == product)
+        return next((e for e in its_own if re.search(topic, " ".join((*e.now, *e.healthy)), re.IGNORECASE)), None)
+
     def _finding(self, kind: str, shown: bool, topic: str, summary: str, *steps: str, **more: Any) -> Finding:
         """`shown` says whether the service's failure shows this trouble. If not, the finding never leads."""
-        edited = self._edit_about(topic) is not None
-        is_cause = shown and not edited
+        older = self._older_edit_about(topic)
+        is_cause = shown and not self._edit_about(topic) and not older
+        if older:
+            summary += f" An older edit may have taken effect only now: {edits.described(older)}."
         fields: dict[str, Any] = {
             "layer": "process" if self.is_own else "dependency",
             "certainty": 0.91 if is_cause else 0.6 if shown else 0.35,

@@ -9,7 +9,7 @@ LONGEST_LINE = 8000
 _ERROR = re.compile(
     r"error|exception|traceback|fatal|panic|\bemerg|\bcrit|\balert\b|severe|fail|denied|refused|cannot|can't|could not"
     r"|unable|invalid|unknown|undefined|unexpected|unrecogni[sz]ed|not found|no such|\bbad\b|timed out|warning"
-    r'|" 5\d\d\b|\bstatus(?:_?code)?="?5\d\d\b|\blevel=[56]0\b',
+    r'|" 5\d\d\b|\bstatus(?:_?code)?="?5\d\d\b|\blevel=[56]0\b|\b(?:at|on) line \d',
     re.IGNORECASE,
 )
 _CONTINUES = re.compile(r"\s|Traceback \(|Caused by|During handling|The above exc|Stack trace|#\d+ |goroutine |[>^}]")

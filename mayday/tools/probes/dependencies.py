@@ -141,6 +141,9 @@ def find(site: Site, symptoms: Symptoms) -> Iterator[Finding]:
     # A default port is in no setting. The kernel's table shows it closed, so nothing needs to be asked.
     listening, healthy = sockets.backlogs(), processes.healthy_listeners(site)
     covered = {each.endpoint.port for each in candidates} | processes.own_ports(site) | listening.keys()
+    if not symptoms.seen_healthy:  # a check that runs a script shows the service's own port only by being refused there
+        refused = (check.detail for check in symptoms.health.failing if check.symptom == "down")
+        covered |= outside.refused_local_ports("\n".join(refused))
     for port in outside.refused_local_ports(said) - covered:
         was = healthy.get(port)
         unlisted = Dependency(

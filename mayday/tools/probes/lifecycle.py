@@ -13,12 +13,14 @@ from mayday.rules.diagnosis.endpoints import product_named
 from mayday.rules.diagnosis.symptoms import Symptoms, crash_among
 from mayday.rules.health import Health
 from mayday.rules.value import Value
+from mayday.tools import commands
 from mayday.tools.api.messages import GraceLeft
 from mayday.tools.probes import processes, sockets
 from mayday.tools.site import Site
 
 REMEMBERED_STARTS = 5
 START_MARGIN = 1.5
+PASSING_SECONDS = 0.3
 START_WORDS = ("start",)
 _NOT_READY = re.compile(r"starting|warming|booting|initiali[sz]ing|not (?:yet )?ready|getting ready|is loading", re.I)
 
@@ -68,6 +70,17 @@ def starting_process(site: Site, health: Health) -> psutil.Process | None:
             held = {each.laddr.port for each in process.net_connections("tcp") if each.status == psutil.CONN_LISTEN}
             if process.status() != psutil.STATUS_STOPPED and all(backlogs.get(port) for port in held):
                 return process
+    return None
+
+
+def _lasting_start(site: Site, health: Health) -> psutil.Process | None:
+    """A job or a monitor's script may run from the service's folder for a moment, and is no start."""
+    for _ in range(3):
+        if (process := starting_process(site, health)) is None:
+            break
+        time.sleep(PASSING_SECONDS)
+        if commands.birth(process.pid):
+            return process
     return None
 
 
@@ -127,7 +140,7 @@ def _stop_left(site: Site) -> float:
 
 def _find(site: Site, symptoms: Symptoms) -> Iterator[Finding]:
     health = symptoms.health
-    if not symptoms.crash and (process := starting_process(site, health)):
+    if not symptoms.crash and (process := _lasting_start(site, health)):
         age = max(0, time.time() - process.create_time())
         yield Finding(
             layer="process",

@@ -1,4 +1,5 @@
 import contextlib
+import subprocess
 
 import pytest
 import redis
@@ -70,3 +71,28 @@ def test_a_redis_that_is_the_service_and_is_checked_by_a_script_is_found_with_it
     until(lambda: patrol(site).recorded, "a healthy patrol")
     server.admin.config_set("maxmemory", "100kb")
     assert leading(site, "out_of_memory").layer == "process"
+
+
+def test_an_older_edit_to_redis_own_settings_is_not_ruled_out(server, tmp_path, open_site, leading):
+    (settings := tmp_path / "redis.conf").write_text(f"requirepass {PASSWORD}\nmaxmemory 64mb\n")
+    (tmp_path / "cli").write_text(f"REDISCLI_AUTH={PASSWORD} exec redis-cli -e -p {server.port} set visits 1\n")
+    check = {"name": "write", "command": ["sh", "cli"], "timeout": "20s"}
+    site = open_site({"name": "carts", "root": str(tmp_path), "config": ["redis.conf"], "check": [check], "quiet": 0})
+    until(lambda: patrol(site).recorded, "a healthy patrol")
+    settings.write_text(f"requirepass {PASSWORD}\nmaxmemory 64\n")
+    until(lambda: patrol(site).recorded and len(site.generations.newest_first) == 2, "a second generation")
+    server.admin.config_set("maxmemory", "64")
+    finding = leading(site, "out_of_memory")
+    assert not finding.rules_out_edits and "redis.conf:2" in finding.summary
+
+
+@pytest.mark.usefixtures("server")  # it skips where Redis is missing
+def test_a_redis_that_was_never_healthy_is_no_dependency_of_itself(tmp_path, open_site, leading):
+    (tmp_path / "redis.conf").write_text(f"port {(port := free_port())}\nbind 127.0.0.1\nmaxclents 10\n")
+    (tmp_path / "cli").write_text(f"exec redis-cli -e -p {port} ping\n")
+    with (tmp_path / "redis.log").open("w") as log:
+        subprocess.run(["redis-server", "redis.conf"], cwd=tmp_path, stdout=log, stderr=log, check=False)
+    check = {"name": "ping", "command": ["sh", "cli"], "timeout": "20s"}
+    site = open_site({"name": "carts", "root": str(tmp_path), "logs": ["*.log"], "check": [check]})
+    assert leading(site, "crashed").layer == "process"
+    assert any("maxclents" in text for _, text, _ in site.monitor.errors_since_healthy("", 8))

@@ -1,11 +1,15 @@
 """Old errors, further checks and a warm-up page must not mislead the diagnosis."""
 
+import subprocess
+import time
+from types import SimpleNamespace
+
 import pytest
 
 from mayday.config import load
 from mayday.state import State
 from mayday.tools.monitor.patrols import patrol
-from mayday.tools.probes import finders, processes
+from mayday.tools.probes import finders, lifecycle, processes
 from mayday.tools.probes.diagnosing import diagnose
 from mayday.tools.site import Site
 from tests.support.apps.shop import write_toml
@@ -70,3 +74,14 @@ def test_mayday_in_the_services_folder_takes_none_of_its_own_ports_for_the_servi
     patrol(site)
     assert processes.own_ports(site) == {app.port}
     assert [each.pid for each in processes.own_processes(site)] == [int(app.read("run/pid"))]
+
+
+def test_a_job_that_passes_through_the_services_folder_is_no_start(webapp, watched, monkeypatch):
+    app = webapp()
+    site = watched(app)
+    app.stop()
+    job = subprocess.Popen(["sleep", "600"], cwd=app.root, start_new_session=True)
+    assert diagnose(site).diagnosis.leading.kind == "starting"
+    waiting = SimpleNamespace(time=time.time, sleep=lambda _: (job.kill(), job.wait()))
+    monkeypatch.setattr(lifecycle, "time", waiting)  # the job ends while Mayday waits to see whether it lasts
+    assert diagnose(site).diagnosis.leading.kind == "stopped"
