@@ -13,7 +13,6 @@ from mayday.rules.diagnosis.endpoints import product_named
 from mayday.rules.diagnosis.symptoms import Symptoms, crash_among
 from mayday.rules.health import Health
 from mayday.rules.value import Value
-from mayday.tools import commands
 from mayday.tools.api.messages import GraceLeft
 from mayday.tools.probes import processes, sockets
 from mayday.tools.site import Site
@@ -74,12 +73,13 @@ def starting_process(site: Site, health: Health) -> psutil.Process | None:
 
 
 def _lasting_start(site: Site, health: Health) -> psutil.Process | None:
-    """A job or a monitor's script may run from the service's folder for a moment, and is no start."""
+    """A job that passes through the service's folder, or a request in its queue, looks like a start for a moment."""
+    if (process := starting_process(site, health)) is None:
+        return None
     for _ in range(3):
-        if (process := starting_process(site, health)) is None:
-            break
         time.sleep(PASSING_SECONDS)
-        if commands.birth(process.pid):
+        before, process = process, starting_process(site, health)
+        if process is None or process == before:
             return process
     return None
 
