@@ -48,7 +48,8 @@ class Suspicion:
             return -1
         clues, path, line = self._clues, difference.path, difference.line
         now, healthy = _tokens(*difference.now), _tokens(*difference.healthy)
-        changed = changed_words(difference)
+        # A short value is in many an error by chance, so it counts only where the error quotes just that.
+        changed = changed_words(difference) | {token for token in now - healthy if token in self._words.quoted}
         keys = {token for token in now & healthy & self._said if len(token) > 4}
         span = range(line, line + max(1, len(difference.now)))
         gaps = [min(abs(blamed - own) for own in span) for blamed in clues.lines_in(path)] if line else []

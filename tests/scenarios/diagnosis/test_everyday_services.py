@@ -85,3 +85,14 @@ def test_a_job_that_passes_through_the_services_folder_is_no_start(webapp, watch
     waiting = SimpleNamespace(time=time.time, sleep=lambda _: (job.kill(), job.wait()))
     monkeypatch.setattr(lifecycle, "time", waiting)  # the job ends while Mayday waits to see whether it lasts
     assert diagnose(site).diagnosis.leading.kind == "stopped"
+
+
+def test_a_short_value_that_the_error_quotes_names_its_edit(webapp, watched):
+    app = webapp(LANGUAGE="en", PAGE_SIZE="20")
+    site = watched(app)
+    app.edit(".env", "MODE=live", "MODE=live\nDEBUG=no")
+    app.edit(".env", "PAGE_SIZE=20", "PAGE_SIZE=2O")
+    app.write("logs/app.log", app.read("logs/app.log") + "ValueError: invalid literal for int() with base 10: '2O'\n")
+    app.stop()
+    leading = diagnose(site).diagnosis.leading
+    assert leading.kind == "named_edit" and "PAGE_SIZE=2O" in leading.summary
