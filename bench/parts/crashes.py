@@ -16,7 +16,7 @@ from bench.driver import Incident, Mayday, environment
 from bench.part import Figures, Part, Plan, middle, progress, spread, table
 from bench.small_service import SETTINGS, SmallService
 
-KILLS, RESUMES = 200, 15
+KILLS, RESUMES = 250, 15
 FAILURES = ("stranded_trials", "lost_incidents", "repeated_actions", "extra_incidents", "wrong_endings", "wrong_files")
 
 

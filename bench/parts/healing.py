@@ -18,7 +18,7 @@ WITHOUT_MODEL: dict[str, Maker] = {
     ROLLBACK: partial(Script, steps=("roll back", "restart")),
     "restart, then roll back": partial(Script, steps=("restart", "roll back")),
 }
-_NO_BUILT_INS = '[investigators]\noff = ["changes", "errors", "recall", "deploys"]\n'
+_NO_BUILT_INS = '[investigators]\noff = ["changes", "errors", "recall", "deploys", "host"]\n'
 WITH_MODEL: dict[str, Maker] = {
     "model society": partial(WithMayday, more=_NO_BUILT_INS, with_model=True),
     "single agent": partial(WithMayday, more=f'{_NO_BUILT_INS}[model]\nmode = "single"\n', with_model=True),

@@ -37,7 +37,8 @@ def after_proof(diagnosis: Diagnosis, fix: Fix, layer: Layer | None, cause: str,
         layer, cause = "process", f"The cause lay in the running service and not in its files: {cure} healed it."
     if diagnosis.intermittent and "intermittent" not in cause:
         cause = f"The failure was intermittent. {cause}"
-    steps = () if kept else (f"Approve the fix ({fix.summary}), or make that change yourself.",)
+    # The step must stay true after a person has approved or rejected the fix.
+    steps = () if kept else (f"A trial has shown that this fix heals the service: {fix.summary}.",)
     return diagnosis.model_copy(update={"layer": layer, "summary": cause, "next": steps, "basis": "proof"})
 
 
