@@ -25,7 +25,7 @@ REFUSED_LOGIN = {
     "Redis": r"WRONGPASS|NOAUTH|invalid username-password|AuthenticationError",
 }
 _FULL = r"too many (?:clients|connections)|connection slots|max number of clients|max_user_connections"
-_LOCKED = r"lock (?:wait )?timeout|could not obtain lock|LockNotAvailable|statement timeout"
+_LOCKED = r"lock (?:wait )?timeout|could not obtain lock|LockNotAvailable"
 _READ_ONLY = r"read.?only|MISCONF|NOREPLICAS"
 _ABOUT_LOGIN = r"pass|user|auth|secret|://|\bacl"
 LARGE_LOG = 1 << 30
@@ -115,13 +115,18 @@ class Examination:
 
     def _locks(self) -> Iterator[StoreFinding]:
         store, waiters = self.store, sessions.waiting(self.store)
-        gave_up = self.symptoms.clues.says(_LOCKED)
+        gave_up = self.symptoms.clues.says(f"{_LOCKED}|statement timeout")
         heads = sessions.blockers(store) if waiters else sessions.forgotten_transaction(store) if gave_up else []
         if not waiters and not heads:
             return
         stuck = f"{len(waiters)} of its sessions wait for a lock" if len(waiters) > 1 else "a session waits for a lock"
         summary = f"{store.name} blocks the service: {stuck if waiters else 'its statements time out on a lock'}."
-        if heads:
+        # A slow query times out too, so without a waiter or an error about a lock, no session is ended.
+        is_guess = not waiters and not self.symptoms.clues.says(_LOCKED)
+        if is_guess:
+            summary = f"The service's statements time out in {store.name}. They may wait for {described(heads[0])}."
+            steps = [f"Find out whether that session blocks them. If so, end it: {self._ending(heads[0])}"]
+        elif heads:
             summary += f" The lock is held by {'; and by '.join(map(described, heads[:2]))}."
             steps = [f"Have its owner commit or roll back, or end it: {self._ending(heads[0])}"]
         else:
@@ -129,7 +134,7 @@ class Examination:
             summary += " The server does not say who holds it."
             steps = [f"Look at {described(each)}." for each in suspects[:2]]
         hangs = any(each.symptom in ("timeout", "slow") or each.status == 504 for each in self.symptoms.health.failing)
-        to_end = heads if all(map(sessions.may_end_blocker, heads)) else []
+        to_end = heads if all(map(sessions.may_end_blocker, heads)) and not is_guess else []
         finding = self._finding(
             "blocked", hangs or gave_up, r"\block|for update", summary, *steps, cure_words=("lock", "transaction")
         )

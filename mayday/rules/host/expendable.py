@@ -1,5 +1,6 @@
 """Which files may go when a disk is full. A file is kept unless both its name and its place show what it is."""
 
+import itertools
 import posixpath
 import re
 from collections.abc import Iterable, Sequence
@@ -34,6 +35,8 @@ _SESSION = re.compile(r"(?:sess_|ci_session|sessionid)[\w,-]{20,}")
 _TOKEN = re.compile(r"(?=.*\d)[\w,-]{20,}(?:\.(?:json|sess|session|cache))?")
 _SESSION_FOLDER = re.compile(r"(?:.*[._-])?sess(?:ions?)?(?:[._-](?:files|store|data))?", re.IGNORECASE)
 _NUMBERED_SESSION = re.compile(r"sess(?:ion)?[._-](?=.*\d)[\w,-]+|[0-9a-f]{12,}(?:\.json)?")
+_SCRATCH = re.compile(r"(?:te?mp|php|cache).*|(?:.*[._-])?(?:[0-9a-f]{6,}|\d{4,})")
+_DATA = re.compile(r"\.(?:csv|tsv|xlsx?|parquet|pgdump|duckdb|myd|myi|frm|ldb|sst)(?![a-z])", re.IGNORECASE)
 _TEMPORARY = re.compile(r".+\.(?:tmp|temp)")
 # What a web framework writes to its temporary folder while a request's body arrives.
 _UNFINISHED_UPLOAD = re.compile(r"[\w-]*upload[\w-]*(?:\.(?:tmp|temp|part|partial))?", re.IGNORECASE)
@@ -112,6 +115,17 @@ def rotation_of(file: File, habits: Habits) -> str | None:
     return f"{folder}/{base}" if base and is_log(file, habits, base) else None
 
 
+def _is_in_scratch_folder(file: File) -> bool:
+    """People keep databases and stored files below tmp/ too, so a subfolder counts only if its name looks temporary."""
+    *folders, name = file.name.split("/")
+    below = list(itertools.takewhile(lambda folder: folder.lower() not in ("tmp", "temp"), reversed(folders)))
+    if len(below) == len(folders) or _DATA.search(name):
+        return False
+    # An outside folder's name leaves out what lies above it, as in /srv/uploads/tmp.
+    above = file.path.split("/")[-len(below) - 3 : -len(below) - 2]
+    return not any(map(_PRECIOUS_FOLDER.search, above)) and (not below or bool(_SCRATCH.fullmatch(below[-1])))
+
+
 def _kind(file: File, habits: Habits, age: float) -> Kind | None:
     name = posixpath.basename(file.path)
     among_sessions = any(map(_SESSION_FOLDER.fullmatch, file.name.split("/")[:-1]))
@@ -121,7 +135,7 @@ def _kind(file: File, habits: Habits, age: float) -> Kind | None:
     if rotation_of(file, habits):
         return "rotated log" if age > HOUR else None
     cached = _in_folder(file, "cache") and _TOKEN.fullmatch(name)
-    temporary = _in_folder(file, "tmp", "temp") or _TEMPORARY.fullmatch(name) or cached
+    temporary = _is_in_scratch_folder(file) or _TEMPORARY.fullmatch(name) or cached
     return "stale temporary file" if temporary and age > DAY else None
 
 

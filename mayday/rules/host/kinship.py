@@ -31,10 +31,14 @@ class Member(Value):
 
 
 def is_own(process: Member, healthy: Sequence[Member]) -> bool:
-    """It was one of the healthy service's processes, or it is like one and shares its session or its command."""
+    """It was one of the healthy service's processes, or it is like one and has its command or a session of theirs.
+
+    A session that a shell or a supervisor leads holds the neighbours too, so it does not count.
+    """
+    in_own_session = any(each.pid == each.session == process.session for each in healthy)
     return any(
         process.identity == each.identity
-        or (process.is_like(each) and (process.session == each.session or process.command == each.command))
+        or (process.is_like(each) and (in_own_session or process.command == each.command))
         for each in healthy
     )
 

@@ -116,6 +116,16 @@ def test_an_idle_transaction_that_blocks_the_service_is_named_and_ended(app, con
     assert (alive([blocker]), alive([bystander])) == (0, 1)
 
 
+def test_a_statement_timeout_alone_ends_no_session(app, connect, leading):
+    site, suspect = app(options="-c statement_timeout=300"), connect()
+    suspect.execute("update orders set id = 1")
+    until(lambda: datastore_inspect(site).datastores[0].sessions[0].seconds > 1, "an old transaction")
+    finding = until(
+        lambda: "may wait" in (found := leading(site, "blocked")).summary and found, "a look with no waiter"
+    )
+    assert finding.fix is None
+
+
 def test_a_blocker_that_goes_on_working_or_is_a_backup_is_not_ended(app, connect, leading, approved):
     site, blocker = app(options="-c lock_timeout=20"), connect()
     blocker.execute("update orders set id = 1")

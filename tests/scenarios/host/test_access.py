@@ -121,3 +121,14 @@ def test_a_renewed_key_that_only_root_can_read_gets_the_owner_of_the_one_before(
     assert "the file that it replaced belongs to nobody" in finding.summary
     assert commit(site, finding.fix)
     assert rights(new) == {str(new): (USER, old.stat().st_mode)}
+
+
+def test_what_others_kept_private_in_a_folder_that_root_took_is_not_handed_over(start, watch):
+    site = watch(notes := start(user=USER), {"host": "auto"})
+    os.chown(key := notes.write("data/backup.key", "root's"), 0, 0)
+    key.chmod(0o600)
+    learned(site)
+    notes.chown("data", 0)
+    os.chown(other := notes.write("data/other.txt", "a third user's"), 1234, 1234)
+    assert commit(site, leading(site).fix)
+    assert (key.stat().st_uid, other.stat().st_uid) == (0, 1234)

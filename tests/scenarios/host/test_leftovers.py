@@ -121,3 +121,12 @@ def test_a_pid_file_whose_id_now_belongs_to_another_program_is_stale_and_that_pr
     assert f"its id, {neighbour.pid}, now belongs to another" in finding.summary
     assert commit(site, finding.fix)
     assert neighbour.poll() is None
+
+
+def test_a_lock_that_shows_no_death_is_moved_only_if_a_person_agrees(shop, open_site):
+    check = {"name": "import", "command": ["sh", "-c", "if [ -e job.lock ]; then echo job.lock is locked; exit 1; fi"]}
+    site = learned(open_site(shop.settings({"host": "auto"}, check=[check], quiet=0)))
+    shop.write("job.lock", "")
+    assert preview(site, leading(site).fix).gate.level == "ask-first"
+    shop.write("job.lock", f"{DEAD}\n")
+    assert preview(site, leading(site).fix).gate.level == "auto"

@@ -4,7 +4,9 @@ from hypothesis import strategies as st
 
 from mayday.rules.host import markers, outlook, space
 from mayday.rules.host.expendable import DAY, File, Habits, expendable, session_life
+from mayday.rules.host.kinship import Member, is_own
 from mayday.rules.host.outlook import EarlyWarning, Sample
+from mayday.rules.host.rights import User
 from mayday.rules.host.space import Room
 
 NOW = 1000 * DAY
@@ -34,6 +36,8 @@ def kind_of(name, days_old=30):
         ("var/php-sessions/session-1042", "expired session"),
         ("tmp/upload_3fa9c1", "stale temporary file"),
         ("tmp/phpA1b2C3", "stale temporary file"),
+        ("tmp/tmpx81kq2/page-1.png", "stale temporary file"),
+        ("tmp/convert-3fa9c1/page-1.png", "stale temporary file"),
         ("cache/0123456789abcdef0123456789abcdef", "stale temporary file"),
     ],
 )
@@ -63,6 +67,13 @@ def test_what_is_expendable_once_it_is_old(name, kind):
         "sessions/recording-0123456789abcdef0123.mp4",
         "sessions/sessions.db",
         "src/cache/store.py",
+        "tmp/storage/ab/cd/abcd0123456789abcdef0123",
+        "tmp/postgres/base/1/2619",
+        "tmp/postgres16/base/1/2619",
+        "tmp/mysql/shop/orders.MYD",
+        "tmp/prod.pgdump",
+        "tmp/shop.duckdb",
+        "data/temp/2026-01-01.csv",
     ],
 )
 def test_what_is_kept_at_any_age(name):
@@ -170,3 +181,17 @@ def test_people_hear_of_a_warning_again_only_after_it_was_gone_for_a_day():
         told += [hour] * len(outlook.news(known, standing, hour * 3600))
         known = outlook.remembered(known, standing, hour * 3600)
     assert told == [0, 90]
+
+
+def test_a_temporary_folder_among_uploads_is_kept_even_outside_the_root():
+    photo = file("tmp/photo").model_copy(update={"path": "/srv/uploads/tmp/photo"})
+    assert expendable([photo], HABITS, NOW) == []
+
+
+def test_a_neighbour_that_the_same_shell_started_is_not_the_services_own():
+    alike = {"born": "1", "parent": 1, "name": "node", "user": User(1000, ()), "program": "/bin/node", "folder": "/srv"}
+    service = Member(pid=20, session=10, command="shop", **alike)
+    assert not is_own(Member(pid=21, session=10, command="blog", **alike), [service])
+    assert is_own(Member(pid=22, session=10, command="shop", **alike), [service])
+    leader = service.model_copy(update={"session": 20})
+    assert is_own(Member(pid=23, session=20, command="shop's worker", **alike), [leader])

@@ -55,7 +55,13 @@ def _handovers(site: Site, users: Sequence[User], named: Sequence[str], is_blame
     # A job that ran as root may have left a file in the service's folder. One that it kept private stays so.
     on_the_way = (str(each) for path in named for each in (*Path(path).parents, path))
     public = [path for path in on_the_way if (info := _status(path)) and info.st_mode & rights.READ]
-    beneath = (path for top in layout.outermost(taken_over) for path in _beneath(site, top))
+    beneath = (
+        path
+        for top in layout.outermost(taken_over)
+        for path in _beneath(site, top)
+        if (info := _status(path)) and info.st_uid == found[top].now.user
+        if info.st_mode & rights.READ or not any(layout.is_within(path, each) for each in healthy.foreign)
+    )
     for path in itertools.islice(itertools.chain(public, beneath), MOST_HANDOVERS):
         if path not in known and (handover := _newcomer(path, known, users)):
             found[path] = handover

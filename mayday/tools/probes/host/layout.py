@@ -38,6 +38,7 @@ class Layout(Value):
     # The rights that a path had before the service lost some of them and yet stayed healthy, as until its next start.
     earlier: dict[str, Rights] = {}  # noqa: RUF012
     unchecked: frozenset[str] = frozenset()  # the paths that came after the last healthy checks had begun
+    foreign: frozenset[str] = frozenset()  # what another user keeps in the service's folders
     links: dict[str, str] = {}  # noqa: RUF012 (each link to a file, with the last such file that the service could use)
 
 
@@ -129,13 +130,14 @@ def learn(site: Site) -> None:
     outside = outermost([*outside_places(site), *(each for each in before.places if not os.path.lexists(each))])
     roots = [*([] if _SHARED.fullmatch(str(site.root)) else [str(site.root)]), *outside[:MOST_PLACES]]
     checked_at = site.monitor.healthy_at or time.time()
-    paths, earlier, links, unchecked = {}, {}, {}, set()
+    paths, earlier, links, unchecked, foreign = {}, {}, {}, set(), set()
     for path, info in survey(site, roots).items():
         now, was = rights_of(info), before.earlier.get(path) or before.paths.get(path)
         if not was and info.st_ctime >= checked_at - 0.05:
             unchecked.add(path)
         folder = before.paths.get(os.path.dirname(path))
         if not was and folder and not stat.S_ISLNK(now.mode) and rights.inherited(folder, now, users):
+            foreign.add(path)
             continue  # somebody else has put it into the service's folder, and the service may not have met it yet
         paths[path] = now
         if stat.S_ISLNK(now.mode) and now.user not in {user.id for user in users} and os.path.isfile(path):
@@ -144,7 +146,12 @@ def learn(site: Site) -> None:
             earlier[path] = was
     paths |= _lost(before, paths, outside)
     learned = Layout(
-        places=tuple(outside[:MOST_PLACES]), paths=paths, earlier=earlier, links=links, unchecked=frozenset(unchecked)
+        places=tuple(outside[:MOST_PLACES]),
+        paths=paths,
+        earlier=earlier,
+        links=links,
+        unchecked=frozenset(unchecked),
+        foreign=frozenset(foreign),
     )
     site.baselines.put("layout", learned)
 

@@ -132,9 +132,13 @@ def _judged(
         if log
         else "No process holds it."
     )
-    # A process that has started keeps running when its lock comes back, so a control would show nothing.
+    is_gone = lifecycle.is_gone(site, symptoms.health)
     remedy = MoveAside(
-        subject=name, marker=kind, items=items, controllable=not lifecycle.is_gone(site, symptoms.health)
+        subject=name,
+        marker=kind,
+        items=items,
+        controllable=not is_gone,  # a process that has started keeps running when its lock comes back
+        maker_unknown=kind == "lock" and not (pid or log or is_gone),
     )
     steps = (f"Check that the job which made it left nothing half done, and move it aside: {removal}",)
     return finding.model_copy(

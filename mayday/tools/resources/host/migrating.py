@@ -30,7 +30,6 @@ class RunMigrations(Remedy):
     """The plan holds no environment, because that has secrets. It is read from a running process at the last moment."""
 
     name = "run-migrations"
-    caution = "it changes the database, and Mayday cannot take that back"
 
     framework: str
     language: str
@@ -38,6 +37,10 @@ class RunMigrations(Remedy):
     folder: str
     user: int
     migrations: tuple[tuple[str, str], ...]  # the path and the digest of each new one
+
+    @property
+    def caution(self) -> str:
+        return "it changes the database, and Mayday cannot take that back"
 
     @property
     def title(self) -> str:

@@ -59,6 +59,11 @@ class MoveAside(Remedy):
 
     marker: Marker
     items: tuple[Item, ...]
+    maker_unknown: bool = False
+
+    @property
+    def caution(self) -> str:
+        return f"nothing shows that the job which made {self.subject} is dead" if self.maker_unknown else ""
 
     @property
     def title(self) -> str:

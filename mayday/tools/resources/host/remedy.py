@@ -27,7 +27,6 @@ class Remedy(Value):
     name: ClassVar[str]  # journals store it
     reversible: ClassVar[bool] = False  # an irreversible remedy has no trial, because running it is committing it
     reload: ClassVar[Reload] = "if needed"
-    caution: ClassVar[str] = ""  # why a person is asked first even under `auto`, as a clause
 
     subject: str  # what it is for, such as a disk. The same name and subject count as the same remedy, needed again.
     controllable: bool = True  # False if the service would stay healthy after `undo`, so that a control shows nothing
@@ -41,6 +40,11 @@ class Remedy(Value):
     @abstractmethod
     def lasting_cure(self) -> str:
         """A whole sentence that says what would end the need for this remedy."""
+
+    @property
+    def caution(self) -> str:
+        """Why a person is asked first even under `auto`, as a clause."""
+        return ""
 
     @property
     def paths(self) -> Sequence[str]:
