@@ -10,6 +10,7 @@ from temporalio.service import RPCError, RPCStatusCode
 from activities import signals
 from activities.host import Ref, announce, host, stored, tool
 from activities.incident.ending import Dismissal, close
+from activities.incident.notice import post_once
 from activities.incident.overseeing import Overseer, Restart
 from activities.warning import warn
 from mayday.config import Service
@@ -108,7 +109,9 @@ async def _sighting(name: str, patrol: Patrol, standing: Standing, told: Told) -
 
 async def _retire(name: str, standing: Standing) -> None:
     if standing.incident:
-        await close(Dismissal(ref=Ref(incident=standing.incident, service=name), reason=f"{name} has left mayday.toml"))
+        ref = Ref(incident=standing.incident, service=name)
+        await close(Dismissal(ref=ref, reason=f"{name} has left mayday.toml"))
+        await post_once(ref, "dismissed", f"{ref.incident}/dismissed")  # a pager's alert would stay open without it
         try:
             await activity.client().get_workflow_handle(signals.incident_workflow(standing.incident)).cancel()
         except RPCError as error:

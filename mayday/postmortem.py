@@ -68,6 +68,7 @@ def of_incident(store: Store, incident: Incident) -> Postmortem:
     moments = [Moment(at=e.at, actor=e.actor, text=e.text) for e in events if e.kind not in DETAIL]
     left_out = max(0, len(moments) - MOST_MOMENTS)
     healthy = incident.last_healthy_at
+    noticed = incident.noticed_at or incident.opened_at  # a pause can hold back the opening
     return Postmortem(
         id=incident.id,
         service=incident.service,
@@ -78,7 +79,7 @@ def of_incident(store: Store, incident: Incident) -> Postmortem:
         harm=diagnoses.harm_of(events),
         opened_at=incident.opened_at,
         closed_at=incident.closed_at,
-        detection_seconds=max(0, (incident.opened_at - healthy).total_seconds()) if healthy else None,
+        detection_seconds=max(0, (noticed - healthy).total_seconds()) if healthy else None,
         cause=kept.get("cause"),
         found_by=kept.get("investigator"),
         controlled=bool(kept and committed.get("controlled")),

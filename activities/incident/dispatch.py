@@ -63,6 +63,7 @@ class Dispatched(Value):
 class Look(Value):
     ref: Ref
     fix: Fix | None = None  # one that is waiting for approval
+    is_spent: bool = False  # the incident has no trial left
 
 
 class Looked(Value):
@@ -191,5 +192,5 @@ async def revert_and_look(order: Look) -> Looked:
         stuck=survey.stuck,
         paused=standing.paused,
         taken_by=standing.taken_by,
-        superseded=not survey.stuck and await is_superseded(order.ref, survey.health),
+        superseded=not survey.stuck and await is_superseded(order.ref, survey.health, order.is_spent),
     )

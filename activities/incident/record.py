@@ -44,8 +44,12 @@ async def begin_life(ref: Ref) -> None:
     await stored(incidents.begin_life, ref.incident, step_key("life"))
 
 
+class PauseQuestion(Ref):
+    before_write: bool = False
+
+
 @activity.defn(name="is_paused")
-async def is_paused(ref: Ref) -> bool:
-    """A pause holds up no incident that a person has taken: that one goes on to wait for the person."""
-    standing = await stored(services.standing, ref.service)
-    return standing.paused and not standing.taken_by
+async def is_paused(question: PauseQuestion) -> bool:
+    """A pause holds up every write. Otherwise, an incident that a person has taken goes on to wait for that person."""
+    standing = await stored(services.standing, question.service)
+    return standing.paused and (question.before_write or not standing.taken_by)

@@ -28,17 +28,20 @@ async def watch_recovery(ref: Ref) -> Held:
     return held.model_copy(update={"superseded": await is_superseded(ref, held.health)})
 
 
-async def is_superseded(ref: Ref, health: Health) -> bool:
+async def is_superseded(ref: Ref, health: Health, is_spent: bool = False) -> bool:
     """Whether the incident's own failure has ended, and these checks fail for another cause.
 
+    If its budget `is_spent`, another cause is enough, even though the checks never passed in between.
     An incident that a person has taken is never superseded, because the next one would write under their hands.
     """
-    if health.healthy or not await stored(recovering.has_passed, ref.incident):
+    has_passed = not health.healthy and await stored(recovering.has_passed, ref.incident)
+    if health.healthy or not (has_passed or is_spent):
         return False
     incident = await stored(incidents.get, ref.incident)
     if incident and not incident.taken_by and await is_another(ref, health):
         return True
-    await stored(recovering.fails_again, ref.incident, step_key("failing_again"), health)
+    if has_passed:
+        await stored(recovering.fails_again, ref.incident, step_key("failing_again"), health)
     return False
 
 

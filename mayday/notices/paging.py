@@ -9,7 +9,14 @@ from mayday.rules.status import CLOSED
 # Every other event pages, so that a new kind of trouble is never missed.
 NEED_NOBODY = frozenset({"opened", "diagnosis", "first_write", "proposed", "taken_over", "warning"}) | CLOSED
 # A repeat of an open alert's key pages nobody, so each of these needs has an alert of its own.
-_KEY_ENDINGS = {"needs_approval": "/approval", "reminder": "/approval", "needs_attention": "/attention"}
+_KEY_ENDINGS = {
+    "needs_approval": "/approval",
+    "reminder": "/approval",
+    "needs_attention": "/attention",
+    "trouble": "/trouble",
+}
+# Each of these is a new need, so the alert of an earlier one is resolved first.
+_PAGES_AGAIN = ("needs_approval", "inconclusive", "needs_attention")
 
 
 def is_pager(target: Notify) -> bool:
@@ -43,4 +50,5 @@ def urls(target: Notify, message: Message) -> list[str]:
     asked_for = message.event == "reported" and "reported" in (target.events or ())
     if message.event in CLOSED and not asked_for:
         return list(dict.fromkeys(url("resolve", ending) for ending in ("", *_KEY_ENDINGS.values())))
-    return [url("trigger", _KEY_ENDINGS.get(message.event, ""))]
+    actions = ("resolve", "trigger") if message.event in _PAGES_AGAIN else ("trigger",)
+    return [url(action, _KEY_ENDINGS.get(message.event, "")) for action in actions]

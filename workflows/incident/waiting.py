@@ -6,7 +6,7 @@ from activities.incident.diagnosing import diagnose
 from activities.incident.dispatch import Look, revert_and_look
 from activities.incident.ending import Dismissal, dismiss, retry_reverts
 from activities.incident.gate import Proposal, Request, hear_decision, request_approval
-from activities.incident.record import begin_life, hear_answer, is_paused
+from activities.incident.record import PauseQuestion, begin_life, hear_answer, is_paused
 from activities.incident.recovery import watch_recovery
 from activities.trial.steps import Grant
 from mayday.rules import events
@@ -72,12 +72,13 @@ async def _withdraw_if_outdated(case: Case, proposal: Proposal, approval: str) -
         raise Stuck(now.stuck) if now.stuck else Passing() if now.health.healthy else Moved(reason)
 
 
-async def for_resume(case: Case) -> None:
-    if not await run_here(is_paused, case.ref, "is it paused?"):
+async def for_resume(case: Case, before_write: bool = False) -> None:
+    question = PauseQuestion(incident=case.ref.incident, service=case.ref.service, before_write=before_write)
+    if not await run_here(is_paused, question, "is it paused?"):
         return
     await case.note(events.PauseBegan(), "watchman", "paused: Mayday changes nothing until the service is resumed")
     poll = FIRST_RESUME_POLL
-    while await run_here(is_paused, case.ref, "is it still paused?"):
+    while await run_here(is_paused, question, "is it still paused?"):
         await case.wait(poll)
         poll = min(2 * poll, LONGEST_RESUME_POLL)
         case.nudged = case.news = False
@@ -148,7 +149,7 @@ async def for_answer(case: Case, wait: Wait) -> Status | None:
             return None
         news, case.news = case.news, False
         if news and status == "inconclusive":
-            now = await run(revert_and_look, Look(ref=case.ref), "has it changed?")
+            now = await run(revert_and_look, Look(ref=case.ref, is_spent=case.trials_left <= 0), "has it changed?")
             if now.superseded:
                 return await give_way(case, now.health)
             if now.health.healthy and (ending := await for_recovery(case)):

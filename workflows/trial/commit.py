@@ -52,7 +52,7 @@ async def _soak(case: Case, step: Step, candidate: Candidate, controlled: bool) 
     held = await run(soak, step, "soak")
     if held.health.healthy and held.in_place and await run(keep, step, "keep the fix"):
         return True
-    await waiting.for_resume(case)  # a deploy may be what broke the soak, and Mayday writes nothing while paused
+    await waiting.for_resume(case, before_write=True)  # a deploy may be what broke the soak
     reverted = await take_back(step)
     reason = held.health.summary if held.in_place else "the fix is no longer in place"
     await case.note(

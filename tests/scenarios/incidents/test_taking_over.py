@@ -59,3 +59,17 @@ def test_taking_over_leaves_a_soaking_fix_in_place_unless_it_fails(shop, run_may
     shop.outage()
     mayday.await_status("inconclusive")
     assert shop.files() == broken
+
+
+@pytest.mark.slow
+def test_taking_over_does_not_lift_a_pause(shop, run_mayday, terminal):
+    mayday = run_mayday(shop.settings(policy={"soak": "1h"}))
+    shop.break_config()
+    mayday.await_status("verifying")
+    terminal("pause")
+    terminal("take", "last")
+    shop.outage()
+    mayday.await_incident(lambda now: any("until the service is resumed" in each["text"] for each in now["events"]))
+    assert shop.read("conf/app.conf") == CONF
+    terminal("resume")
+    mayday.await_event("rolled_back")

@@ -148,3 +148,13 @@ def test_renaming_a_service_in_mid_trial_reverts_the_trial_without_a_traceback(s
     until(lambda: any(each["status"] == "inconclusive" for each in mayday.incidents()), "the new name's incident")
     assert shop.files() == broken
     assert [record.getMessage() for record in caplog.records if record.exc_info] == []
+
+
+@pytest.mark.slow
+def test_people_hear_that_an_incident_has_ended_when_its_service_leaves_the_settings(shop, run_mayday, closing):
+    hook, observing = closing(Hook()), {"config": "never", "action": "never"}
+    mayday = run_mayday(shop.settings(observing), more=hook.toml())
+    shop.outage()
+    until(lambda: "inconclusive" in hook.events(), hook.events)
+    write_toml(mayday.config_path, [shop.settings(observing, name="till")], hook.toml())
+    until(lambda: "dismissed" in hook.events(), hook.events)

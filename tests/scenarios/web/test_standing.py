@@ -84,15 +84,21 @@ def test_a_pause_is_no_detection_delay(room, visit):
     visit(room).sees("#trends article:last-child .figure b", re.compile("^2 s$"))
 
 
-def test_the_temporal_link_never_leads_another_machine_to_itself(serve_page, visit, monkeypatch):
+def test_the_temporal_link_never_leads_another_machine_to_itself(serve_page, visit, screen, monkeypatch):
     room = serve_page('[web]\nurl = "http://mayday.test"\n')
-    incident, visitor = room.open(), visit(room, signed_in=False)
+    incident, visitor = room.open(), visit(room, screen, signed_in=False)
     page, link = visitor.page, visitor.page.get_by_role("link", name="Open in the Temporal UI")
     monkeypatch.setenv("TEMPORAL_UI_URL", "http://127.0.0.1:8233")
     for host, links in (("127.0.0.1", 1), ("mayday.test", 0)):
         page.goto(f"http://{host}:{room.port}/login?token={room.token}&next=/incidents/{incident}")
         expect(link).to_have_count(links)
     visitor.sees("#more", "set TEMPORAL_UI_URL to its public address")
+    with (
+        monkeypatch.context() as patch
+    ):  # behind a proxy that rewrites `Host`, the server takes the page for a local one
+        patch.setattr("web.views.incident._is_out_of_reach", lambda *_: False)
+        assert "Open in the Temporal UI" in page.reload().text()
+        expect(link).to_have_count(0)
 
     monkeypatch.setenv("TEMPORAL_UI_URL", "https://temporal.example.test")
     page.reload()

@@ -65,6 +65,11 @@ def test_the_resolve_is_sent_although_the_target_does_not_ask_for_it(hook, query
     assert hook.taken[0]["dedup_key"] == ("mine" if query else "shop-1")
 
 
+def test_a_second_need_of_the_same_kind_pages_again_and_a_reminder_does_not(hook):
+    tell(pager(), "needs_approval", "reminder", "needs_approval", "inconclusive", "trouble", "inconclusive", "resolved")
+    assert pages_and_open_alerts(hook) == (["critical"] * 5, set())
+
+
 def test_the_doctors_test_leaves_no_alert_open(hook):
     assert send_test(pager()) is None
     assert pages_and_open_alerts(hook) == (["info"], set())
@@ -73,5 +78,5 @@ def test_the_doctors_test_leaves_no_alert_open(hook):
 def test_an_approval_with_a_long_diff_fits_and_keeps_the_diagnosis_and_the_link(hook):
     tell(pager(), "needs_approval")
     tell(Notify(kind="apprise", url=f"discord://{'1' * 18}/{'t' * 64}", timeout=90), "needs_approval")
-    for text, limit in ((hook.taken[0]["payload"]["summary"], 1024), (hook.taken[1]["content"], 2000)):
+    for text, limit in ((hook.taken[-2]["payload"]["summary"], 1024), (hook.taken[-1]["content"], 2000)):
         assert len(text) <= limit and CAUSE in text and text.endswith(LINK)

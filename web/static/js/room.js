@@ -7,7 +7,15 @@ import { recall, remember } from "./memory.js";
 import { showAlarm } from "./siren.js";
 import { showLink } from "./stream.js";
 
+// A proxy may hide the page's real address from the server, and a loopback link would then lead to the wrong machine.
+function dropLoopbackLink() {
+  const isLoopback = ({ hostname }) => /^(localhost|127\.[\d.]+|\[::1\])$/.test(hostname);
+  const link = document.getElementById("temporal");
+  if (link && isLoopback(link) && !isLoopback(location)) link.remove();
+}
+
 function refresh() {
+  dropLoopbackLink();
   showTimes();
   showAlarm();
   showLink();
