@@ -29,9 +29,16 @@ def table(max_age: float = 0) -> Table:
     global _latest
     asked = time.monotonic()
     with _lock:
-        if _latest.at < asked - max_age or (max_age and _latest.listeners.keys() != backlogs().keys()):
+        if _latest.at < asked - max_age or (max_age and _is_outdated(_latest)):
             _latest = _read()
         return _latest
+
+
+def _is_outdated(old: Table) -> bool:
+    """A socket has opened or closed since, or a restart has given one to another process."""
+    holders = filter(None, (*old.listeners.values(), *old.socket_files.values()))
+    is_same = old.listeners.keys() == backlogs().keys() and old.socket_files.keys() == socket_files()
+    return not (is_same and all(map(psutil.pid_exists, holders)))
 
 
 def _read() -> Table:

@@ -2,6 +2,7 @@
 
 import contextlib
 import shutil
+import socket
 import subprocess
 import sys
 import tempfile
@@ -48,8 +49,8 @@ class Stack:
         }
         self.servers = {name: subprocess.Popen(command, cwd=cwd) for name, (command, cwd) in commands.items()}
 
-    def configure(self, socket, title):
-        (self.root / ".env").write_text(f"CACHE={self.run}/{socket}\nTITLE={title}\n")
+    def configure(self, name, title):
+        (self.root / ".env").write_text(f"CACHE={self.run}/{name}\nTITLE={title}\n")
 
     def stop(self, name):
         self.servers[name].terminate()
@@ -75,7 +76,7 @@ def site(stack, open_site):
     check = {"name": "home", "url": f"http://127.0.0.1:{stack.port}/", "timeout": "20s"}
     table = {"name": "app", "root": str(stack.root), "config": [".env"], "code": ["*.py"], "logs": ["*.log"]}
     opened = open_site(table | {"check": [check], "quiet": 0})
-    until(lambda: sockets.table() and patrol(opened).recorded, "a healthy patrol")
+    until(lambda: patrol(opened).recorded, "a healthy patrol")
     return opened
 
 
@@ -99,3 +100,11 @@ def test_an_app_that_is_stopped_behind_its_proxy_gets_its_grace(stack, site):
     leading = diagnose(site).diagnosis.leading
     assert (leading.kind, leading.gets_grace, leading.rules_out_edits) == ("stopped", True, True)
     assert leading.summary.startswith(f"Nothing listens on {stack.run}/app.sock")
+
+
+def test_a_shared_table_of_sockets_is_read_again_once_a_socket_file_opens(stack):
+    sockets.table()
+    with socket.socket(socket.AF_UNIX) as late:
+        late.bind(path := str(stack.run / "late.sock"))
+        late.listen()
+        assert path in sockets.table(max_age=3600).socket_files
