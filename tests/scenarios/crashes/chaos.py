@@ -1,6 +1,6 @@
 """Real incidents under a real `mayday up`, with SIGKILL at seeded moments.
 
-Run `python -m tests.scenarios.crashes.chaos --kills 1000` for the full count; it prints its tally as JSON.
+Run `python -m tests.scenarios.crashes.chaos --kills 250` for a long run; it prints its tally as JSON.
 It goes into a mount namespace of its own, so that the services and Mayday's state share a disk that it can fill.
 """
 
