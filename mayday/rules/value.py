@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict
 
 
 class Value(BaseModel):
-    """Immutable. A new field needs a default, so that stored histories and journals still load."""
+    """An immutable value. Stored histories and journals lack a new field, so its default must act as before."""
 
     model_config = ConfigDict(frozen=True)
 

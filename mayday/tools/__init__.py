@@ -1,1 +1,1 @@
-"""The MCP tool server: the only code that touches a watched service."""
+"""The MCP tool server, through which an incident reads and changes a watched service."""
