@@ -7,7 +7,7 @@ LONGEST_CALL = 600
 # How many arguments come before the password, for each name of a call.
 _BEFORE_PASSWORD = {
     1: r"(?:oci_(?:p|new_)?connect|\.login|BasicAuth|HTTPDigestAuth|NetworkCredential|PlainCredentials"
-    r"|UsernamePasswordCredentials|PasswordAuthentication|basic_auth|\bauth ?= ?)",
+    r"|UsernamePasswordCredentials|PasswordAuthentication|basic_auth|(?:cx_Oracle|oracledb)\.connect|\bauth ?= ?)",
     2: r"(?:\bmysqli|\bPDO|(?:mysqli|PDO)->__construct|mysqli?_p?connect|->real_connect|odbc_p?connect|ldap_bind"
     r"|ftp_login|imap_open|DriverManager\.getConnection|DBI->connect|\bSequelize|(?:MySQLdb|pymysql)\.connect)",
     3: r"mysqli_real_connect",
@@ -15,8 +15,8 @@ _BEFORE_PASSWORD = {
 _STRING = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
 _PLAIN = rf"""{_STRING}|[^"'()\[\],]++"""
 _ARGUMENT = rf"(?:{_PLAIN}|[(\[](?:{_PLAIN}|,|[(\[](?:{_PLAIN}|,)*+[)\]])*+[)\]])++"
-_CALLS = [
-    (re.compile(rf"{names} ?\("), re.compile(rf"(?:{_ARGUMENT},){{{before}}}\s*+({_STRING})"))
+_CALLS = [  # PHP's names ignore case
+    (re.compile(rf"{names} ?\(", re.IGNORECASE), re.compile(rf"(?:{_ARGUMENT},){{{before}}}\s*+({_STRING})"))
     for before, names in _BEFORE_PASSWORD.items()
 ]
 

@@ -66,6 +66,8 @@ _PLACES = [
         ("basic ", r"\bBasic {1,4}((?=[\w+/]{0,80}[\d=])[\w+/=]{8,})"),
         ("authorization", r"""(?i)authorization[\\"'\]:=, \t]{1,8}(?:bearer|basic|token|apikey) ([\w.~+/=-]{4,})"""),
         ("hooks", r"(?:hooks\.slack\.com/services|/api/webhooks)/([\w/-]{12,})"),
+        ("services", r"/services\\?/(T[A-Z\d]{4,20}\\?/B[A-Z\d]{4,20}\\?/\w{12,80})"),  # Slack's path without its host
+        ("oracle", r"""\b(?:cx_Oracle|oracledb)\.connect\( ?(?:dsn ?= ?)?["']\w{1,128}/([^\s"'@]{1,128})"""),
         ("jdbc:oracle", r"""(?i)jdbc:oracle:\w{1,8}:[\w$#.-]{1,128}/("[^"]{1,128}"|[^\s"'<>]{1,128})@"""),
         ("/", r"""\b(?:sqlplus|sqlldr|rman target|(?:exp|imp)dp) (?:-\w{1,8} ){0,3}\w{1,128}/([^\s"'@]{1,128})"""),
         ("sshpass", r"""\bsshpass -p ?["']?([^\s"']+)"""),

@@ -12,7 +12,8 @@ _RANDOM = re.compile(
     r"(?=[\w-]{0,80}[A-Z\d])[\w-]{28,}"
     r"|(?<![\w+/-])[A-Za-z0-9+/]{24,}={0,2}"
 )
-_URL = re.compile(r"""https?://[^\s/"'<>]{1,255}+(/[^\s"'<>?#]{1,1000}+)""")
+# JSON may escape each slash, and Python's urllib3 names the host in one place and the path in another.
+_URL = re.compile(r"""(?:https?:\\?/\\?/[^\s/"'<>]{1,255}+|with url: )(/[^\s"'<>?#]{1,1000}+)""")
 _TELLS_OF_A_HOOK = re.compile(r"hook|/bot\d|/with/key/|\bping\b|heartbeat|/api/push/|/integration/", re.IGNORECASE)
 _PATH_TOKEN = re.compile(r"(?<=/)[\w:@=+-]{16,}+(?![\w.])")
 
@@ -32,7 +33,7 @@ def by_their_shape(line: str) -> Iterator[tuple[int, int]]:
 
 def in_webhooks(line: str) -> Iterator[tuple[int, int]]:
     """Whoever knows a webhook's path can post to it. The address or the key before it tells that it is one."""
-    for url in _URL.finditer(line) if "://" in line else ():
+    for url in _URL.finditer(line) if "/" in line else ():
         if _TELLS_OF_A_HOOK.search(line, max(0, url.start() - 60), url.end()):
             for token in _PATH_TOKEN.finditer(line, *url.span(1)):
                 is_words = re.fullmatch(

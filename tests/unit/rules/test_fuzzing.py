@@ -72,6 +72,7 @@ PARSERS = {
     hide_secrets: [
         *("password=", "token: ", "key ", "PASSWORD='", "secret: |\n", "  - ", "://", "a:b@", "https://h/hooks/"),
         *("new PDO(", '"a",', "auth=(", "curl ", "mysql ", "Bearer ", "sk-", "eyJ", "[secret:", "aB3dE5", "pwd=p§x "),
+        *("with url: /hooks/", "https:\\/\\/h\\/", "/services/T0001/B0001/", 'oracledb.connect("a/'),
         *("-----BEGIN PRIVATE KEY", "name: ", "value: ", "<password>", "user ", "jdbc:oracle:thin:", "header set "),
     ],
 }

@@ -76,6 +76,12 @@ LOGS = [
     '    connect(password="«in a traceback»")',
     "CREATE USER app WITH PASSWORD '«in sql»'",
     "#0 db.php(3): PDO->__construct('mysql:host=db', 'app', '«traced»')",
+    "HTTPSConnectionPool(host='hooks.slack.com', port=443): failed with url: /services/«T01AB/B01AB/abcDEFghiJKL» (x)",
+    "HTTPSConnectionPool(host='chat.example', port=443): failed with url: /hooks/«xk3jd8s7-fh2kd9s0a1mznq» (x)",
+    r'{"to": "https:\/\/hooks.slack.com\/services\/«T01AB\/B01AB\/abcDEFghiJKL»"}',
+    r'{"to": "https:\/\/chat.example\/hooks\/«xk3jd8s7fh2kd9s0a1mznq»"}',
+    '$a = new MySQLi("db", "app", "«any case»"); $b = new pdo($dsn, "app", "«lower case»");',
+    'cx_Oracle.connect("app", "«second»", "db"); oracledb.connect("app/«slashed»@db/shop")',
     "npm ERR! «npm_" + "aB3" * 12 + "» is revoked",
     "using «ghp_" + "aB3" * 12 + "» to clone",
 ]
