@@ -114,6 +114,14 @@ def test_what_cannot_be_read_is_reported_and_not_taken_for_deleted(name, tmp_pat
     assert done.returncode == 0, done.stderr
 
 
+@pytest.mark.slow
+def test_closed_folders_behind_links_and_around_logs_are_not_taken_for_empty(tmp_path):
+    case = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "tests/resources/closed_folders.py"]
+    command = [*WITHOUT_ROOTS_RIGHTS, *case, "--basetemp", tmp_path / "case"]
+    done = subprocess.run(command, cwd=PROJECT, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
 # An image lies in the engine's own store. tests/scenarios/deploys/test_images.py has a write that fails halfway.
 @pytest.mark.parametrize("name", [name for name in KINDS if name != "images"])
 def test_a_full_disk_tears_nothing(name, tmp_path):

@@ -12,7 +12,7 @@ from mayday.config.service import LogCommand
 from mayday.rules.diagnosis.categories import error_shape
 from mayday.rules.text.encoding import decode
 from mayday.rules.value import clip
-from mayday.tools import commands
+from mayday.tools import commands, unreadable
 from mayday.tools.monitor import log_entries
 from mayday.tools.secrecy.vault import Vault
 
@@ -37,18 +37,16 @@ class Logs:
     def __init__(self, service: Service, vault: Vault) -> None:
         self._service, self._vault = service, vault
         self._matched_at: dict[str, float] = {}
+        self._patterns = [source for source in service.logs if isinstance(source, str)]
+        self._read_before: list[str] = []
 
     def _files(self, only: Collection[str] = (), most: int | None = MOST_LOGS) -> list[tuple[str, os.stat_result]]:
-        names = {
-            name
-            for pattern in self._service.logs
-            if isinstance(pattern, str)
-            for name in glob.glob(pattern, root_dir=self._service.root, recursive=True)
-        }
+        root = self._service.root
+        names = {name for pattern in self._patterns for name in glob.glob(pattern, root_dir=root, recursive=True)}
         found = {}
         for name in sorted(names) + sorted(f"{name}.1" for name in names):
             try:
-                info = os.stat(self._service.root / name)
+                info = os.stat(root / name)
             except OSError:
                 continue
             if stat.S_ISREG(info.st_mode) and not name.endswith(_COMPRESSED) and (not only or name in only):
@@ -77,6 +75,12 @@ class Logs:
         """
         reached = reached or Marks()
         files = dict(self._files(only))
+        if unread is not None:
+            hidden = unreadable.hidden(self._service.root, self._patterns, self._read_before)
+            unread += [f"{name}: {error.strerror}" for name, error in hidden.items()]
+            self._read_before = [*files, *(name for name in self._read_before if name in hidden)]
+            if hidden:  # otherwise their old lines would count as new once they can be read
+                reached.sizes.update(since.sizes)
         for name, info in files.items():
             mark = _mark(name, files, since)
             start = max(mark, info.st_size - TAIL_BYTES)

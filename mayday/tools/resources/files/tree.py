@@ -13,6 +13,7 @@ from pathlib import Path, PurePath
 from mayday.rules.text.encoding import Text, decode
 from mayday.rules.text.globs import segments
 from mayday.rules.text.secrets import Origin
+from mayday.tools import unreadable
 from mayday.tools.resources.driver import Context
 from mayday.tools.resources.errors import Refused
 from mayday.tools.resources.files.scope import SKIPPED_FOLDERS, FileArea, Scope
@@ -102,8 +103,13 @@ class Tree:
     def scan(self) -> Scan:
         """Lists files by real path, so a file that several links reach appears once. Each link is an entry too."""
         areas: dict[str, FileArea] = {}
-        self._unread, self._followed = [], {}
+        followed_before, self._unread, self._followed = self._followed, [], {}
         self._follow_releases()
+        for name in unreadable.hidden(self.root, self.scope.outside, followed_before):
+            self._note_closed(name)
+            if name in followed_before:  # the link that led there may itself be out of sight now
+                self._unread.append(followed_before[name])
+                self._followed[name] = followed_before[name]
         self.declared = set(self._declared())
         areas |= dict.fromkeys(self.declared, "config")
         lists: dict[FileArea, tuple[str, ...]] = {"config": self.scope.service.config, "code": self.scope.service.code}
@@ -194,6 +200,9 @@ class Tree:
             if item.is_symlink():
                 if is_folder or not rest or (not deep and not os.path.exists(item)):
                     yield folder + item.name
+                if not deep and unreadable.hidden(self.root, (), [item.path]):
+                    self._note_closed(item.path)
+                    continue
                 path = self._behind(item.path)
                 if path and path.startswith("/") and deep:  # `**` would sweep up uploads and whole disks
                     continue
@@ -205,6 +214,10 @@ class Tree:
                 yield from self._walk(f"{path}/", rest, visited)
             elif path and not rest and not is_folder:
                 yield path
+
+    def _note_closed(self, name: str) -> None:
+        """Files are listed by their real paths, so what cannot be read goes by its real path too."""
+        self._unread.append(self.scope.name(os.path.realpath(self.root / name)))
 
     def _note_unread(self, path: str, error: OSError) -> None:
         if not isinstance(error, FileNotFoundError | NotADirectoryError):

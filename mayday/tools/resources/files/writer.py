@@ -71,6 +71,8 @@ def _take_back(context: Context, write: Write, interrupted: bool) -> bool:
     if same(held, after):
         _replace(context, path, held, before)
         return False
+    if held and held.kind == "opaque" and after and after.kind == "file" and not os.access(path, os.R_OK):
+        raise Untouched(errno.EACCES, os.strerror(errno.EACCES))  # it may still hold the trial's text
     if not (held and before and after) or {held.kind, before.kind, after.kind} != {"file"}:
         return True
     old, ours, theirs = (context.blobs.get(entry.digest) for entry in (before, after, held))
