@@ -15,7 +15,8 @@ from pathlib import Path
 from typing import TypeVar
 
 NAME = "reserve"
-LARGEST = 32 << 20
+INODES = "reserve-inodes"  # a folder of empty files
+LARGEST, MOST_INODES = 32 << 20, 128
 SLACK = 64 << 10
 DATABASES = ("store/mayday.db", "temporal/temporal.db")
 _KEEP_SIZE = 1
@@ -35,6 +36,19 @@ def draw(state: Path, amount: int) -> bool:
     return False
 
 
+def _draw_inode(state: Path) -> bool:
+    """Frees one inode. Returns False if none is left."""
+    with contextlib.suppress(OSError, ValueError):
+        max((state / INODES).iterdir()).unlink(missing_ok=True)
+        return True
+    return False
+
+
+def _lacks_inodes(state: Path) -> bool:
+    found = os.statvfs(state)
+    return found.f_files > 0 and found.f_favail == 0
+
+
 def with_room(path: Path, size: int, write: Callable[[], Result]) -> Result:
     """Runs a write to a file in the state folder, and draws on the reserve for as long as the disk is full."""
     while True:
@@ -43,8 +57,12 @@ def with_room(path: Path, size: int, write: Callable[[], Result]) -> Result:
         except OSError as error:
             states = (folder for folder in path.parents if (folder / "format").is_file() and (folder / NAME).is_file())
             state = next(states, None) if error.errno in (errno.ENOSPC, errno.EDQUOT) else None
-            if state is None or not draw(state, size + SLACK):
+            if state is None or not _make_room(state, size):
                 raise
+
+
+def _make_room(state: Path, size: int) -> bool:
+    return _draw_inode(state) if _lacks_inodes(state) else draw(state, size + SLACK)
 
 
 def keep(state: Path) -> None:
@@ -56,11 +74,21 @@ def keep(state: Path) -> None:
         size = _size(state)
         if sys.platform == "linux" and shutil.disk_usage(state).free > 2 * size:
             _allocate(state / NAME, size, create=True)
+        with contextlib.suppress(OSError):
+            _keep_inodes(state)
         # A checkpoint frees the room of the main file, so that one gets little.
         for ending, room in (("-wal", size // 8), ("-shm", SLACK), ("", size // 32)):
             for name in DATABASES:
                 with contextlib.suppress(OSError):
                     _add_room(state / name, ending, room)
+
+
+def _keep_inodes(state: Path) -> None:
+    """The last file is the first to be given up, so the set is whole while that one is there."""
+    if not (state / INODES / f"{MOST_INODES - 1:03}").exists() and os.statvfs(state).f_favail > 4 * MOST_INODES:
+        (state / INODES).mkdir(mode=0o700, exist_ok=True)
+        for number in range(MOST_INODES):
+            (state / INODES / f"{number:03}").touch()
 
 
 def _add_room(database: Path, ending: str, room: int) -> None:

@@ -3,6 +3,7 @@
 import contextlib
 import fcntl
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -15,6 +16,7 @@ from pathlib import Path
 from typing import IO
 
 OUTPUT_BYTES = 256 << 10
+LEAST_ROOM = 16 << 20
 _running: set[int] = set()  # the commands that have not ended yet; each leads a session
 
 
@@ -41,16 +43,30 @@ def environment() -> dict[str, str]:
 
 
 @contextlib.contextmanager
+def _scratch_name() -> Iterator[str]:
+    """On a full disk the output goes to memory, or a clean-up would fail at the first line that it prints."""
+    with contextlib.ExitStack() as stack:
+        name = None
+        with contextlib.suppress(OSError):
+            if sys.platform != "linux" or shutil.disk_usage(tempfile.gettempdir()).free > LEAST_ROOM:
+                name = stack.enter_context(tempfile.NamedTemporaryFile()).name
+        if name is None and sys.platform == "linux":
+            stack.callback(os.close, descriptor := os.memfd_create("output"))
+            name = f"/proc/self/fd/{descriptor}"
+        yield name or os.devnull
+
+
+@contextlib.contextmanager
 def _scratch() -> Iterator[IO[bytes]]:
     """Opens a file for a command's output. A daemon would hold a pipe open, and later die writing to it."""
     with contextlib.ExitStack() as stack:
         try:
-            with tempfile.NamedTemporaryFile() as named:
-                ours = stack.enter_context(open(named.name, "r+b"))
+            with _scratch_name() as name:
+                ours = stack.enter_context(open(name, "r+b"))
                 stack.callback(_discard_if_held, ours)
-                theirs = stack.enter_context(open(named.name, "a+b"))
+                theirs = stack.enter_context(open(name, "a+b"))
             fcntl.flock(theirs, fcntl.LOCK_SH)
-        except OSError:  # a full disk must not stop a revert's reload
+        except OSError:  # a revert's reload must run, even if its output is lost
             theirs = stack.enter_context(open(os.devnull, "r+b"))
         yield theirs
 
