@@ -7,6 +7,7 @@ from datetime import timedelta
 from urllib.parse import quote
 
 from temporalio import activity
+from temporalio.client import Client
 from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from temporalio.service import RPCError
 
@@ -17,6 +18,7 @@ from mayday.notices.message import Message, without_incident
 from mayday.rules import events
 from mayday.rules.host.outlook import EarlyWarning
 from mayday.rules.value import Value, short_hash
+from mayday.store import warnings
 from mayday.store.incident import notices
 
 # Stored formats.
@@ -25,6 +27,7 @@ POST = "post"
 
 TRIED_FOR_SECONDS = 86400
 GIVES_WAY_SECONDS = 120  # a notice that may have been refused for good holds up a later one for this long
+WAITS_FOR_WARNING = 8  # attempts; a warning is stored just after it is posted
 RPC_TIMEOUT = timedelta(seconds=5)
 
 
@@ -41,7 +44,7 @@ class Delivery(Value):
     notice: str
     target: str
     posted_at: float
-    warning: Message | None = None  # an early warning has no incident in the store, so it travels here
+    warning_of: str | None = None  # the service of an early warning, which has no incident
 
 
 @activity.defn(name="post_notice")
@@ -69,13 +72,29 @@ async def post(ref: Ref, event: str, key: str) -> None:
 async def post_warning(service: str, warning: EarlyWarning) -> None:
     """Raises RPCError if Temporal does not take it. A repeat on the same day has the same id."""
     now = time.time()
-    notice = short_hash(service, warning.key, str(now // 86400))
-    name = f"{service}-warning-{notice[:8]}"
-    message = without_incident(notice, "warning", name, service, warning.text)
+    message = _warning_message(service, warning, now)
+    name, notice = message.incident["id"], message.id
     for target in _wanting("warning"):
         await _post(
-            Delivery(incident=name, event="warning", notice=notice, target=target, posted_at=now, warning=message)
+            Delivery(incident=name, event="warning", notice=notice, target=target, posted_at=now, warning_of=service)
         )
+
+
+def _warning_message(service: str, warning: EarlyWarning, posted_at: float) -> Message:
+    notice = short_hash(service, warning.key, str(posted_at // 86400))
+    return without_incident(notice, "warning", f"{service}-warning-{notice[:8]}", service, warning.text)
+
+
+async def _stored_message(delivery: Delivery) -> Message | None:
+    """Only the store says what a notice holds, because anyone who can reach Temporal can post a delivery."""
+    if not (service := delivery.warning_of):
+        return await stored(notices.unsent, delivery.incident, delivery.notice, delivery.target)
+    for warning in await stored(warnings.known, service):
+        if (message := _warning_message(service, warning, delivery.posted_at)).id == delivery.notice:
+            return message
+    if activity.info().attempt < WAITS_FOR_WARNING:
+        raise ApplicationError("the warning is not in the store yet", category=ApplicationErrorCategory.BENIGN)
+    return None
 
 
 def _wanting(event: str) -> list[str]:
@@ -92,10 +111,15 @@ async def post_once(ref: Ref, event: str, key: str) -> None:
 
 
 async def _post(delivery: Delivery) -> None:
-    await activity.client().start_workflow(
+    await hand_over(activity.client(), activity.info().task_queue, delivery)
+
+
+async def hand_over(client: Client, task_queue: str, delivery: Delivery) -> None:
+    """Gives a delivery to its workflow, and starts that if need be."""
+    await client.start_workflow(
         NOTICE,
         id=f"{NOTICE}-{delivery.incident}-{delivery.target}",
-        task_queue=activity.info().task_queue,
+        task_queue=task_queue,
         task_timeout=timedelta(seconds=3),
         start_signal=POST,
         start_signal_args=[delivery],
@@ -107,7 +131,7 @@ async def _post(delivery: Delivery) -> None:
 @activity.defn(name="deliver_notice")
 async def deliver_notice(delivery: Delivery) -> None:
     """Fails, to be retried, for as long as that can help."""
-    message = delivery.warning or await stored(notices.unsent, delivery.incident, delivery.notice, delivery.target)
+    message = await _stored_message(delivery)
     if message is None:
         return
     targets = sending.by_id(host().config.current.notify)
@@ -138,15 +162,15 @@ def _link(delivery: Delivery) -> str | None:
     page = host().config.current.web.url
     with contextlib.suppress(OSError):  # no page has run with this state folder
         page = page or (host().state.folder / "url").read_text().strip()
-    path = "" if delivery.warning else f"incidents/{quote(delivery.incident)}"
+    path = "" if delivery.warning_of else f"incidents/{quote(delivery.incident)}"
     return page and f"{page.rstrip('/')}/{path}"
 
 
 async def _record(delivery: Delivery, outcome: str, delivered: bool, last: bool = True) -> None:
     text = f"the notice `{delivery.event}` {outcome}"
     notified = events.Notified(event=delivery.event, delivered=delivered)
-    if delivery.warning:
-        new = last or activity.info().attempt == 1
+    if delivery.warning_of:
+        new = last or activity.info().attempt <= 2  # the first may have come before the warning was stored
     else:
         new = await stored(notices.record, delivery.incident, delivery.notice, delivery.target, text, notified, last)
     if new and not delivered:

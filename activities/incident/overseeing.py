@@ -29,7 +29,7 @@ _WAITS_FOR_OTHERS = ("paused", "parliament", "argument")
 _ENDED = {
     WorkflowExecutionStatus.TERMINATED: "its workflow was terminated in Temporal",
     WorkflowExecutionStatus.CANCELED: "its workflow was cancelled in Temporal",
-    WorkflowExecutionStatus.FAILED: "its workflow failed; the worker's output says why",
+    WorkflowExecutionStatus.FAILED: "its workflow failed; the workflow's page in Temporal says why",
 }
 
 

@@ -3,7 +3,7 @@
 import asyncio
 
 from temporalio import workflow
-from temporalio.exceptions import FailureError, is_cancelled_exception
+from temporalio.exceptions import ApplicationError, FailureError, is_cancelled_exception
 
 from activities import signals
 from activities.host import Ref
@@ -31,6 +31,8 @@ class IncidentWorkflow:
 
     @workflow.run
     async def run(self, start: Start) -> str:
+        if workflow.info().parent is None:  # the Watchman sees this run fail, and tells people
+            raise ApplicationError("only its service's workflow may start an incident", non_retryable=True)
         ref = self.case.ref
         wait = start.wait or (Wait(start.restart.waits_as) if start.restart.waits_as else None)
         try:

@@ -1,3 +1,4 @@
+import time
 import uuid
 
 import pytest
@@ -5,16 +6,21 @@ from temporalio.api.common.v1 import WorkflowExecution
 from temporalio.api.enums.v1 import EventType
 from temporalio.api.workflowservice.v1 import ResetWorkflowExecutionRequest
 from temporalio.client import WorkflowFailureError
+from temporalio.common import WorkflowIDConflictPolicy
 
 from activities.host import Ref
+from activities.incident import notice
 from activities.incident.gate import Proposal
 from activities.signals import incident_workflow, service_workflow
 from activities.trial.steps import Step
+from mayday.config import load
+from mayday.notices.sending import by_id
 from mayday.rules.fixes.fix import RELOAD_ONLY
 from tests.support.api import events
 from tests.support.apps.shop import CONF, UNJAM, write_toml
 from tests.support.servers.receivers import Hook
 from tests.support.waiting import until
+from workflows.incident.continuing import Start
 from workflows.trial.workflow import Trial, TrialWorkflow
 
 HOLD = "! grep -q 'backend = good' conf/app.conf || { : >run/held; while [ ! -e run/go ]; do sleep 0.02; done; }"
@@ -136,6 +142,52 @@ def test_workflows_that_mayday_did_not_start_change_nothing(shop, run_mayday):
         start(name, ref)
     assert (shop.read("conf/app.conf"), shop.read("run/ctl.log")) == (CONF, ran)
     assert mayday.incident()["status"] == "verifying"
+
+
+@pytest.mark.slow
+def test_an_incident_that_somebody_starts_again_under_its_own_id_is_stopped_and_told(shop, run_mayday, closing):
+    hook = closing(Hook())
+    mayday = run_mayday(shop.settings(policy={"soak": "1h"}), more=hook.toml())
+    shop.break_config()
+    broken, incident = shop.files(), mayday.await_status("verifying")["id"]
+    reloads = shop.runs("reload")
+    options = {"task_queue": mayday.state.task_queue, "id_conflict_policy": WorkflowIDConflictPolicy.TERMINATE_EXISTING}
+    start = Start(incident=incident, service="shop")
+    mayday.wait_for(mayday.temporal.start_workflow("incident", start, id=incident_workflow(incident), **options))
+    until(lambda: "trouble" in hook.events(), hook.events)
+    assert (mayday.incident()["status"], shop.files(), shop.runs("reload")) == ("inconclusive", broken, reloads + 1)
+
+
+@pytest.mark.slow
+def test_a_notice_that_the_store_does_not_hold_is_not_sent(shop, run_mayday, closing, monkeypatch):
+    monkeypatch.setattr(notice, "WAITS_FOR_WARNING", 1)
+    hook = closing(Hook())
+    mayday = run_mayday(shop.settings(), more=hook.toml())
+    (target,) = by_id(load(mayday.config_path).notify)
+    for service in (None, "shop"):
+        made_up = {"incident": "x", "event": "resolved", "notice": "n", "target": target, "posted_at": time.time()}
+        delivery = notice.Delivery(**made_up, warning_of=service)
+        mayday.wait_for(notice.hand_over(mayday.temporal, mayday.state.task_queue, delivery))
+        mayday.wait_for(mayday.temporal.get_workflow_handle(f"notice-x-{target}").result())
+    assert hook.events() == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("button", ["cancel", "terminate"])
+def test_ending_the_workflow_of_waiting_notices_loses_none(shop, run_mayday, closing, monkeypatch, button):
+    monkeypatch.setattr("worker.lost_notices.POLL_SECONDS", 0.2)
+    hook = closing(Hook(status=503))
+    mayday = run_mayday(shop.settings(), more=hook.toml())
+    shop.break_config()
+    incident = mayday.await_status("resolved")["id"]
+    mayday.wait_for(mayday.temporal.get_workflow_handle(incident_workflow(incident)).result())
+    (target,) = by_id(load(mayday.config_path).notify)
+    handle = mayday.temporal.get_workflow_handle(f"notice-{incident}-{target}")
+    ended = mayday.wait_for(handle.describe()).run_id
+    mayday.wait_for(getattr(handle, button)())
+    until(lambda: mayday.wait_for(handle.describe()).run_id != ended, "a new workflow")
+    hook.status = 200
+    until(lambda: list(dict.fromkeys(hook.events())) == ["opened", "first_write", "resolved"], hook.events)
 
 
 @pytest.mark.slow
