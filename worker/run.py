@@ -21,7 +21,7 @@ from mayday.state import State
 from mayday.store.connection import Store
 from mayday.tools.api import client as tools
 from temporal_client.connection import connect, describe_namespace, namespace
-from worker import drift, housekeeping, registry, roster, watchdog
+from worker import drift, failed_start, housekeeping, lost_notices, registry, roster, watchdog
 from worker.interceptor import Hosting
 from worker.lifeline import Lifeline
 
@@ -97,6 +97,7 @@ async def working(
                 group.create_task(roster.keep_watching(client, host, state.task_queue)),
                 group.create_task(watchdog.keep_pinging(client, host, state.task_queue)),
                 group.create_task(drift.keep_following(client, host, state.task_queue)),
+                group.create_task(lost_notices.keep_reposting(client, state.task_queue)),
                 group.create_task(housekeeping.keep_house(client, store)),
             ]
             yield host
@@ -106,7 +107,11 @@ async def working(
 
 async def run(config: LiveConfig, state: State) -> None:
     """Runs the worker until it is cancelled or killed. Either is safe at any moment."""
-    store = await asyncio.to_thread(Store, state.database_url)
+    try:
+        store = await asyncio.to_thread(Store, state.database_url)
+    except UsageError as error:
+        await failed_start.tell_people(config.current, state, str(error))
+        raise
     lifeline = Lifeline(config, state)
     calling = asyncio.create_task(lifeline.run())
     try:

@@ -12,9 +12,18 @@ from cli.options import config_option, only_up, open_state, port_option, state_o
 def command(config: Path, state: Path | None, port: int) -> None:
     """Watch the services: Temporal, a worker, the tool server and the web page."""
     from mayday.config import load
+    from mayday.errors import UsageError
     from worker.launch.up import up
 
-    load(config)
+    settings = load(config)
     folder = open_state(config, state)
     with only_up(folder):
-        up(config.absolute(), folder, port)
+        try:
+            up(config.absolute(), folder, port)
+        except UsageError as error:
+            import asyncio
+
+            from worker import failed_start
+
+            asyncio.run(failed_start.tell_people(settings, folder, str(error)))
+            raise

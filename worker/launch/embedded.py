@@ -37,7 +37,7 @@ class EmbeddedTemporal:
             raise UsageError(f"a Temporal server is still using {self._folder}")
         self.lock = lock
         self._version = _server_version(self._binary)
-        self._is_marked = False
+        self.has_been_ready = False
         self._refuse_older_server()
         # Reuse the last run's ports where they are free, so that links keep working.
         wanted = state.temporal_ports or dict.fromkeys(("grpc", "http", "metrics", "ui"), 0)
@@ -102,10 +102,10 @@ class EmbeddedTemporal:
             ).returncode:
                 return False
             write_durably(marker, self._namespace.encode())
-        if not self._is_marked:
+        if not self.has_been_ready:
             with contextlib.suppress(OSError):
                 write_durably(self._folder / "version", _dotted(self._version).encode())
-            self._is_marked = True
+            self.has_been_ready = True
         return True
 
 

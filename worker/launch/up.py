@@ -49,7 +49,8 @@ def up(
         Child("web page", part("web", *common, "--port", str(page.port)), environment=web_environment, stop_seconds=3),
     ]
     if temporal:
-        children[1].may_start = temporal.ready
+        # A worker that is started again does not wait, because it tells people of outages while Temporal is down.
+        children[1].may_start = lambda: temporal.has_been_ready or temporal.ready()
 
     def announce() -> None:
         print(f"Mayday:      http://127.0.0.1:{page.port}/login?token={quote(token, safe='')}")

@@ -9,9 +9,10 @@ from activities.signals import incident_workflow
 from mayday.store.incident import incidents
 from mayday.tools.monitor.monitor import Monitor
 from temporal_client import histories
-from tests.scenarios.operations.test_health import frozen, problems
-from tests.support import PROJECT
+from tests.scenarios.operations.test_health import falls_silent, frozen, pings_again, problems
+from tests.support import PROJECT, processes
 from tests.support.api import events, verdicts
+from tests.support.ports import free_port
 from tests.support.servers.receivers import Hook
 from tests.support.waiting import until
 from workflows.incident import continuing, rounds
@@ -21,17 +22,21 @@ TROUBLED = "Mayday cannot work on the incidents of 1 of 1 services"
 
 
 @pytest.mark.slow
-def test_when_reading_the_logs_always_fails_people_hear_and_can_dismiss(shop, run_mayday, closing, monkeypatch):
+def test_when_reading_the_logs_always_fails_people_hear_and_can_dismiss(
+    shop, run_mayday, closing, monkeypatch, monitor
+):
     hook = closing(Hook())
-    mayday = run_mayday(shop.settings(), more=hook.toml())
+    mayday = run_mayday(shop.settings(), more=hook.toml() + monitor.table)
     monkeypatch.setattr(Monitor, "errors_since_healthy", lambda *_: 1 / 0)
     shop.outage()
     until(lambda: hook.events() == ["opened", "trouble"], hook.events)
     incident = mayday.await_status("inconclusive")
     assert "Mayday itself failed" in incident["trouble"]
     until(lambda: TROUBLED in problems(mayday), "/healthz to fail")
+    until(lambda: falls_silent(monitor), "the watchdog to stop")
     assert mayday.answer(incident, "dismiss").status_code == 202
     until(lambda: "dismissed" in hook.events() and not problems(mayday), "the end")
+    pings_again(monitor)
 
 
 @pytest.mark.slow
@@ -97,6 +102,31 @@ def test_people_hear_of_an_outage_while_temporal_hangs(shop, mayday_up, closing)
         assert "500" in hook.taken[hook.events().index("trouble")]["incident"]["summary"]
         shop.outage(False)
         until(lambda: "recovered" in hook.events(), "the all-clear")
+
+
+@pytest.mark.slow
+def test_people_hear_of_an_outage_while_the_store_hangs(shop, mayday_up, closing, postgres):
+    hook, check = closing(Hook()), {"name": "home", "url": shop.url, "timeout": "2s"}
+    mayday_up(shop.settings(check=[check]), more=hook.toml(), MAYDAY_DATABASE_URL=postgres.database())
+    with postgres.frozen():
+        shop.outage()
+        until(lambda: "trouble" in hook.events(), "the notice")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("file", "said"), [("temporal/temporal.db", "aside"), ("store/mayday.db", "cannot open the store")]
+)
+def test_people_hear_once_that_mayday_cannot_start(shop, mayday_up, closing, tmp_path, places, file, said):
+    hook = closing(Hook())
+    mayday_up(shop.settings(), more=hook.toml()).close()
+    for path in (tmp_path / "state").glob(f"{file}*"):
+        path.write_text("This is no database. " * 1000)
+    for _ in range(2):
+        done = processes.mayday("up", *places, "--port", free_port(), embedded=True)
+        assert (done.returncode, said in done.stderr) == (2, True), done.stderr
+    assert hook.events() == ["trouble"]
+    assert "Mayday cannot start" in hook.taken[0]["incident"]["summary"]
 
 
 @pytest.mark.slow
