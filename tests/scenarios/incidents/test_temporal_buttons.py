@@ -11,11 +11,17 @@ from temporalio.common import WorkflowIDConflictPolicy
 from activities.host import Ref
 from activities.incident import notice
 from activities.incident.gate import Proposal
+from activities.investigation.built_in import Assignment
+from activities.models.phases import PhaseTask
+from activities.models.transcripts import Seat
+from activities.parliament.advocate import Plea
 from activities.signals import incident_workflow, service_workflow
 from activities.trial.steps import Step
+from activities.watch import Watch
 from mayday.config import load
 from mayday.notices.sending import by_id
 from mayday.rules.fixes.fix import RELOAD_ONLY
+from mayday.rules.investigation.hypothesis import Brief
 from tests.support.api import events
 from tests.support.apps.shop import CONF, UNJAM, write_toml
 from tests.support.servers.receivers import Hook
@@ -142,6 +148,33 @@ def test_workflows_that_mayday_did_not_start_change_nothing(shop, run_mayday):
         start(name, ref)
     assert (shop.read("conf/app.conf"), shop.read("run/ctl.log")) == (CONF, ran)
     assert mayday.incident()["status"] == "verifying"
+
+
+@pytest.mark.slow
+def test_the_other_workflows_change_nothing_while_a_fix_waits_for_a_person(shop, run_mayday):
+    mayday = run_mayday(shop.settings(policy={"config": "ask-first"}))
+    shop.break_config()
+    waiting = mayday.await_approval()
+    ref, before = Ref(incident=waiting["id"], service="shop"), (shop.files(), shop.runs("reload"))
+    health = events(waiting, "brief")[0]["data"]["health"]
+    brief = Brief(incident=ref.incident, service="shop", round=2, category="config", health=health)
+
+    def start(name, *arguments):
+        options = {"id": str(uuid.uuid4()), "task_queue": mayday.state.task_queue}
+        return mayday.wait_for(mayday.temporal.start_workflow(name, args=arguments, **options))
+
+    started = [
+        start("investigation", Assignment(investigator="changes", brief=brief)),
+        start("deliberation", PhaseTask(seat=Seat(ref=ref, investigator="changes", round=1), brief=brief)),
+        start("advocate", Plea(ref=ref, ruling="made-up")),
+        start("parliament"),
+    ]
+    for handle in started:
+        until(lambda handle=handle: mayday.wait_for(handle.describe()).close_time, "the workflow to end")
+    start("service", Watch(service="shop"))
+    mayday.await_patrols(3)
+    assert (shop.files(), shop.runs("reload")) == before
+    assert (mayday.incident()["approval"], len(mayday.incidents())) == (waiting["approval"], 1)
 
 
 @pytest.mark.slow
