@@ -59,7 +59,7 @@ class Overseer:
                 return await self._after_ending(incident, found)
             if self._is_stalled(found):
                 return await self._after_stall(incident, found, handle)
-            await self._pass_on_answers(incident, handle)
+            await self._pass_on_answers(incident, handle, found.raw_description.HasField("pending_workflow_task"))
             await self._check_progress(incident)
         return None
 
@@ -127,13 +127,14 @@ class Overseer:
             await post_once(self.ref, "dismissed", f"{incident.id}/dismissed")
         return incident.answer == "dismiss"
 
-    async def _pass_on_answers(self, incident: Incident, handle: WorkflowHandle[object, object]) -> None:
+    async def _pass_on_answers(self, incident: Incident, handle: WorkflowHandle[object, object], is_busy: bool) -> None:
         """Their signals may have been lost."""
         if incident.answer == "dismiss" and incident.status not in ANSWERABLE:  # it was dismissed for its trouble
             await self._dismissed(incident)
             await handle.cancel()
         elif incident.answer:
-            await handle.signal(incident.answer)
+            if not is_busy:  # a signal resets the count of a task's attempts, and so would hide a stall
+                await handle.signal(incident.answer)
         elif decided := await stored(approvals.unheard, incident.id):
             await handle.signal(signals.APPROVE if decided.state == "approved" else signals.REJECT, decided.id)
             await stored(approvals.hear, decided.id)

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from datetime import timedelta
 
 import pytest
 from temporalio import workflow
@@ -9,15 +10,18 @@ from activities.signals import incident_workflow
 from mayday.store.incident import incidents
 from mayday.tools.monitor.monitor import Monitor
 from temporal_client import histories
+from tests.scenarios.crashes.troubles import starved
 from tests.scenarios.operations.test_health import falls_silent, frozen, pings_again, problems
 from tests.support import PROJECT, processes
 from tests.support.api import events, verdicts
 from tests.support.ports import free_port
 from tests.support.servers.receivers import Hook
 from tests.support.waiting import until
-from workflows.incident import continuing, rounds
+from workflows import presets
+from workflows.incident import continuing, rounds, waiting
 
 PRIVATELY = ["unshare", "--map-root-user", "--mount"]
+MOST_EVENTS = 51_200  # Temporal terminates a workflow with a longer history
 TROUBLED = "Mayday cannot work on the incidents of 1 of 1 services"
 
 
@@ -52,6 +56,47 @@ def test_a_workflow_whose_tasks_keep_failing_is_replaced(shop, run_mayday, monke
 
 
 @pytest.mark.slow
+def test_an_answer_that_is_sent_again_and_again_hides_no_stall(shop, run_mayday, monkeypatch):
+    def run_here(activity, *arguments):
+        is_deaf = activity is waiting.hear_answer and workflow.info().task_timeout != overseeing.PATIENT_TASK
+        assert not is_deaf, "this workflow cannot go on"
+        return presets.run_here(activity, *arguments)
+
+    mayday = run_mayday(shop.settings())
+    shop.outage()
+    incident = mayday.await_status("inconclusive")
+    monkeypatch.setattr(waiting, "run_here", run_here)
+    assert mayday.answer(incident, "dismiss").status_code == 202
+    assert "is stalled" in events(mayday.await_status("dismissed"), "restarted")[0]["text"]
+
+
+@pytest.mark.slow
+def test_a_week_without_the_store_fits_in_a_history(shop, run_mayday, monkeypatch, postgres):
+    """It counts the events that each late retry adds, and works out the rest."""
+    monkeypatch.setenv("MAYDAY_DATABASE_URL", postgres.database())
+    mayday = run_mayday(shop.settings())
+    shop.outage()
+    incident = mayday.await_status("inconclusive")
+    handle = mayday.temporal.get_workflow_handle(incident_workflow(incident["id"]))
+
+    def retries():
+        history = mayday.wait_for(handle.fetch_history()).events
+        return [event.event_id for event in history[before:] if event.HasField("timer_started_event_attributes")]
+
+    before = mayday.wait_for(handle.describe()).history_length
+    postgres.stop()
+    try:
+        mayday.wait_for(handle.signal("dismiss"))
+        *_, earlier, later = until(lambda: len(found := retries()) >= 4 and found, "four late retries", every=0.5)
+    finally:
+        postgres.start()
+    assert (later - earlier) * (timedelta(weeks=1) / presets.RARER.maximum_interval) < MOST_EVENTS
+    until(lambda: (mayday.get("/api/incidents") or {}).get("incidents"), "the store")
+    assert mayday.answer(incident, "dismiss").status_code == 202
+    mayday.await_status("dismissed")
+
+
+@pytest.mark.slow
 def test_an_incident_that_makes_no_progress_is_told_and_can_be_dismissed(shop, run_mayday, closing, monkeypatch):
     async def hang(_):
         await workflow.wait_condition(lambda: False)
@@ -65,6 +110,20 @@ def test_an_incident_that_makes_no_progress_is_told_and_can_be_dismissed(shop, r
     assert "no progress" in hook.taken[1]["incident"]["reason"]
     assert mayday.answer(mayday.incident(), "dismiss").status_code == 202
     mayday.await_status("dismissed")
+
+
+@pytest.mark.slow
+def test_a_restarted_worker_with_an_eighth_of_a_core_hears_a_dismissal(shop, mayday_up):
+    mayday = mayday_up(shop.settings())
+    for number in range(8):  # none of these edits is the cause, so they only make trials
+        shop.write(f"conf/note-{number}.conf", f"note = {number}\n")
+    shop.jam()
+    incident = mayday.await_status("inconclusive")
+    assert verdicts(incident)
+    mayday.child("worker").kill()
+    with starved(lambda: mayday.child("worker")):
+        assert mayday.answer(incident, "dismiss").status_code == 202
+        until(lambda: mayday.incident()["status"] == "dismissed", "the dismissal", patience=240)
 
 
 @pytest.mark.slow
