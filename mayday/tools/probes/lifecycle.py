@@ -62,9 +62,14 @@ def starting_process(site: Site, health: Health) -> psutil.Process | None:
     if any(check.status == 503 and _NOT_READY.search(check.detail) for check in health.failing):
         return next(processes.started_since(site, since), None)
     ports, backlogs = processes.own_ports(site), sockets.backlogs()
-    if ports and all(backlogs.get(port) == 0 for port in ports) and not _closed_socket_file(site):
+    is_open = bool(ports) and ports <= backlogs.keys() and not _closed_socket_file(site)
+    if is_open and not any(backlogs[port] for port in ports):
         return None
+    # While every port is held, only a holder can be starting. Another process may be a client that waits for it.
+    holders = processes.own_processes(site) if is_open else []
     for process in processes.started_since(site, since):
+        if holders and process not in holders:
+            continue
         with contextlib.suppress(psutil.Error):
             held = {each.laddr.port for each in process.net_connections("tcp") if each.status == psutil.CONN_LISTEN}
             if process.status() != psutil.STATUS_STOPPED and all(backlogs.get(port) for port in held):

@@ -4,6 +4,7 @@ import subprocess
 import time
 from types import SimpleNamespace
 
+import psutil
 import pytest
 
 from mayday.config import load
@@ -85,6 +86,19 @@ def test_a_job_that_passes_through_the_services_folder_is_no_start(webapp, watch
     waiting = SimpleNamespace(time=time.time, sleep=lambda _: (job.kill(), job.wait()))
     monkeypatch.setattr(lifecycle, "time", waiting)  # the job ends while Mayday waits to see whether it lasts
     assert diagnose(site).diagnosis.leading.kind == "stopped"
+
+
+def test_a_client_that_waits_in_the_folder_of_a_frozen_service_is_no_start(webapp, watched):
+    app = webapp()
+    site = watched(app, check=[{"name": "home", "url": app.url, "timeout": "1s"}])
+    server = psutil.Process(int(app.read("run/pid")))
+    with subprocess.Popen(["sleep", "600"], cwd=app.root, start_new_session=True) as client:
+        try:
+            server.suspend()
+            assert diagnose(site).diagnosis.leading.kind == "frozen"
+        finally:
+            server.resume()
+            client.kill()
 
 
 def test_a_short_value_that_the_error_quotes_names_its_edit(webapp, watched):
