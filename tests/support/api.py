@@ -1,8 +1,10 @@
 """A running Mayday, as its HTTP interface shows it."""
 
+import time
+
 import httpx2
 
-from tests.support.waiting import until
+from tests.support.waiting import PATIENCE, until
 
 TOKEN = "test-token"
 
@@ -52,11 +54,21 @@ class Api:
         return self.get(f"/api/incidents/{listed[number - 1]['id']}") if len(listed) >= number else None
 
     def await_incident(self, condition, number=1):
+        """On a slow machine a long incident gets more time, for as long as it takes steps."""
+        last_steps = {}
+
         def met():
             incident = self.incident(number)
-            return incident if incident and condition(incident) else None
+            if incident and condition(incident):
+                return incident
+            since = last_steps.setdefault(len(incident["events"]) if incident else 0, time.monotonic())
+            assert time.monotonic() < since + PATIENCE, f"gave up waiting for {standing()}"
+            return None
 
-        return until(met, lambda: f"incident {number}, which stands so:\n{story(self.incident(number))}")
+        def standing():
+            return f"incident {number}, which stands so:\n{story(self.incident(number))}"
+
+        return until(met, standing, patience=4 * PATIENCE)
 
     def await_status(self, *statuses, number=1):
         found = self.await_incident(lambda incident: incident["status"] in statuses or incident["closed_at"], number)

@@ -91,7 +91,8 @@ def test_a_release_is_delivered_once_although_the_forge_fails(tmp_path, closing,
     monkeypatch.setenv("MAYDAY_FORGE_TOKEN", "wrongtoken")
     mayday = run_mayday(app.settings(root, code=["current/**/*.py"], git=settings, policy={"rollback": "auto"}))
     bad = release("2", BROKEN)
-    incident = mayday.await_event("undelivered")
+    mayday.await_event("undelivered")
+    incident = mayday.incident()  # the answer that first shows the event may have read the drift just before it
     assert incident["status"] == "resolved" and "No pull request has been opened yet" in incident["drift"]["text"]
 
     forge.losing = 1
