@@ -64,7 +64,8 @@ class Chaos:
     release folders. The host: one by a dead process's flag, and one by old logs that fill its own disk.
     """
 
-    def __init__(self, folder, seed):
+    def __init__(self, folder, seed, density=1):
+        self.density = density
         self.disk = troubles.mount(folder / "disk", troubles.ROOMY)
         self.random, self.state = random.Random(seed), self.disk / "state"
         self.shops = {name: self._shop(folder, name) for name in ("config", "code", "action")}
@@ -183,7 +184,8 @@ class Chaos:
 
     def _kill_while_working(self):
         """After a random number of further events, so that the kill finds Mayday at work at any speed."""
-        target = count_events(until(self._tend)) + self.random.randint(1, 8 if "filled" in self._broken else 20)
+        longest_gap = max(1, (8 if "filled" in self._broken else 20) // self.density)
+        target = count_events(until(self._tend)) + self.random.randint(1, longest_gap)
 
         def reached():
             found = self._tend()
@@ -248,18 +250,18 @@ class Chaos:
             self.faults.append("\n\n".join([repr({k: v for k, v in wrong.items() if v}), *map(story, found)]))
 
 
-def _kill_here(folder, seed, kills):
+def _kill_here(folder, seed, kills, density):
     """Stops at the first run that goes wrong."""
-    with contextlib.closing(Chaos(folder, seed)) as chaos:
+    with contextlib.closing(Chaos(folder, seed, density)) as chaos:
         while chaos.tally["kills"] < kills and not chaos.faults:
-            chaos.run(min(KILLS_PER_RUN, kills - chaos.tally["kills"]))
+            chaos.run(min(KILLS_PER_RUN * density, kills - chaos.tally["kills"]))
             print(f"  {chaos.tally['kills']} of {kills} kills", file=sys.stderr)
         counts = {"victims": chaos.victims, "troubles": chaos.troubles, "moments": chaos.moments}
         return {**chaos.tally, "seed": seed, **counts, "faults": chaos.faults}
 
 
-def kill_at_random(folder, seed, kills):
-    options = ["--inside", folder, "--seed", str(seed), "--kills", str(kills)]
+def kill_at_random(folder, seed, kills, density=1):
+    options = ["--inside", folder, "--seed", str(seed), "--kills", str(kills), "--density", str(density)]
     command = [*PRIVATELY, sys.executable, "-m", "tests.scenarios.crashes.chaos", *options]
     return json.loads(subprocess.run(command, cwd=PROJECT, stdout=subprocess.PIPE, check=True).stdout)
 
@@ -268,12 +270,13 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--kills", type=int, default=200)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--density", type=int, default=1, help="kill each incident this many times as often")
     parser.add_argument("--inside", type=Path, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.inside:
-        print(json.dumps(_kill_here(options.inside, options.seed, options.kills)))
+        print(json.dumps(_kill_here(options.inside, options.seed, options.kills, options.density)))
         raise SystemExit
     with tempfile.TemporaryDirectory(prefix="chaos-") as scratch:
-        result = kill_at_random(Path(scratch), options.seed, options.kills)
+        result = kill_at_random(Path(scratch), options.seed, options.kills, options.density)
     print(json.dumps(result, indent=1))
     raise SystemExit(bool(result["faults"]))
