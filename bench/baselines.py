@@ -1,7 +1,6 @@
 """The simple remedies that Mayday has to beat."""
 
 import contextlib
-import subprocess
 import threading
 import time
 from collections.abc import Sequence
@@ -9,7 +8,7 @@ from typing import Literal
 
 from bench.outage import Outage
 from bench.responders import INTERVAL, UNNOTICED_SECONDS, Effort, Responder
-from patient.instance import CHECKS, Patient
+from patient.instance import Patient
 
 CHECK_TIMEOUT = 4
 WATCHED = ("config/*", "app/**/*.py", "templates/*")
@@ -77,39 +76,3 @@ class Script(Responder):
         self._stop.set()
         if self._thread.is_alive():
             self._thread.join()
-
-
-class Monit(Responder):
-    """Real Monit, with the same checks, and a restart as its remedy."""
-
-    _process: subprocess.Popen[bytes] | None = None
-
-    def start(self) -> None:
-        home, facts = self.patient.folder, self.patient.facts
-        lines = [
-            f"set daemon {INTERVAL:.0f}",
-            *(f"set {kind}file {home}/monit.{kind}" for kind in ("pid", "id", "state")),
-        ]
-        lines += ["check host crm address 127.0.0.1", f'restart program = "{self.patient.root}/ctl restart"']
-        lines += [
-            f'if failed port {facts["port"]} protocol http request "{path}"'
-            f" http headers [Authorization: Bearer {facts['MONITOR_TOKEN']}]"
-            f' content = "{text}" timeout {CHECK_TIMEOUT} seconds then restart'
-            for path, text in CHECKS.values()
-        ]
-        self.patient.write(home / "monitrc", "\n".join([*lines, ""]), 0o600)
-        subprocess.run(["monit", "-t", "-c", home / "monitrc"], check=True, capture_output=True)
-        with (home / "monit.log").open("wb") as log:
-            self._process = subprocess.Popen(["monit", "-I", "-c", home / "monitrc"], stdout=log, stderr=log)
-
-    def respond(self, outage: Outage, rest: float) -> Effort:
-        deadline = time.monotonic() + UNNOTICED_SECONDS
-        while not outage.healthy_since and time.monotonic() < deadline:
-            time.sleep(0.05)
-        time.sleep(rest)
-        return Effort()
-
-    def close(self) -> None:
-        if self._process:
-            self._process.terminate()
-            self._process.wait()

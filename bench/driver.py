@@ -8,7 +8,7 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -17,7 +17,7 @@ import httpx2
 import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
-MAYDAY = [sys.executable, "-P", "-m", "cli"]
+MAYDAY = (str(Path(sys.executable).with_name("mayday")),)
 PATIENCE_SECONDS = 240
 LEFT_TO_A_PERSON = ("inconclusive", "needs_attention")
 
@@ -33,8 +33,8 @@ def environment(with_model: bool = False) -> dict[str, str]:
 
 
 class Mayday:
-    def __init__(self, folder: Path, with_model: bool = False) -> None:
-        self.folder, self.token = folder, secrets.token_hex(16)
+    def __init__(self, folder: Path, with_model: bool = False, command: Sequence[str] = MAYDAY) -> None:
+        self.folder, self.token, self._command = folder, secrets.token_hex(16), command
         self.config = folder / "mayday.toml"
         self._environment = environment(with_model) | {"MAYDAY_TOKEN": self.token}
         self._process: subprocess.Popen[bytes] | None = None
@@ -52,7 +52,7 @@ class Mayday:
         self.folder.mkdir(parents=True, exist_ok=True)
         with (self.folder / "mayday.log").open("ab") as log:
             self._process = subprocess.Popen(
-                [*MAYDAY, *(arguments or ("up", "--config", str(self.config))), "--port", str(self._port)],
+                [*self._command, *(arguments or ("up", "--config", str(self.config))), "--port", str(self._port)],
                 env=self._environment,
                 stdin=subprocess.DEVNULL,
                 stdout=log,

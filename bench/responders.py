@@ -10,7 +10,7 @@ from bench.driver import Incident, Mayday, has_ended
 from bench.outage import Outage
 from patient.instance import Patient
 
-INTERVAL = 1.0  # the shortest that Monit has
+INTERVAL = 1.0
 UNNOTICED_SECONDS = 15
 LONGEST_RESPONSE = 200
 LONGEST_WITH_MODEL = 900  # the default of contract.time

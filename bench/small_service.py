@@ -1,12 +1,13 @@
 """A small service: an HTTP server over real files, with a reload script that logs each of its runs."""
 
-import json
 import socket
 import threading
 import time
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+
+from bench.settings import RIGHTS, toml_table
 
 SETTINGS = {"backend": "primary", "pool": "8", "format": "json", "title": "Storm", "colour": "blue"}
 NEEDED = ("backend", "pool", "format")  # the service fails unless these are as above
@@ -29,12 +30,6 @@ class Reload:
 
 def _conf(settings: dict[str, str]) -> str:
     return "".join(f"{key} = {value}\n" for key, value in settings.items())
-
-
-def _toml(value: object) -> str:
-    if isinstance(value, dict):
-        return f"{{ {', '.join(f'{key} = {_toml(item)}' for key, item in value.items())} }}"
-    return f"[{', '.join(map(_toml, value))}]" if isinstance(value, list) else json.dumps(value)
 
 
 class SmallService:
@@ -83,8 +78,12 @@ class SmallService:
             "check": [{"name": "home", "url": self.url, "timeout": "20s"}],
             "policy": {"action": "auto", "soak": "200ms"},
         }
-        lines = (f"{key} = {_toml(value)}\n" for key, value in (usual | keys).items() if value is not None)
-        return f"[[service]]\n{''.join(lines)}"
+        return toml_table("service", usual | keys)
+
+    def default_table(self, **keys: object) -> str:
+        """The same, with Mayday's default timings."""
+        plain = {"check": [{"name": "home", "url": self.url}], "policy": RIGHTS}
+        return self.table(**(dict.fromkeys(("interval", "settle", "quiet")) | plain | keys))
 
     def runs_on(self, settings: dict[str, str]) -> bool:
         return all((self.root / name).read_text() == _conf(settings) for name in ("app.conf", "loaded"))

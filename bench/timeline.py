@@ -32,12 +32,15 @@ def reloads(incident: Incident) -> int:
 
 
 def seconds(incident: Incident) -> dict[str, float]:
-    """From its opening to its closing. Whatever no event books to the service or a person is Mayday's own."""
+    """From its opening to its closing, or its latest event. What none books to the service or a person is Mayday's."""
     spent: Counter[str] = Counter()
     last, previous = moment(incident["opened_at"]), "opened"
+    end = moment(incident["closed_at"] or incident["events"][-1]["at"])
     for event in incident["events"]:
-        at, kind = min(moment(event["at"]), moment(incident["closed_at"])), event["kind"]
+        at, kind = min(moment(event["at"]), end), event["kind"]
         service = event["data"].get("seconds", 0) if kind in _TIMED else 0
+        if kind == "notice":  # it is delivered beside the work, and may fall in the middle of a reload or the soak
+            continue
         if kind in ("kept", "rolled_back") and previous == "committed":
             soak = min(at - last, events(incident, "committed")[-1]["data"]["soak"])
             spent.update({"soak": soak, "trials and commit": at - last - soak})
@@ -48,6 +51,10 @@ def seconds(incident: Incident) -> dict[str, float]:
             spent.update({"reloads and checks": service, own: at - last - service})
         last, previous = at, kind
     return {name: round(spent[name], 3) for name in OWN + SERVICE}
+
+
+def own(spent: dict[str, float]) -> float:
+    return sum(spent[name] for name in OWN)
 
 
 def _investigating(kind: str) -> bool:
