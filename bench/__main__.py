@@ -14,11 +14,29 @@ import click
 from bench import report
 from bench.driver import MAYDAY
 from bench.part import Figures, Plan
-from bench.parts import crashes, footprint, healing, hunks, learning, models, pages, races, scale, speed, storm
+from bench.parts import (
+    cpu,
+    crashes,
+    footprint,
+    healing,
+    hunks,
+    learning,
+    models,
+    pages,
+    races,
+    scale,
+    speed,
+    storm,
+    wards,
+    weight,
+)
 from bench.race.cases import CASES
 
 PARTS = {
     "races": races.PART,
+    "wards": wards.PART,
+    "weight": weight.PART,
+    "cpu": cpu.PART,
     "healing": healing.PART,
     "models": models.PART,
     "learning": learning.PART,
@@ -39,7 +57,9 @@ RUNS = 3
 def _chosen(named: tuple[str, ...]) -> list[str]:
     everything = [name for name in PARTS if name != "models"]  # that part spends the user's tokens
     wanted = [name for each in named for name in (everything if each == "all" else [each])] or HEADLINE
-    return list(dict.fromkeys(wanted))
+    if "wards" in named and not wards.program():
+        raise click.UsageError("to run the wards, set WARDS_DIR to the folder that holds their `run` program")
+    return [name for name in dict.fromkeys(wanted) if name != "wards" or wards.program()]
 
 
 def _command(mayday: str | None, names: list[str]) -> tuple[str, ...]:

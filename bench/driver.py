@@ -110,6 +110,13 @@ class Mayday:
 
         return self.whole(self.until(ended, "an incident to end"))
 
+    def is_done(self, with_soak: bool) -> bool:
+        """Whether its newest incident has ended. Without the soak, a committed fix is enough."""
+        found = self.incidents(1)
+        if not found or has_ended(found[0]):
+            return bool(found)
+        return not with_soak and any(event["kind"] == "committed" for event in self.whole(found[0])["events"])
+
     def metric(self, name: str, **labels: str) -> float:
         families = text_string_to_metric_families(self.http.get("/metrics").raise_for_status().text)
         samples = (sample for family in families for sample in family.samples if sample.name == name)

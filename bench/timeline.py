@@ -58,4 +58,4 @@ def own(spent: dict[str, float]) -> float:
 
 
 def _investigating(kind: str) -> bool:
-    return kind in ("auction", "contract", "hypothesis", "agreed", "judge")
+    return kind in ("diagnosis", "auction", "contract", "hypothesis", "agreed", "judge")

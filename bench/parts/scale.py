@@ -2,19 +2,18 @@
 
 import contextlib
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
 
-import psutil
-
-from bench import timeline
+from bench import timeline, usage
 from bench.driver import Mayday, has_ended
 from bench.opens import Opens
 from bench.part import Figures, Part, Plan, progress, table
+from bench.settings import INTERVAL
 from bench.small_service import SETTINGS, SmallService
 
-INTERVAL = 5
+CODE = "code/**/*.py"
 LATE_SECONDS = 1  # beyond the interval
 FILES_IN_A_FOLDER = 100
 
@@ -22,52 +21,50 @@ FILES_IN_A_FOLDER = 100
 def measure(plan: Plan) -> Figures:
     tens = (1, 10)[: plan.size(2, 1)]
     return {
-        "files": [_files(plan.folder / f"files{n}", 1000 * n, plan.size(20, 3)) for n in tens],
-        "services": [_services(plan.folder / f"services{n}", 20 * n, plan.size(60, 6)) for n in tens],
-        "incidents": [_incidents(plan.folder / f"incidents{n}", 5 * n) for n in tens],
+        "files": [_files(plan, 1000 * n, plan.size(20, 3)) for n in tens],
+        "services": [_services(plan, 20 * n, plan.size(60, 6)) for n in tens],
+        "incidents": [_incidents(plan, 5 * n) for n in tens],
     }
 
 
-def _cpu(processes: dict[str, psutil.Process]) -> dict[str, float]:
-    return {name: sum(process.cpu_times()[:2]) for name, process in processes.items()}
-
-
 @contextlib.contextmanager
-def _running(folder: Path, count: int) -> Iterator[tuple[Mayday, list[SmallService]]]:
+def running(folder: Path, count: int, command: Sequence[str]) -> Iterator[tuple[Mayday, list[SmallService]]]:
     with contextlib.ExitStack() as stack:
         services = [stack.enter_context(contextlib.closing(SmallService(folder / f"s{n}"))) for n in range(count)]
-        yield stack.enter_context(contextlib.closing(Mayday(folder))), services
+        yield stack.enter_context(contextlib.closing(Mayday(folder, command=command))), services
 
 
-def _files(folder: Path, count: int, patrols: int) -> Figures:
-    with _running(folder, 1) as (mayday, (service,)):
-        folders = [service.root / "code" / f"part{number}" for number in range(count // FILES_IN_A_FOLDER)]
-        for each in folders:
-            each.mkdir(parents=True)
-            for number in range(FILES_IN_A_FOLDER):
-                (each / f"module{number}.py").write_text(f"NAME = '{each.name}.{number}'\n" * 20)
-        with contextlib.closing(Opens(folders)) as opens:
-            mayday.watch(service.table(code=["code/**/*.py"], interval=1), [service.name])
-            mayday.await_patrol([service.name], 3)
-            first, processes = opens.count(), mayday.processes()
-            before, looks = sum(_cpu(processes).values()), len(service.looks)
-            mayday.until(lambda: len(service.looks) >= looks + patrols, "patrols")
-            spent, later = sum(_cpu(processes).values()) - before, opens.count()
+def write_code(service: SmallService, count: int) -> list[Path]:
+    """Writes so many files that CODE matches, and returns their folders."""
+    folders = [service.root / "code" / f"part{number}" for number in range(count // FILES_IN_A_FOLDER)]
+    for each in folders:
+        each.mkdir(parents=True)
+        for number in range(FILES_IN_A_FOLDER):
+            (each / f"module{number}.py").write_text(f"NAME = '{each.name}.{number}'\n" * 20)
+    return folders
+
+
+def _files(plan: Plan, count: int, patrols: int) -> Figures:
+    with (
+        running(plan.folder / f"files{count}", 1, plan.mayday) as (mayday, (service,)),
+        contextlib.closing(Opens(write_code(service, count))) as opens,
+    ):
+        mayday.watch(service.table(code=[CODE], interval=1), [service.name])
+        mayday.await_patrol([service.name], 3)
+        first, before, looks = opens.count(), sum(usage.cpu_seconds(mayday).values()), len(service.looks)
+        mayday.until(lambda: len(service.looks) >= looks + patrols, "patrols")
+        spent, later = sum(usage.cpu_seconds(mayday).values()) - before, opens.count()
     progress(f"{count} files: {later} opened in {patrols} patrols")
     return {"files": count, "opened_at_first": first, "opened_later": later, "cpu_ms": round(1000 * spent / patrols)}
 
 
-def _services(folder: Path, count: int, seconds: int) -> Figures:
+def _services(plan: Plan, count: int, seconds: int) -> Figures:
     """A patrol is timed where it arrives: by the service's own note of each request."""
-    with _running(folder, count) as (mayday, services):
+    with running(plan.folder / f"services{count}", count, plan.mayday) as (mayday, services):
         mayday.watch("".join(each.table(interval=INTERVAL) for each in services), [each.name for each in services])
         time.sleep(INTERVAL)
-        processes, began = mayday.processes(), time.time()
-        before = _cpu(processes)
-        time.sleep(seconds)
-        cores = {name: round((spent - before[name]) / seconds, 3) for name, spent in _cpu(processes).items()}
-        memory = sum(each.memory_full_info().pss for name, each in processes.items() if name != "Temporal")
-        looks = [[*each.looks, time.time()] for each in services]
+        began, cores = time.time(), usage.cores(mayday, seconds)
+        looks, memory = [[*each.looks, time.time()] for each in services], usage.memory(mayday)
     gaps = [later - at for own in looks for at, later in pairwise(own) if later > began]
     progress(f"{count} services: {sum(cores.values()):.2f} cores")
     return {
@@ -76,12 +73,12 @@ def _services(folder: Path, count: int, seconds: int) -> Figures:
         "late": sum(gap > INTERVAL + LATE_SECONDS for gap in gaps),
         "longest_gap": round(max(gaps), 2),
         "cores": cores,
-        "pss_mb": round(memory / 1e6),
+        "pss_mb": memory["pss"],
     }
 
 
-def _incidents(folder: Path, count: int) -> Figures:
-    with _running(folder, count) as (mayday, services):
+def _incidents(plan: Plan, count: int) -> Figures:
+    with running(plan.folder / f"incidents{count}", count, plan.mayday) as (mayday, services):
         mayday.watch("".join(each.table(interval=INTERVAL) for each in services), [each.name for each in services])
         for service in services:
             service.deploy(SETTINGS | {"backend": "wrong", "colour": "green"})

@@ -6,8 +6,7 @@ import time
 from collections.abc import Sequence
 from typing import Protocol
 
-from bench import timeline
-from bench.driver import Incident, Mayday, has_ended
+from bench.driver import Incident, Mayday
 from bench.race.subject import Subject
 from bench.settings import CHECK_TIMEOUT, INTERVAL, RIGHTS, toml_table
 from bench.webhook import Webhook
@@ -39,10 +38,7 @@ class DefaultMayday:
         return [self._mayday.whole(each) for each in self._mayday.incidents()]
 
     def is_done(self, with_soak: bool) -> bool:
-        found = self._mayday.incidents(1)
-        if not found or has_ended(found[0]):
-            return bool(found)
-        return not with_soak and bool(timeline.events(self._mayday.whole(found[0]), "committed"))
+        return self._mayday.is_done(with_soak)
 
     def close(self) -> None:
         self._mayday.close()
