@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -40,6 +41,7 @@ class Host:
     tools: Tools
     state: State
     watches: dict[str, object] = field(default_factory=dict)  # each service's current Watchman
+    triggered: dict[str, asyncio.Event] = field(default_factory=lambda: defaultdict(asyncio.Event))  # by service
     deadlines: dict[str, float] = field(default_factory=dict)  # by when each service's next patrol must be on record
     started_at: float = field(default_factory=time.time)
     failing_tasks: dict[str, int] = field(default_factory=dict)  # by incident, the first attempt seen of its task

@@ -8,23 +8,20 @@ from temporalio import activity
 from temporalio.service import RPCError, RPCStatusCode
 
 from activities import signals
-from activities.host import Ref, announce, host, stored, tool
+from activities.host import Ref, announce, host, stored
 from activities.incident.ending import Dismissal, close
 from activities.incident.notice import post_once
 from activities.incident.overseeing import Overseer, Restart
+from activities.patrolling import Patroller
 from activities.warning import warn
-from mayday.config import Service
 from mayday.rules.value import Value
 from mayday.rules.watch import Standing, Told, news_of, next_step, patrol_deadline
 from mayday.store import services
 from mayday.store.incident import incidents
-from mayday.tools.api import table
 from mayday.tools.api.client import ToolsUnreachable
 from mayday.tools.api.messages import Patrol
 
-RECHECK_SECONDS = 0.05
 TEND_SECONDS = 2
-LONGEST_CONFIRMATION = 3
 
 
 class Watch(Value):
@@ -43,7 +40,7 @@ async def watch(order: Watch) -> Sighting:
     name, tended, warned, places = order.service, 0.0, None, None
     host().watches[name] = me = object()
     standing = await stored(services.standing, name)
-    due = time.monotonic()
+    patroller, due, triggered = Patroller(name), time.monotonic(), False
     while host().watches[name] is me:
         service = host().config.current.service_named(name)
         if service is None:
@@ -53,14 +50,16 @@ async def watch(order: Watch) -> Sighting:
             tended = time.monotonic()
             if restart := await Overseer(Ref(incident=standing.incident, service=name)).look():
                 return Sighting(step="start", told=Told(incident=standing.incident), restart=restart)
-        if time.monotonic() >= due:
-            began = time.monotonic()
+        if triggered:
+            standing = await stored(services.standing, name)
+        began = time.monotonic()
+        if began >= due or (triggered and standing.heeds_triggers):
             try:
-                patrol = await _patrol(service, standing)
+                patrol = await patroller.patrol(service, standing, due)
             except ToolsUnreachable:
                 await asyncio.sleep(0.1)
                 continue
-            due = began + service.interval
+            due = began + service.interval if began >= due else due
             if patrol.places is not None and patrol.places != places:
                 await stored(services.record_places, name, places := patrol.places)
             late_at = patrol_deadline(time.time(), service.interval, service.longest_check)
@@ -72,24 +71,8 @@ async def watch(order: Watch) -> Sighting:
                 return sighting
             if patrol.warnings is not None and patrol.warnings != warned and await warn(name, patrol.warnings):
                 warned = patrol.warnings
-        await asyncio.sleep(min(max(0, due - time.monotonic()), TEND_SECONDS))
+        triggered = await patroller.rest(min(max(0, due - time.monotonic()), TEND_SECONDS))
     return Sighting(step="superseded")
-
-
-async def _patrol(service: Service, standing: Standing) -> Patrol:
-    """Patrols the service once. A failure that would open an incident must last through quick rechecks."""
-    until = time.monotonic() + min(service.interval / 2, LONGEST_CONFIRMATION)
-    patrol = await tool(table.patrol, service.name, pings=standing.pings)
-    rechecks = 0
-    while patrol.health and not patrol.health.healthy and not standing.incident and not standing.paused:
-        if patrol.health.signature in standing.dismissed or (rechecks and time.monotonic() >= until):
-            break
-        rechecks += 1
-        await asyncio.sleep(
-            max(RECHECK_SECONDS, (until - time.monotonic()) / 2 if rechecks == 1 else until - time.monotonic())
-        )
-        patrol = await tool(table.patrol, service.name, pings=standing.pings)
-    return patrol
 
 
 async def _sighting(name: str, patrol: Patrol, standing: Standing, told: Told) -> Sighting | None:

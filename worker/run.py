@@ -21,7 +21,7 @@ from mayday.state import State
 from mayday.store.connection import Store
 from mayday.tools.api import client as tools
 from temporal_client.connection import connect, describe_namespace, namespace
-from worker import drift, failed_start, housekeeping, lost_notices, registry, roster, watchdog
+from worker import drift, failed_start, housekeeping, lost_notices, registry, roster, triggers, watchdog
 from worker.interceptor import Hosting
 from worker.lifeline import Lifeline
 
@@ -95,6 +95,7 @@ async def working(
         async with worker, asyncio.TaskGroup() as group:
             chores = [
                 group.create_task(roster.keep_watching(client, host, state.task_queue)),
+                group.create_task(triggers.keep_listening(host)),
                 group.create_task(watchdog.keep_pinging(client, host, state.task_queue)),
                 group.create_task(drift.keep_following(client, host, state.task_queue)),
                 group.create_task(lost_notices.keep_reposting(client, state.task_queue)),

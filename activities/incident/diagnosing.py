@@ -4,7 +4,7 @@ import asyncio
 
 from temporalio import activity
 
-from activities.host import Ref, announce, host, note_once, step_key, stored, tool
+from activities.host import Ref, announce, note_once, step_key, stored, tool
 from activities.incident.notice import post
 from mayday.rules import events
 from mayday.rules.diagnosis.diagnosis import Diagnosis
@@ -64,11 +64,8 @@ async def diagnose(ref: Ref) -> Diagnosed:
 
 @activity.defn(name="wait_out_grace")
 async def wait_out_grace(ref: Ref) -> None:
-    """Returns when the service answers, crashes, or has had its grace. Under `auto`, one that is gone gets none."""
-    restarts = host().service(ref.service).policy.action == "auto"
-    while (left := await tool(table.grace_left, ref.service)).seconds > 0 and not (
-        restarts and left.state == "stopped"
-    ):
+    """Returns when the service answers, crashes, or has had its grace."""
+    while (left := await tool(table.grace_left, ref.service)).seconds > 0:
         if (await stored(services.standing, ref.service)).taken_by:
             return
         text = f"waiting: the service is {left.state}, so Mayday leaves it alone for up to {left.seconds:.0f} s"

@@ -159,8 +159,7 @@ async def revert(step: Step) -> Reverted:
 
 @activity.defn(name="control")
 async def control(step: Step) -> Health:
-    """Waits out `settle`: a service that is only slow to start must not pass for one that fails again."""
-    observed = await tool(table.observe, step.ref.service, until="settled")
+    observed = await tool(table.control, step.ref.service, op=step.op)
     text = f"{step.label}: without the fix, {observed.health.summary}"
     await note(
         step.ref,

@@ -21,6 +21,7 @@ from mayday.config.fields import (
 )
 from mayday.config.git import Git
 from mayday.rules.approval.gate import Area, Level
+from mayday.rules.triggers import TRIGGERS, Trigger
 
 
 class Action(Table):
@@ -120,7 +121,9 @@ class Service(Table):
     root: Path
     """Relative to mayday.toml if not absolute. Paths and commands start here."""
     interval: Period = 5
-    """Between patrols."""
+    """Between regular patrols."""
+    triggers: tuple[Trigger, ...] = TRIGGERS
+    """What starts a patrol at once: the process exits, a watched file or the deploy changes, a new error is logged."""
     logs: tuple[LogSource, ...] = ()
     """Globs of files, or { command = [...] } tables. Read only."""
     runbooks: tuple[ReadGlob, ...] = ()

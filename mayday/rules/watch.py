@@ -21,6 +21,11 @@ class Standing(Value):
     alerts: int = 0  # how many alerts are firing and belong to no incident yet
     pings: dict[str, float] = {}  # noqa: RUF012 (pydantic copies defaults)
 
+    @property
+    def heeds_triggers(self) -> bool:
+        """While Mayday works on a service, the exits, changes and errors are mostly of its own making."""
+        return not self.paused and self.status not in ("investigating", "verifying")
+
 
 class Told(Value):
     """What the open incident last heard from the Watchman."""

@@ -9,6 +9,7 @@ from mayday.rules.approval.gate import Area
 from mayday.rules.health import Health
 from mayday.state import State
 from mayday.tools.monitor.monitor import Monitor
+from mayday.tools.monitor.triggers.service import Triggers
 from mayday.tools.resources.driver import Context
 from mayday.tools.resources.files.scope import Scope
 from mayday.tools.resources.kinds import Resources
@@ -38,6 +39,7 @@ class Site:
         self.baselines = Baselines(self.home, writable)
         self.history = History(self.home, writable)
         self.monitor = Monitor(self.home, self.vault, self.history, self.baselines, writable)
+        self.triggers: Triggers | None = None  # only a tool server that serves a worker has them
         self.configure(service)
 
     def configure(self, service: Service) -> None:

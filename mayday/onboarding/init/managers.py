@@ -15,17 +15,17 @@ import psutil
 from mayday.onboarding.init import runners
 from mayday.onboarding.init.runners import SAFE_NAME, Runner
 from mayday.onboarding.init.running import Running, runs_from
+from mayday.rules.host.kinship import PORT_FORWARDERS
 from mayday.tools import commands
 
 DOCKER_SECONDS = 10
-_PORT_FORWARDERS = ("docker-proxy", "rootlesskit", "rootlessport", "conmon", "slirp4netns", "pasta")
 _LABEL = "com.docker.compose."
 
 
 def manager_of(running: Running, root: Path, port: int) -> Runner | None:
     with contextlib.suppress(psutil.Error):
         process = running.process
-        if running.name.startswith(_PORT_FORWARDERS):
+        if running.name.startswith(PORT_FORWARDERS):
             return compose_publishing(_forwarded_port(process) or port, root)
         if container := re.search(r"(?:docker|libpod)[-/]([0-9a-f]{64})", _foreign_cgroup(process)):
             return compose_of(container[1], root)

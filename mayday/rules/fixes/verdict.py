@@ -9,6 +9,7 @@ from mayday.rules.value import Value
 # passed: it healed, and no control was run. void: the trial was cut short, and shows nothing.
 Verdict = Literal["proven", "refuted", "unproven", "passed", "void"]
 Failure = Literal["write", "reload", "action"]  # the step that kept a fix from taking effect
+SHORTEST_CONTROL, CONTROL_MARGIN = 0.5, 3
 
 
 class Ruling(Value):
@@ -36,6 +37,17 @@ class Attempt(Value):
     @property
     def made_it_worse(self) -> bool:
         return bool(set(self.worse) - {RELOAD_CHECK})
+
+
+def control_seconds(healed_after: float) -> float:
+    """How long a control must last to outwait a slow start, given how soon the checks passed with the fix."""
+    return max(SHORTEST_CONTROL, CONTROL_MARGIN * healed_after)
+
+
+def has_failed_again(before: Health, now: Health) -> bool:
+    """It fails exactly as it did before the fix. A check that looks back over a span of time cannot show that soon."""
+    looks_back = any(check.symptom in ("log", "stale") for check in now.failing)
+    return not now.healthy and now.symptoms == before.symptoms and not looks_back
 
 
 def rule(failure: str | None, with_fix: Health | None, control: Health | None) -> Ruling:

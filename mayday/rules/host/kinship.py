@@ -6,6 +6,7 @@ from mayday.rules.host.rights import User
 from mayday.rules.value import Value
 
 IN_USE = r"already in use|in use\b|EADDRINUSE|(?:could not|cannot|can't|failed to|unable to) (?:bind|listen)"
+PORT_FORWARDERS = ("docker-proxy", "rootlesskit", "rootlessport", "conmon", "slirp4netns", "pasta")
 
 
 class Member(Value):

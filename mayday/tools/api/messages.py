@@ -8,11 +8,13 @@ from mayday.models.schemas import ToolSpec
 from mayday.rules.approval.gate import Gate, PartFacts
 from mayday.rules.approval.review import Objection
 from mayday.rules.approval.risk import TrackRecord
+from mayday.rules.confirming import Signs
 from mayday.rules.diagnosis.diagnosis import Diagnosis, Finding
 from mayday.rules.fixes.fix import Fix
 from mayday.rules.fixes.verdict import Failure
 from mayday.rules.health import Health
 from mayday.rules.host.outlook import EarlyWarning
+from mayday.rules.triggers import Trigger
 from mayday.rules.value import Value
 
 
@@ -23,6 +25,11 @@ class Patrol(Value):
     problem: str | None = None  # why the files or rows could not be read
     warnings: tuple[EarlyWarning, ...] | None = None  # None unless it was recorded
     places: dict[str, str] | None = None  # where linked and outside files really lie
+    signs: Signs = Signs()  # only of a failure that is being confirmed
+
+
+class Triggered(Value):
+    by_service: dict[str, Trigger] = {}  # noqa: RUF012 (pydantic copies defaults)
 
 
 class Survey(Value):

@@ -65,6 +65,7 @@ def apply(changer: Changer, order: Order) -> Applied:
             )
         with changer.changing():
             result = _carry_out(changer, operation, health)
+        changer.applied_at = {operation.id: time.monotonic()}
         return _concluded(changer, operation, result, health, spent)
 
 

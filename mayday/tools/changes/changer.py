@@ -32,6 +32,8 @@ class Changer:
         self.closing = False  # the server is stopping, so every lease has run out
         self.confirmed: tuple[tuple[str, int], float, Health] | None = None  # for which order and epoch, and when
         self.trial_marks = Marks()  # where the logs ended as the latest fix was applied
+        self.applied_at: dict[str, float] = {}  # when the latest fix had been applied, in monotonic time
+        self.healed_after: dict[str, float] = {}  # the seconds from then until its checks passed
         self._meter: HarmMeter | None = None
         self._leases: dict[str, float] = {}  # operation -> time.monotonic() at which it is reverted
         self._tidied_at = time.time()

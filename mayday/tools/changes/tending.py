@@ -1,5 +1,7 @@
 """Checks a service while a fix is in place, and keeps that fix's operation going meanwhile."""
 
+import time
+
 from mayday.rules.health import Health
 from mayday.tools.api.messages import Observed, Until
 from mayday.tools.changes import remedying
@@ -25,6 +27,8 @@ def tend_operation(changer: Changer, op: str, until: Until) -> Observed:
     elif until == "passing" and not observed.health.healthy and _reload_after_remedy(changer, op):
         observed = settle(site, until, look)
     health = observed.health
+    if health.healthy and op in changer.applied_at:
+        changer.healed_after = {op: time.monotonic() - changer.applied_at.pop(op)}
     errors = [] if health.healthy else site.monitor.errors_since(changer.trial_marks, health.state, 2)
     update = {"in_place": _note_health(changer, op, health), "errors": tuple(text for _, text, _ in errors)}
     operation = changer.journal.get(op)

@@ -53,6 +53,9 @@ class Logs:
                 found[name] = info
         return sorted(found.items(), key=lambda pair: -pair[1].st_mtime)[:most]
 
+    def paths(self) -> list[str]:
+        return [os.path.join(self._service.root, name) for name, _ in self._files()]
+
     def _outputs(self) -> Iterator[tuple[str, str, str | None]]:
         """Each command's name, its output, and why it failed."""
         for source in self._service.logs:

@@ -3,9 +3,12 @@
 import time
 
 from mayday.plain import one_line
+from mayday.rules.confirming import Signs
 from mayday.rules.health import Health
 from mayday.tools.api.messages import Patrol, Survey
 from mayday.tools.monitor.settling import observe
+from mayday.tools.monitor.signs import signs_of
+from mayday.tools.monitor.triggers.following import follow
 from mayday.tools.probes import finders, lifecycle
 from mayday.tools.probes.host import outlook
 from mayday.tools.secrecy.unwatched import learn_unwatched_secrets
@@ -16,28 +19,39 @@ STILL_PATIENCE = 20
 FRESH_SECONDS = 1.0
 
 
-def patrol(site: Site, pings: dict[str, float] | None = None) -> Patrol:
-    """Runs the checks, and records a healthy state as a generation."""
+def patrol(site: Site, pings: dict[str, float] | None = None, early: bool = False, confirming: bool = False) -> Patrol:
+    """Runs the checks, and records a healthy state as a generation.
+
+    An `early` patrol, which a trigger has started, records none: the service may not have read a change yet.
+    """
     monitor, history = site.monitor, site.history
     monitor.pings.update(pings or {})
     epoch = history.epoch
     if history.is_changing:
         return Patrol()
-    with_commands = monitor.failure_log.wants_commands and monitor.failing_since is None
+    with_commands = monitor.failure_log.wants_commands and monitor.failing_since is None and not early
     marks = monitor.logs.marks(with_commands)
     health = monitor.health()
     if history.is_changing or epoch != history.epoch:
         return Patrol()
     problem = site.tracker.problem
-    recorded = health.healthy and not history.open() and not site.tracker.is_blind and _record(site, health, epoch)
+    may_record = health.healthy and not early and not history.open() and not site.tracker.is_blind
+    recorded = may_record and _record(site, health, epoch)
     if recorded:
         monitor.failure_log.start_at(marks, with_commands)
         monitor.healthy_at = health.at
         finders.learn(site)
-    warnings = outlook.warnings(site) if recorded else None
+    if site.triggers:
+        follow(site, site.triggers, health, marks, is_regular=not early)
     places = {one_line(name): one_line(real) for name, real in site.resources.files.tree.places.items()}
     return Patrol(
-        health=health, recorded=recorded, stuck=history.stuck, problem=problem, warnings=warnings, places=places
+        health=health,
+        recorded=recorded,
+        stuck=history.stuck,
+        problem=problem,
+        warnings=outlook.warnings(site) if recorded else None,
+        places=places,
+        signs=signs_of(site, health) if confirming and not health.healthy else Signs(),
     )
 
 

@@ -20,8 +20,13 @@ def observe(site: Site, until: Until) -> Observed:
 
 
 def settle(
-    site: Site, until: Until, look: Callable[[], Health], ends_early: Callable[[Health], bool] = lambda _: False
+    site: Site,
+    until: Until,
+    look: Callable[[], Health],
+    ends_early: Callable[[Health], bool] = lambda _: False,
+    look_after: float = 0,
 ) -> Observed:
+    """`look_after` adds one look, so many seconds in, to a wait for `settled`."""
     began, marks = time.monotonic(), site.monitor.logs.marks(with_commands=until != "once")
     deadline, slow_start = began + site.service.settle, False
     while True:
@@ -41,6 +46,8 @@ def settle(
         refused = until == "settled" and site.monitor.reloads.refusal(health.state)
         if until == "once" or left <= 0 or passes or refused or ends_early(health):
             return Observed(health=health, seconds=time.monotonic() - began)
+        if now < began + look_after:
+            left = min(left, began + look_after - now)
         time.sleep(min(left, POLL_SECONDS) if until == "passing" and now < deadline else left)
 
 

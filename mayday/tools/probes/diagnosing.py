@@ -14,7 +14,7 @@ from mayday.rules.fixes.sampling import Tally
 from mayday.rules.health import CheckResult
 from mayday.rules.value import clip
 from mayday.tools.api.messages import Diagnosed
-from mayday.tools.probes import finders
+from mayday.tools.probes import finders, lifecycle
 from mayday.tools.reading.differences import differences_from
 from mayday.tools.reading.inspecting import declared_actions
 from mayday.tools.reading.searching import runbook_search
@@ -43,12 +43,7 @@ def diagnose(site: Site) -> Diagnosed:
         crash=crash_among(monitor.last_words(health.state)),
         seen_healthy=bool(healthy),
     )
-    pool, deadline, tally = ThreadPoolExecutor(1), time.monotonic() + finders.PATIENCE, Tally()
-    measured = pool.submit(monitor.measure, health)
-    pool.shutdown(wait=False)
-    findings = finders.find(site, symptoms)
-    with contextlib.suppress(TimeoutError):  # slow samples still count for the trials, but nobody waits for them here
-        tally = measured.result(max(0, deadline - time.monotonic()))
+    findings, tally = _probe(site, symptoms)
     if health.healthy:  # an alert brought Mayday here, so what it finds explains no failing check
         findings = [each.model_copy(update={"certainty": min(each.certainty, 0.4)}) for each in findings]
     elif health.is_unknown:
@@ -57,6 +52,19 @@ def diagnose(site: Site) -> Diagnosed:
         findings.append(_too_rare(tally))
     diagnosis = conclude(symptoms, findings, declared_actions(site), tally, _runbook_advice(site, symptoms))
     return Diagnosed(health=health, diagnosis=diagnosis)
+
+
+def _probe(site: Site, symptoms: Symptoms) -> tuple[list[Finding], Tally]:
+    """Returns what the probes find, and how often the failing checks fail."""
+    if lifecycle.frozen_process(site, symptoms.health):  # whatever asks it anything would only wait for a timeout
+        return finders.find(site, symptoms, finders.FINDERS.keys() - finders.CONNECTING), Tally()
+    pool, deadline, tally = ThreadPoolExecutor(1), time.monotonic() + finders.PATIENCE, Tally()
+    measured = pool.submit(site.monitor.measure, symptoms.health)
+    pool.shutdown(wait=False)
+    findings = finders.find(site, symptoms)
+    with contextlib.suppress(TimeoutError):  # slow samples still count for the trials, but nobody waits for them here
+        tally = measured.result(max(0, deadline - time.monotonic()))
+    return findings, tally
 
 
 def _unread(check: CheckResult) -> Finding:

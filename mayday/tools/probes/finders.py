@@ -51,6 +51,7 @@ FINDERS: dict[str, Finder] = {
     "tls": tls.find,
     "systemd": systemd.find,
 }
+CONNECTING = ("dependencies", "datastores", "tls")  # the finders that open connections
 # They run in this order after a healthy patrol, and keep what they learn in `site.baselines`. Each must be cheap.
 LEARNERS: dict[str, Callable[[Site], None]] = {
     "processes": processes.learn,
@@ -72,7 +73,8 @@ log = logging.getLogger("mayday")
 def find(site: Site, symptoms: Symptoms, only: Collection[str] = ()) -> list[Finding]:
     """A probe that fails or hangs costs only its own findings, and the diagnosis says so."""
     pool = ThreadPoolExecutor(len(FINDERS), thread_name_prefix="probe")
-    running = {name: pool.submit(_listed, FINDERS[name], site, symptoms) for name in only or FINDERS}
+    wanted = only or FINDERS
+    running = {name: pool.submit(_listed, FINDERS[name], site, symptoms) for name in FINDERS if name in wanted}
     wait(running.values(), PATIENCE)
     pool.shutdown(wait=False)
     findings = []

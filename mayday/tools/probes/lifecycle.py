@@ -99,13 +99,13 @@ def _closed_socket_file(site: Site) -> str | None:
     return min(own, key=len) if own and not own.keys() & sockets.socket_files() else None
 
 
-def _has_closed(site: Site) -> bool:
+def has_closed(site: Site) -> bool:
     return bool(_closed_ports(site) or _closed_socket_file(site))
 
 
 def is_gone(site: Site, health: Health) -> bool:
     """Behind a proxy, a process that is gone shows as a status, and a closed port or socket."""
-    return health.is_down or (health.is_unanswered and _has_closed(site))
+    return health.is_down or (health.is_unanswered and has_closed(site))
 
 
 def _moved_port(site: Site) -> int | None:
@@ -159,7 +159,7 @@ def _find(site: Site, symptoms: Symptoms) -> Iterator[Finding]:
             cure_words=(),
         )
     elif is_gone(site, health):
-        if _has_closed(site) or site.health().is_down:  # it may have opened its port since the checks ran
+        if has_closed(site) or site.health().is_down:  # it may have opened its port since the checks ran
             yield _gone(site, symptoms)
     elif health.failing and all(check.symptom == "timeout" for check in health.failing):
         yield from _hung(site, health)
@@ -192,22 +192,29 @@ def _gone(site: Site, symptoms: Symptoms) -> Finding:
         summary=f"{silence}: {who} is gone, and its logs show no crash. It was stopped or killed.",
         next=(_start_step(site, "Start"), f"If it is down on purpose, run `mayday pause {site.service.name}`."),
         rules_out_edits=True,
-        gets_grace=_stop_left(site) > 0,
+        gets_grace=_stop_left(site) > 0 and site.service.policy.action != "auto",
         cure_words=START_WORDS,
     )
 
 
-def _hung(site: Site, health: Health) -> Iterator[Finding]:
-    restart = (_start_step(site, "Restart"),)
-    for process in processes.own_processes(site):
+def frozen_process(site: Site, health: Health) -> tuple[int, str] | None:
+    """The id and name of a process of the service's that a signal has stopped, if the checks time out."""
+    times_out = {check.symptom for check in health.failing} == {"timeout"}
+    for process in processes.own_processes(site) if times_out else ():
         with contextlib.suppress(psutil.Error):
             if process.status() == psutil.STATUS_STOPPED:
-                summary = (
-                    f"The service hangs, because its process {process.pid} ({process.name()}) is frozen by a signal."
-                )
-                steps = (f"Let it go on: `kill -CONT {process.pid}`", *restart)
-                yield Finding(layer="process", kind="frozen", certainty=0.9, summary=summary, next=steps)
-                return
+                return process.pid, process.name()
+    return None
+
+
+def _hung(site: Site, health: Health) -> Iterator[Finding]:
+    restart = (_start_step(site, "Restart"),)
+    if frozen := frozen_process(site, health):
+        pid, name = frozen
+        summary = f"The service hangs, because its process {pid} ({name}) is frozen by a signal."
+        steps = (f"Let it go on: `kill -CONT {pid}`", *restart)
+        yield Finding(layer="process", kind="frozen", certainty=0.9, summary=summary, next=steps)
+        return
     asking = [check.name for check in site.service.check if (check.url or check.command) and not check.advisory]
     if {check.name for check in health.failing} >= set(asking):
         summary = "The service hangs: it takes connections, and answers none of them in time."

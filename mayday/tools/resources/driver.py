@@ -1,7 +1,7 @@
 """What Mayday needs from each kind of resource. No other code asks which kind a resource is."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
@@ -82,6 +82,10 @@ class Driver(ABC):
 
     @abstractmethod
     def scan(self) -> Scan: ...
+
+    def paths_on_disk(self) -> Iterable[str]:
+        """The files that change when a resource of the last scan does. A change to one starts a patrol at once."""
+        return ()
 
     @abstractmethod
     def area(self, path: str) -> Area | None:

@@ -5,7 +5,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from mayday.delivery import drift, steps
 from mayday.tools.api import table
-from mayday.tools.changes import applying, operations, shadow, tending
+from mayday.tools.changes import applying, controlling, operations, shadow, tending
 from mayday.tools.changes.changer import Changer
 from mayday.tools.monitor import patrols, settling
 from mayday.tools.planning import drafts, preview
@@ -71,6 +71,7 @@ CHANGING = (
     _of_changer(table.confirm)(applying.confirm),
     _of_changer(table.apply)(applying.apply),
     _of_changer(table.tend_operation)(tending.tend_operation),
+    _of_changer(table.control)(controlling.control),
     _of_changer(table.rehearse)(shadow.rehearse),
     _of_changer(table.revert)(operations.revert),
     _of_changer(table.keep)(operations.keep),

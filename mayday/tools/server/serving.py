@@ -22,6 +22,7 @@ from mayday.tools.resources.rows.values import DatabaseError
 from mayday.tools.server.bindings import CHANGING, OPERATING, READING, Tool
 from mayday.tools.server.other_servers import Foreign
 from mayday.tools.server.sites import Sites
+from mayday.tools.server.waking import Waker
 
 LOCK_PATIENCE = 10  # its predecessor may still be reverting a trial
 STOP_PATIENCE = 7
@@ -57,6 +58,8 @@ def build(sites: Sites) -> MCPServer:
         foreign = Foreign(sites)
         server.add_tool(foreign.foreign_tools)
         server.add_tool(foreign.foreign_call)
+    if sites.waker:
+        server.add_tool(sites.waker.next_triggers)
     return server
 
 
@@ -79,6 +82,7 @@ def holding(sites: Sites, patience: float = LOCK_PATIENCE) -> Iterator[None]:
 
 async def serve(sites: Sites, stop: asyncio.Event) -> None:
     """Serves on a Unix socket in a folder that only this user can enter, because the tools can write."""
+    sites.waker = waker = Waker()
     app = build(sites).streamable_http_app(
         json_response=True,
         stateless_http=True,
@@ -92,5 +96,6 @@ async def serve(sites: Sites, stop: asyncio.Event) -> None:
         sites.state.socket.chmod(0o600)
         serving = asyncio.create_task(server._serve([listener]))  # `serve` would take over the signal handlers
         await asyncio.wait([serving, asyncio.create_task(stop.wait())], return_when=asyncio.FIRST_COMPLETED)
+        waker.close()
         server.should_exit = True
         await serving

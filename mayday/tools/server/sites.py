@@ -10,6 +10,7 @@ from mayday.tools.changes import operations
 from mayday.tools.changes.changer import Changer
 from mayday.tools.changes.shadow_copy import clear_away
 from mayday.tools.resources.errors import Refused
+from mayday.tools.server.waking import Waker
 from mayday.tools.site import Site, stored_services
 from mayday.tools.snapshots.blobs import create_store
 
@@ -23,6 +24,7 @@ class Sites:
         self._changers: dict[str, Changer] = {}
         self._lock = threading.Lock()
         self._reverting: set[str] = set()
+        self.waker: Waker | None = None  # set it before the first call
 
     def get(self, name: str) -> Site:
         site = self.changer(name).site
@@ -37,9 +39,9 @@ class Sites:
             if name not in self._changers:
                 if wanted and not self.writable:  # it must share its digests' key with a Mayday that starts later
                     create_store(self.state.private("services", name))
-                self._changers[name] = Changer(
-                    Site(wanted or self._retired(name), self.state, self.config.path, self.writable)
-                )
+                site = Site(wanted or self._retired(name), self.state, self.config.path, self.writable)
+                site.triggers = self.waker.triggers_for(site) if self.waker else None
+                self._changers[name] = Changer(site)
             changer = self._changers[name]
         site = changer.site
         moved = wanted and (wanted != site.service or os.path.realpath(wanted.root) != str(site.root))
@@ -62,7 +64,11 @@ class Sites:
 
     def enforce_leases(self, stop: threading.Event) -> None:
         """Runs until told to stop. Each revert has a thread, so that one slow reload holds up no other service."""
+        known = None
         while True:
+            if (config := self.config.current) is not known:
+                known = config
+                self._end_triggers_of_retired()
             for name, changer in list(self._changers.items()):
                 has_work = changer.lapsed() or changer.due_retries() or changer.journal.unsaved or changer.is_untidy
                 if has_work and name not in self._reverting:
@@ -70,6 +76,11 @@ class Sites:
                     threading.Thread(target=self._revert_lapsed, args=[changer], daemon=True).start()
             if stop.wait(LEASE_POLL_SECONDS):
                 return
+
+    def _end_triggers_of_retired(self) -> None:
+        for name, changer in list(self._changers.items()):
+            if changer.site.triggers and not self.config.current.service_named(name):
+                changer.site.triggers.close()
 
     def _revert_lapsed(self, changer: Changer) -> None:
         try:

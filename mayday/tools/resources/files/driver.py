@@ -35,6 +35,9 @@ class Files(Driver):
     def scan(self) -> Scan:
         return self.tree.scan()
 
+    def paths_on_disk(self) -> list[str]:
+        return [os.path.join(self.place, path) for path in self.tree.areas]
+
     def area(self, path: str) -> Area | None:
         return self.tree.area(path)
 

@@ -62,6 +62,9 @@ class GitWorkTree(DeployDriver):
         self._last = (top, files, stamps, scan)
         return scan
 
+    def paths_on_disk(self) -> list[str]:
+        return list(map(str, self._last[1])) if self._last else []
+
     def _head(self, entry: Entry) -> Head:
         return Head(self.text(entry), self.extra(entry))
 

@@ -53,6 +53,9 @@ class ReleaseLinks(DeployDriver):
             return Scan(unread=tuple(known), problem=f"Mayday cannot read {error.filename}" if known else None)
         return Scan(found, changed_at=self.moved_at)
 
+    def paths_on_disk(self) -> list[str]:
+        return [str(self.link(path)) for path in list(self.moved_at)]
+
     def deploy(self, path: str, old: Entry, new: Entry) -> Deploy:
         return self._compared(path, old, new, math.inf)
 

@@ -1,0 +1,56 @@
+"""Tells a service's triggers, after each patrol, which processes, files and logs are the service's now."""
+
+from collections.abc import Iterator
+
+from mayday.rules.health import Health
+from mayday.rules.host.kinship import Member
+from mayday.tools.monitor.logs import Marks
+from mayday.tools.monitor.triggers.service import Triggers
+from mayday.tools.probes import processes
+from mayday.tools.probes.host import family
+from mayday.tools.site import Site
+
+
+def follow(site: Site, triggers: Triggers, health: Health, marks: Marks, is_regular: bool) -> None:
+    """It runs at every patrol, so it does nothing for what has not changed."""
+    service, followed = site.service, triggers.followed
+    if followed.get("change") != (key := (service, health.state)):
+        followed["change"] = key
+        triggers.changes.follow(_paths(site) if "change" in service.triggers else (), lambda path: _is_its(site, path))
+    elif is_regular:
+        triggers.changes.mend()
+
+    # While the service fails, its errors are no news.
+    logs = frozenset(marks.sizes if "error" in service.triggers and health.healthy else ())
+    if followed.get("error") != logs:
+        followed["error"] = logs
+        triggers.errors.follow(site.monitor.logs.paths() if logs else ())
+    if not health.healthy:
+        triggers.errors.forget()
+        return
+
+    triggers.exits.died_at = None
+    if "exit" not in service.triggers:
+        triggers.exits.follow(())
+        followed.pop("exit", None)
+    elif triggers.exits.is_outdated:
+        triggers.exits.follow(_serving(site, family.current(site, processes.SHARED_SECONDS)))
+    elif followed.get("exit") != site.baselines.learned:
+        followed["exit"] = site.baselines.learned
+        triggers.exits.follow(_serving(site, family.healthy(site)))
+
+
+def _serving(site: Site, found: family.Family) -> list[Member]:
+    """Jobs that pass through the service's folder are left out, if its ports tell which processes matter."""
+    by_port = found.serving and not processes.own_socket_files(site)
+    return [member for member in found.members if member.pid in found.serving or not by_port]
+
+
+def _paths(site: Site) -> Iterator[str]:
+    for driver in site.resources.drivers:
+        yield from driver.paths_on_disk()
+
+
+def _is_its(site: Site, path: str) -> bool:
+    name = site.scope.name(path)
+    return bool(site.scope.area_by_name(name)) and site.scope.is_watchable(name)
