@@ -10,7 +10,7 @@ from cli.options import config_option, open_state, state_option
 @state_option
 @click.option("--read-only", is_flag=True, help="Serve stdio for an editor or assistant: no write, and no lock.")
 def command(config: Path, state: Path | None, read_only: bool) -> None:
-    """Run the tool server, the only part that touches a service."""
+    """Run the tool server, which checks the services and applies the fixes."""
     from cli.running import until_stopped
     from mayday.config import LiveConfig
 

@@ -51,7 +51,7 @@ def policy_says(key: Area | Literal["rollback"], level: Level) -> str:
     subjects = {"action": "restarts and actions", "host": "changes to the host", "rollback": "such rollbacks"}
     verdict = {
         "auto": "need no approval",
-        "approve": "need your approval",
+        "approve": "are tried first, and need your approval to stay",
         "ask-first": "need your approval before they are tried",
         "never": "are forbidden",
     }[level]

@@ -6,7 +6,7 @@ from typing import Literal
 from mayday.rules.approval.gate import Gate, PartFacts
 from mayday.rules.value import Value
 
-# The first four weights add up to the default threshold. So by default only new content takes a fix over it. A declared
+# The first five weights add up to the default threshold. So by default only new content takes a fix over it. A declared
 # action or a return to a healthy generation never does.
 SIZE, DEPENDENTS, IRREVERSIBLE, DOWNTIME, RECORD = 0.1, 0.1, 0.2, 0.15, 0.15
 NEW_CONTENT = 0.8

@@ -57,7 +57,7 @@ def test_a_double_tap_is_one_press(shop, run_mayday, visit):
     page.on("request", lambda request: request.method == "POST" and posts.append(request.url.rpartition("/")[2]))
     shop.break_code()
     visitor.use(page.locator("#siren"))
-    visitor.sees("#approval[open]", "Code changes need your approval.")
+    visitor.sees("#approval[open]", "Code changes are tried first, and need your approval to stay.")
     visitor.button("Approve").dblclick()
     visitor.sees("h1", "shop is healed")
 
