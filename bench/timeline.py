@@ -10,6 +10,10 @@ Event = dict[str, Any]
 OWN = ("dispatch", "investigation", "trials and commit")
 SERVICE = ("reloads and checks", "soak", "approval")
 _TIMED = ("brief", "applied", "checked", "reverted", "control", "shadow")
+# The step that each kind of event ends. Any other kind ends a piece of "trials and commit".
+_STEPS = {"brief": "dispatch", "approved": "approval"} | dict.fromkeys(
+    ("diagnosis", "auction", "contract", "hypothesis", "agreed", "judge"), "investigation"
+)
 
 
 def moment(text: str) -> float:
@@ -34,28 +38,22 @@ def reloads(incident: Incident) -> int:
 def seconds(incident: Incident) -> dict[str, float]:
     """From its opening to its closing, or its latest event. What none books to the service or a person is Mayday's."""
     spent: Counter[str] = Counter()
-    last, previous = moment(incident["opened_at"]), "opened"
-    end = moment(incident["closed_at"] or incident["events"][-1]["at"])
+    last = soaks_until = moment(incident["opened_at"])
+    end, committed = moment(incident["closed_at"] or incident["events"][-1]["at"]), False
     for event in incident["events"]:
         at, kind = min(moment(event["at"]), end), event["kind"]
-        service = event["data"].get("seconds", 0) if kind in _TIMED else 0
-        if kind == "notice":  # it is delivered beside the work, and may fall in the middle of a reload or the soak
+        if kind == "notice":  # it is delivered beside the work, and may fall in the middle of a reload
             continue
-        if kind in ("kept", "rolled_back") and previous == "committed":
-            soak = min(at - last, events(incident, "committed")[-1]["data"]["soak"])
-            spent.update({"soak": soak, "trials and commit": at - last - soak})
-        elif kind == "approved":
-            spent.update({"approval": at - last})
-        else:
-            own = "dispatch" if kind == "brief" else "investigation" if _investigating(kind) else "trials and commit"
-            spent.update({"reloads and checks": service, own: at - last - service})
-        last, previous = at, kind
+        soak = max(0.0, min(at, soaks_until) - last)  # other events may fall within the soak
+        service = event["data"].get("seconds", 0) if kind in _TIMED else 0
+        step = "trials and commit" if committed and kind == "diagnosis" else _STEPS.get(kind, "trials and commit")
+        spent.update({"soak": soak, "reloads and checks": service, step: at - last - service - soak})
+        if kind in ("committed", "kept", "rolled_back"):
+            committed = kind != "rolled_back"
+            soaks_until = at + (event["data"]["soak"] if kind == "committed" else 0)
+        last = at
     return {name: round(spent[name], 3) for name in OWN + SERVICE}
 
 
 def own(spent: dict[str, float]) -> float:
     return sum(spent[name] for name in OWN)
-
-
-def _investigating(kind: str) -> bool:
-    return kind in ("diagnosis", "auction", "contract", "hypothesis", "agreed", "judge")
