@@ -1,11 +1,14 @@
 """Classifying a failure."""
 
+import functools
 import re
 from collections.abc import Sequence
 
 from mayday.rules.health import Health
 from mayday.rules.value import short_hash
 
+USUAL_LINE = 300
+_VARYING = re.compile(r"\b(?:[A-Z][a-z]{2}\b|[^\W\d]*+\d\w*)")
 _SIGNS = {
     "permission": r"permission denied|forbidden|unauthori[sz]ed|not permitted|authentication|\b40[13]\b",
     "capacity": r"exhausted|too many|out of memory|\boom\b|no space|pool|quota",
@@ -40,7 +43,15 @@ def classify(health: Health, errors: Sequence[str]) -> str:
 
 def error_shape(error: str) -> str:
     """An error without its times, ids and counts."""
-    return re.sub(r"\b(?:[A-Z][a-z]{2}\b|\w*\d\w*)", "#", error.strip())
+    lines = error.strip().split("\n")
+    return "\n".join(_usual_shape(line) if len(line) < USUAL_LINE else _shape(line) for line in lines)
+
+
+def _shape(line: str) -> str:
+    return _VARYING.sub("#", line)
+
+
+_usual_shape = functools.lru_cache(1024)(_shape)  # a failing service logs the same traceback for every request
 
 
 def error_signature(errors: Sequence[str]) -> str:

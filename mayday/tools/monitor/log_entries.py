@@ -49,8 +49,9 @@ def _cut(line: str) -> str:
 
 
 def lines_of(text: str) -> list[str]:
-    """Without colours. Not `splitlines`, which would also cut a JSON line at a Unicode separator."""
-    return re.split(r"[\r\n]+", re.sub(r"\x1b\[[\d;]*[A-Za-z]|[\0\ufeff]", "", text))
+    """The lines that hold text, without colours. Not `splitlines`, which would cut JSON at a Unicode separator."""
+    plain = re.sub(r"\x1b\[[\d;]*[A-Za-z]", "", text).replace("\0", "").replace("\ufeff", "")
+    return list(filter(None, plain.replace("\r", "\n").split("\n")))
 
 
 def unstamped(text: str) -> str:

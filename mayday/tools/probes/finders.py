@@ -9,7 +9,7 @@ from mayday.delivery.drift import find_repeats
 from mayday.rules.diagnosis.diagnosis import Finding
 from mayday.rules.diagnosis.edits import edit_findings, place_findings
 from mayday.rules.diagnosis.symptoms import Symptoms
-from mayday.tools.probes import dependencies, lifecycle, processes
+from mayday.tools.probes import dependencies, lifecycle, processes, sockets
 from mayday.tools.probes.datastores import finding as datastores
 from mayday.tools.probes.datastores import stores
 from mayday.tools.probes.deploys import probe as deploys
@@ -73,8 +73,8 @@ log = logging.getLogger("mayday")
 def find(site: Site, symptoms: Symptoms, only: Collection[str] = ()) -> list[Finding]:
     """A probe that fails or hangs costs only its own findings, and the diagnosis says so."""
     pool = ThreadPoolExecutor(len(FINDERS), thread_name_prefix="probe")
-    wanted = only or FINDERS
-    running = {name: pool.submit(_listed, FINDERS[name], site, symptoms) for name in FINDERS if name in wanted}
+    wanted, began = only or FINDERS, time.monotonic()
+    running = {name: pool.submit(_listed, FINDERS[name], site, symptoms, began) for name in FINDERS if name in wanted}
     wait(running.values(), PATIENCE)
     pool.shutdown(wait=False)
     findings = []
@@ -95,8 +95,9 @@ def _redacted(site: Site, finding: Finding) -> Finding:
     return Finding.model_validate(shown).model_copy(update={"fix": finding.fix})
 
 
-def _listed(finder: Finder, site: Site, symptoms: Symptoms) -> list[Finding]:
-    return list(finder(site, symptoms))
+def _listed(finder: Finder, site: Site, symptoms: Symptoms, began: float) -> list[Finding]:
+    with sockets.shared_since(began):
+        return list(finder(site, symptoms))
 
 
 def _unprobed(name: str, why: str) -> Finding:

@@ -5,6 +5,8 @@ import os
 import socket
 import threading
 import time
+from collections.abc import Iterator
+from contextvars import ContextVar
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +14,7 @@ import psutil
 
 _LISTEN, _ACCEPTS = "0A", "00010000"
 _lock = threading.Lock()
+_shared_since: ContextVar[float | None] = ContextVar("shared_since", default=None)
 
 
 class Table(NamedTuple):
@@ -24,10 +27,20 @@ class Table(NamedTuple):
 _latest = Table(-1e9, {}, {}, {})
 
 
+@contextlib.contextmanager
+def shared_since(moment: float) -> Iterator[None]:
+    """Within this block, a table that was read after that moment is fresh. So the probes of a diagnosis share one."""
+    token = _shared_since.set(moment)
+    try:
+        yield
+    finally:
+        _shared_since.reset(token)
+
+
 def table(max_age: float = 0) -> Table:
     """It reads every process's open files, so services that learn at the same time share one."""
     global _latest
-    asked = time.monotonic()
+    asked = _shared_since.get() or time.monotonic()
     with _lock:
         if _latest.at < asked - max_age or (max_age and _is_outdated(_latest)):
             _latest = _read()
@@ -70,7 +83,8 @@ def backlogs() -> dict[int, int]:
     found: dict[int, int] = {}
     for name in ("tcp", "tcp6"):
         with contextlib.suppress(OSError):
-            for row in map(str.split, Path("/proc/net", name).read_text().splitlines()[1:]):
+            lines = Path("/proc/net", name).read_text().splitlines()[1:]  # a busy host has many thousands
+            for row in (line.split() for line in lines if f" {_LISTEN} " in line):
                 if row[3] == _LISTEN:
                     port = int(row[1].rpartition(":")[2], 16)
                     found[port] = found.get(port, 0) + int(row[4].partition(":")[2], 16)

@@ -1,6 +1,7 @@
 """Swaps secrets for handles on the way out, and back again only into the key that they came from."""
 
 import contextlib
+import functools
 import json
 import re
 import threading
@@ -19,6 +20,8 @@ from mayday.rules.text.spelling import distance
 FORMAT = 1
 LONGEST_KEPT = 8192
 MOST_KEPT = 20_000  # of values that a key names, and as many again of those that only look random
+USUAL_LINE = 300
+_find_usual = functools.lru_cache(1024)(secrets.find)  # an incident shows the same few lines again and again
 
 
 class MisplacedSecret(ValueError):
@@ -26,7 +29,9 @@ class MisplacedSecret(ValueError):
 
 
 def _found(lines: Sequence[str], origin: Origin) -> list[list[Span]]:
-    found = [secrets.find(line, origin) for line in lines]
+    found = [
+        list(_find_usual(line, origin)) if len(line) < USUAL_LINE else secrets.find(line, origin) for line in lines
+    ]
     for at, span in secrets.below_their_keys(list(map(secrets.without_handles, lines))) if len(lines) > 1 else ():
         found[at].append(span)
     return found

@@ -32,7 +32,7 @@ class LogWatch(Watch):
         self._line = memory.line
 
     def _matches(self, text: str) -> list[str]:
-        lines = filter(None, log_entries.lines_of(text))
+        lines = log_entries.lines_of(text)
         return [line for line in lines if self._pattern.search(line[: log_entries.LONGEST_LINE])]
 
     def read(self, texts: list[str], now: float) -> None:
