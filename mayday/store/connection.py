@@ -16,9 +16,16 @@ from sqlmodel import Session
 
 from mayday import reserve
 from mayday.errors import UsageError
+from mayday.store import tables
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 REVISIONS = sorted(path.name.partition("_")[0] for path in (MIGRATIONS / "versions").glob("[0-9]*.py"))
+_VERSION = sql.Table(  # as Alembic makes it
+    "alembic_version",
+    sql.MetaData(),
+    sql.Column("version_num", sql.String(32), nullable=False),
+    sql.PrimaryKeyConstraint("version_num", name="alembic_version_pkc"),
+)
 _MIGRATION_LOCK = 0x6D6179646179
 _DISK_IS_FULL = ("SQLITE_FULL", "SQLITE_IOERR_SHMSIZE")
 _TO_OPEN = 256 << 10  # bytes, for the files that SQLite makes beside a database
@@ -90,21 +97,42 @@ class Store:
 
     def _migrate(self) -> None:
         with self.engine.connect() as connection:
-            versioned = sql.inspect(connection).has_table("alembic_version")
-            found = connection.scalar(sql.text("select version_num from alembic_version")) if versioned else None
-        if found == REVISIONS[-1]:
-            return
-        if found and found not in REVISIONS:
-            raise UsageError(f"the store has revision {found}, from a newer Mayday")
-        from alembic import command, config  # slow to import, and seldom needed
-
+            if _revision(connection) == REVISIONS[-1]:
+                return
         with self._writer.begin() as connection:
             if connection.dialect.name == "postgresql":
                 connection.execute(sql.select(sql.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
-            settings = config.Config(attributes={"connection": connection})
-            settings.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-            with _alembic:
-                command.upgrade(settings, "head")
+            found = _revision(connection)  # another process may have got the lock first
+            if found is None:
+                _create(connection)
+            elif found != REVISIONS[-1]:
+                upgrade(connection)
+
+
+def _revision(connection: sql.Connection) -> str | None:
+    """Returns None for an empty store."""
+    versioned = sql.inspect(connection).has_table(_VERSION.name)
+    found: str | None = connection.scalar(_VERSION.select()) if versioned else None
+    if found and found not in REVISIONS:
+        raise UsageError(f"the store has revision {found}, from a newer Mayday")
+    return found
+
+
+def _create(connection: sql.Connection) -> None:
+    """Makes what the migrations would make. Alembic would stay in the memory of a process that has run it once."""
+    tables.Service.metadata.create_all(connection, checkfirst=False)
+    _VERSION.create(connection, checkfirst=True)
+    connection.execute(_VERSION.insert().values(version_num=REVISIONS[-1]))
+
+
+def upgrade(connection: sql.Connection, revision: str = "head") -> None:
+    """Runs the migrations that the store lacks."""
+    from alembic import command, config  # slow to import, and seldom needed
+
+    settings = config.Config(attributes={"connection": connection})
+    settings.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    with _alembic:
+        command.upgrade(settings, revision)
 
 
 _alembic = threading.Lock()  # Alembic keeps its context in a global

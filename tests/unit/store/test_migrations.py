@@ -9,7 +9,7 @@ from sqlmodel import SQLModel
 
 from mayday.errors import UsageError
 from mayday.store import services
-from mayday.store.connection import REVISIONS, Store
+from mayday.store.connection import REVISIONS, Store, upgrade
 from tests.support.ports import free_port
 
 OPEN_ON_CUE = """
@@ -19,8 +19,37 @@ print(flush=True), sys.stdin.read(), Store(sys.argv[1])
 """
 
 
-def test_the_migrations_make_exactly_the_tables(store):
+def schema(connection):
+    """The tables as the database describes them. The order of their columns does not matter."""
+    inspector = sql.inspect(connection)
+    kinds = ("columns", "indexes", "foreign_keys", "unique_constraints", "check_constraints")
+    return {
+        table: [inspector.get_pk_constraint(table)]
+        + [sorted(map(repr, getattr(inspector, f"get_{kind}")(table))) for kind in kinds]
+        for table in inspector.get_table_names()
+    }
+
+
+def empty(store):
+    with store.write_plainly() as connection:
+        SQLModel.metadata.drop_all(connection)
+        connection.execute(sql.text("drop table alembic_version"))
+
+
+def test_a_new_store_is_what_the_migrations_make(open_store):
+    store = open_store()
     with store.engine.connect() as connection:
+        created = schema(connection)
+    empty(store)
+    with store.write_plainly() as connection:
+        upgrade(connection)
+        assert schema(connection) == created
+
+
+def test_the_migrations_make_exactly_the_tables(open_store):
+    empty(store := open_store())
+    with store.write_plainly() as connection:
+        upgrade(connection)
         context = MigrationContext.configure(connection, opts={"compare_type": True})
         assert compare_metadata(context, SQLModel.metadata) == []
         inspector = sql.inspect(connection)  # Alembic does not compare primary keys
@@ -28,7 +57,12 @@ def test_the_migrations_make_exactly_the_tables(store):
             assert inspector.get_pk_constraint(name)["constrained_columns"] == table.primary_key.columns.keys()
 
 
-def test_processes_that_start_together_migrate_once(url, open_store):
+@pytest.mark.parametrize("is_old", [False, True], ids=["new", "old"])
+def test_processes_that_start_together_migrate_once(url, open_store, is_old):
+    if is_old:
+        empty(store := open_store())
+        with store.write_plainly() as connection:
+            upgrade(connection, REVISIONS[0])
     command = [sys.executable, "-c", OPEN_ON_CUE, url]
     racers = [subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) for _ in range(3)]
     for racer in racers:
