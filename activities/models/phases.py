@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from mcp import MCPError
 from temporalio import activity
 
 from activities.host import host, note, stored, tool
@@ -23,7 +22,6 @@ from mayday.rules.investigation.hypothesis import Brief, Hypothesis
 from mayday.rules.value import Value
 from mayday.store.incident import calls, incidents
 from mayday.tools.api import table
-from mayday.tools.api.client import ToolsUnreachable
 
 FIRST_REQUEST = 5700  # characters; the model's name and the request's other keys bring it near 6,000
 LEAST_BRIEF = 1200
@@ -63,11 +61,8 @@ async def _renew(seat: Seat) -> None:
 
 
 async def _specs(seat: Seat, names: frozenset[str]) -> list[ToolSpec]:
-    try:
-        listed = (await host().tools.client.list_tools()).tools
-    except MCPError as error:
-        raise ToolsUnreachable(f"the tool server did not list its tools: {error}") from None
-    specs = [spec(t.name, t.description or "", t.input_schema, without="service") for t in listed if t.name in names]
+    listed = [each for each in await host().tools.listed() if each["name"] in names]
+    specs = [spec(each["name"], each["description"], each["inputSchema"], without="service") for each in listed]
     if foreign := sorted(name for name in names if EXTERNAL in name):
         found = await tool(table.foreign_tools, seat.ref.service, names=foreign)
         specs += found.tools

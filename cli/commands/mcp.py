@@ -20,10 +20,8 @@ def command(config: Path, state: Path | None, read_only: bool) -> None:
     from mayday.tools.server.sites import Sites
 
     if read_only:
-        from mayday.tools.server.record_tools import add_record_tools
+        from mayday.tools.server import reader
 
-        reader = serving.build(Sites(settings, folder, writable=False))
-        add_record_tools(reader, settings, folder)
-        reader.run("stdio")
+        reader.build(Sites(settings, folder, writable=False)).run("stdio")
     else:
         until_stopped(lambda stop: serving.serve(Sites(settings, folder), stop))

@@ -1,8 +1,8 @@
 import contextlib
 import time
 
+import httpx2
 import pytest
-from mcp import Client
 from pydantic import BaseModel
 
 from activities.host import Host, Ref, current_host
@@ -58,7 +58,7 @@ def bench(tmp_path, shop):
         state = State(tmp_path / "state").prepare()
         sites, store = Sites(config, state), Store(state.database_url)
         sites.get("shop").tracker.look()
-        async with Client(serving.build(sites)) as client:
+        async with httpx2.AsyncClient(transport=httpx2.ASGITransport(serving.build(sites))) as client:
             current_host.set(host := Host(config=config, store=store, tools=Tools(client), state=state))
             yield Bench(host)
         store.engine.dispose()

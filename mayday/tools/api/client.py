@@ -1,17 +1,15 @@
-"""The way to the tool server, as an MCP client. The SDK is imported late: the page needs only the names here."""
+"""The way to the tool server: one POST for each call, so a call finds a restarted server as it found the old one."""
 
+import json
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
+import httpx2
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
-if TYPE_CHECKING:
-    from mcp import Client
-
-PROTOCOL = "2026-07-28"  # it has no handshake, so a call finds a restarted server as it found the old one
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result", bound=BaseModel)
 
@@ -25,20 +23,30 @@ class ToolsUnreachable(Exception):
 
 
 class Tools:
-    def __init__(self, client: "Client") -> None:
-        self.client = client
+    def __init__(self, http: httpx2.AsyncClient) -> None:
+        self._http = http
+
+    async def _request(self, method: str, params: dict[str, Any], failure: str) -> dict[str, Any]:
+        request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+        body = json.dumps(to_jsonable_python(request, inf_nan_mode="null"))
+        try:
+            response = await self._http.post("http://localhost/mcp", content=body)
+            answer = response.raise_for_status().json()
+        except (httpx2.HTTPError, OSError, ValueError) as error:
+            raise ToolsUnreachable(f"the tool server {failure}: {str(error) or type(error).__name__}") from None
+        if "error" in answer:
+            raise ToolsUnreachable(f"the tool server {failure}: {answer['error']['message']}")
+        return dict(answer["result"])
+
+    async def listed(self) -> list[dict[str, Any]]:
+        """Returns each tool's `name`, `description` and `inputSchema`."""
+        return list((await self._request("tools/list", {}, "did not list its tools"))["tools"])
 
     async def call_raw(self, tool: str, arguments: dict[str, Any]) -> dict[str, Any]:
-        from mcp import MCPError
-
-        try:
-            result = await self.client.call_tool(tool, to_jsonable_python(arguments))
-        except MCPError as error:
-            raise ToolsUnreachable(f"the tool server did not answer {tool}: {error}") from None
-        if result.is_error:
-            text = " ".join(block.text for block in result.content if block.type == "text")
-            raise ToolRefused(text.removeprefix(f"Error executing tool {tool}: "))
-        return dict(result.structured_content or {})
+        result = await self._request("tools/call", {"name": tool, "arguments": arguments}, f"did not answer {tool}")
+        if result.get("isError"):
+            raise ToolRefused(" ".join(block["text"] for block in result["content"]))
+        return dict(result["structuredContent"])
 
     async def call(
         self, tool: Callable[Arguments, Result], service: str, /, *_: Arguments.args, **arguments: Arguments.kwargs
@@ -54,13 +62,7 @@ def result_of(tool: Callable[..., Result], answer: dict[str, Any]) -> Result:
 
 @asynccontextmanager
 async def connect(socket: Path) -> AsyncIterator[Tools]:
-    import httpx2
-    from mcp import Client
-    from mcp.client.streamable_http import streamable_http_client
-
     limits = httpx2.Limits(max_connections=None, max_keepalive_connections=8)
     transport = httpx2.AsyncHTTPTransport(uds=str(socket), limits=limits, verify=False)
     async with httpx2.AsyncClient(transport=transport, timeout=None, trust_env=False) as http:
-        stream = streamable_http_client("http://localhost/mcp", http_client=http, keep_open_on_network_error=True)
-        async with Client(stream, mode=PROTOCOL, validate_tool_results=False) as client:
-            yield Tools(client)
+        yield Tools(http)

@@ -15,13 +15,13 @@ import httpx2
 from mcp import Client, MCPError, StdioServerParameters
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
-from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ContentBlock, EmbeddedResource, ResourceLink, TextContent, TextResourceContents, Tool
 
 from mayday.config.model import McpServer
 from mayday.models.replies import storable, with_texts
 from mayday.models.schemas import spec
 from mayday.rules.value import clip
+from mayday.tools.api.client import ToolRefused
 from mayday.tools.api.messages import ForeignResult, ForeignTools
 from mayday.tools.server.sites import Sites
 from mayday.tools.site import Site
@@ -92,7 +92,7 @@ async def _connected(site: Site, server: McpServer) -> AsyncIterator[Client]:
     folder = site.config_path.parent
     for word in server.command or ():
         if (inside := site.scope.inside(os.path.realpath(folder / word))) and site.area(inside):
-            raise ToolError(f"{server.name} is not started, because a fix could change {inside}")
+            raise ToolRefused(f"{server.name} is not started, because a fix could change {inside}")
     try:
         async with asyncio.timeout(server.timeout), AsyncExitStack() as stack:
             if server.command:
@@ -104,7 +104,7 @@ async def _connected(site: Site, server: McpServer) -> AsyncIterator[Client]:
                 stream = streamable_http_client(server.url or "", http_client=await stack.enter_async_context(http))
             yield await stack.enter_async_context(Client(stream, validate_tool_results=False))
     except (OSError, MCPError, httpx2.HTTPError, ValueError, RuntimeError, ExceptionGroup) as error:
-        raise ToolError(f"{server.name} failed: {_clean(site, _cause(error), 300)}") from None
+        raise ToolRefused(f"{server.name} failed: {_clean(site, _cause(error), 300)}") from None
 
 
 async def offered(site: Site, server: McpServer) -> ForeignTools:
@@ -113,7 +113,7 @@ async def offered(site: Site, server: McpServer) -> ForeignTools:
     try:
         async with _connected(site, server) as client:
             listed = await _listed(client)
-    except ToolError as error:
+    except ToolRefused as error:
         return ForeignTools(problems=(str(error),))
     tools, problems = [], []
     for name in server.tools:
@@ -130,7 +130,7 @@ async def offered(site: Site, server: McpServer) -> ForeignTools:
 
 
 @dataclass
-class Foreign:
+class OtherServers:
     sites: Sites
 
     async def _site(self, service: str) -> tuple[Site, list[McpServer]]:
@@ -140,8 +140,7 @@ class Foreign:
             _learn_secrets(site, server)
         return site, servers
 
-    async def foreign_tools(self, service: str, names: list[str]) -> ForeignTools:
-        """The schemas of these tools of other servers, and why any is missing."""
+    async def tools(self, service: str, names: list[str]) -> ForeignTools:
         site, servers = await self._site(service)
         wanted = [server for server in servers if {*map(server.alias, server.tools)} & {*names}]
         found = await asyncio.gather(*(offered(site, server) for server in wanted))
@@ -150,20 +149,19 @@ class Foreign:
             problems=tuple(problem for each in found for problem in each.problems),
         )
 
-    async def foreign_call(self, service: str, tool: str, arguments: dict[str, Any]) -> ForeignResult:
-        """Calls a tool that mayday.toml names. Handles in the arguments stay handles."""
+    async def call(self, service: str, tool: str, arguments: dict[str, Any]) -> ForeignResult:
         site, servers = await self._site(service)
         named = {server.alias(name): (server, name) for server in servers for name in server.tools}
         if tool not in named:
-            raise ToolError(f"mayday.toml does not name {tool} for this service")
+            raise ToolRefused(f"mayday.toml does not name {tool} for this service")
         server, name = named[tool]
         async with _connected(site, server) as client:
             problem = _unfit(server, name, (await _listed(client)).get(name))
             result = None if problem else await client.call_tool(name, arguments)
         if result is None:
-            raise ToolError(problem)
+            raise ToolRefused(problem)
         whole = "\n".join(map(_as_text, result.content)) or json.dumps(result.structured_content, ensure_ascii=False)
         text = await asyncio.to_thread(_clean, site, whole, LONGEST_RESULT)
         if result.is_error:
-            raise ToolError(text)
+            raise ToolRefused(text)
         return ForeignResult(text=text)

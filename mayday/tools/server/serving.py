@@ -11,32 +11,32 @@ from socket import AF_UNIX, socket
 from typing import Any
 
 import uvicorn
-from mcp.server.mcpserver import MCPServer
-from mcp.server.mcpserver.exceptions import ToolError
-from mcp.server.transport_security import TransportSecuritySettings
-from mcp.types import ToolAnnotations
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from mayday.errors import UsageError
+from mayday.tools.api.client import ToolRefused
 from mayday.tools.resources.errors import Refused
 from mayday.tools.resources.rows.values import DatabaseError
 from mayday.tools.server.bindings import CHANGING, OPERATING, READING, Tool
-from mayday.tools.server.other_servers import Foreign
+from mayday.tools.server.endpoint import Endpoint
+from mayday.tools.server.foreign import Foreign
 from mayday.tools.server.sites import Sites
 from mayday.tools.server.waking import Waker
 
 LOCK_PATIENCE = 10  # its predecessor may still be reverting a trial
 STOP_PATIENCE = 7
+LARGEST_REQUEST = 4 << 20
 _pool = ThreadPoolExecutor(512, thread_name_prefix="tool")
 
 
-def _exposed(tool: Tool, sites: Sites) -> Callable[..., Awaitable[Any]]:
+def exposed(tool: Tool, sites: Sites, refusal: type[Exception] = ToolRefused) -> Callable[..., Awaitable[Any]]:
     def run(service: str, arguments: dict[str, Any]) -> Any:
         site = None
         try:
             site = sites.get(service)
             return tool(sites.changer(service) if tool in CHANGING else site, **arguments)
         except (Refused, DatabaseError) as error:
-            raise ToolError(site.vault.redact(str(error)) if site else str(error)) from None
+            raise refusal(site.vault.redact(str(error)) if site else str(error)) from None
 
     async def call(service: str, **arguments: Any) -> Any:
         # The tool runs in a thread, which finishes even if the caller dies. So no write is abandoned halfway.
@@ -50,14 +50,13 @@ def _exposed(tool: Tool, sites: Sites) -> Callable[..., Awaitable[Any]]:
     return call
 
 
-def build(sites: Sites) -> MCPServer:
-    server = MCPServer("mayday", log_level="WARNING")
-    for tool in READING + (OPERATING + CHANGING if sites.writable else ()):
-        server.add_tool(_exposed(tool, sites), annotations=ToolAnnotations(read_only_hint=tool in READING))
-    if sites.writable:  # only the broker may reach other servers, so an editor that attaches is not offered them
-        foreign = Foreign(sites)
-        server.add_tool(foreign.foreign_tools)
-        server.add_tool(foreign.foreign_call)
+def build(sites: Sites) -> Endpoint:
+    server = Endpoint()
+    for tool in READING + OPERATING + CHANGING:
+        server.add_tool(exposed(tool, sites), read_only=tool in READING)
+    foreign = Foreign(sites)
+    server.add_tool(foreign.foreign_tools)
+    server.add_tool(foreign.foreign_call)
     if sites.waker:
         server.add_tool(sites.waker.next_triggers)
     return server
@@ -83,12 +82,15 @@ def holding(sites: Sites, patience: float = LOCK_PATIENCE) -> Iterator[None]:
 async def serve(sites: Sites, stop: asyncio.Event) -> None:
     """Serves on a Unix socket in a folder that only this user can enter, because the tools can write."""
     sites.waker = waker = Waker()
-    app = build(sites).streamable_http_app(
-        json_response=True,
-        stateless_http=True,
-        transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
+    config = uvicorn.Config(
+        RequestBodyLimitMiddleware(build(sites), max_body_size=LARGEST_REQUEST),
+        log_config=None,
+        log_level="critical",
+        lifespan="off",
+        ws="none",
+        timeout_graceful_shutdown=0.2,  # type: ignore[arg-type]
+        timeout_keep_alive=3600,
     )
-    config = uvicorn.Config(app, log_level="critical", timeout_graceful_shutdown=0.2, timeout_keep_alive=3600)  # type: ignore[arg-type]
     server = uvicorn.Server(config)
     with holding(sites), socket(AF_UNIX) as listener:
         sites.state.socket.unlink(missing_ok=True)
