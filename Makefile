@@ -2,20 +2,24 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -q -n 3 --dist worksteal
 
-.PHONY: demo test test-slow test-model lint bench
+.PHONY: bytecode demo test test-slow test-model lint bench
 
 demo: .venv/installed
 	$(BIN)/mayday demo
 
-test: .venv/dev-installed
+test: bytecode
 	$(PYTEST) -m "not slow and not real_model"
 
-test-slow: .venv/dev-installed
+test-slow: bytecode
 	$(PYTEST) -m "slow and not real_model and not alone"
 	$(BIN)/pytest -q -m alone
 
 test-model: .venv/dev-installed
 	$(BIN)/pytest -q -s -m real_model
+
+# Where PYTHONDONTWRITEBYTECODE is set, each process that a test starts would compile Mayday anew.
+bytecode: .venv/dev-installed
+	@$(BIN)/python -m compileall -q mayday activities workflows temporal_client worker web cli
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check .

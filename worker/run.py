@@ -84,6 +84,7 @@ async def working(
             workflows=registry.workflows(),
             activities=registry.activities(),
             interceptors=[Hosting(host)],
+            build_id="mayday",  # by default the SDK reads and hashes the bytecode of every loaded module
             # The sandbox would import each workflow's modules anew. Replay tests check determinism instead.
             workflow_runner=UnsandboxedWorkflowRunner(),
             max_concurrent_activities=MOST_ACTIVITIES,

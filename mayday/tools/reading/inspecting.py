@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from itertools import islice
 
 import httpx2
-from prometheus_client.parser import text_string_to_metric_families
 
 from mayday.rules.diagnosis.actions import ActionInfo
 from mayday.rules.health import Health
@@ -158,6 +157,8 @@ def metrics_query(site: Site, name: str = "") -> Samples:
     """The service's metrics whose names hold `name`."""
     if not site.service.metrics:
         raise Refused("this service declares no metrics endpoint")
+    from prometheus_client.parser import text_string_to_metric_families  # only a service with metrics pays for this
+
     try:
         response, body = get(site.service.metrics, 5, most=METRICS_BYTES)
         if response.status_code != 200:
