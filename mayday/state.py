@@ -17,6 +17,7 @@ from mayday.errors import UsageError
 FORMAT = 1
 LONGEST_SOCKET_PATH = 100
 PART_VARIABLE = "MAYDAY_PART"  # marks the processes of Mayday, so that no probe takes one for a service's
+PART_PREFIX = "mayday "  # begins the name of a forked part, whose variables others cannot see
 
 
 class State:

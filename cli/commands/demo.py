@@ -17,6 +17,7 @@ from mayday.errors import UsageError
 @port_option
 def command(state: Path, port: int) -> None:
     """Watch a small CRM that you can break with a button."""
+    from cli.sharing import forker
     from worker.launch.demo import demo
 
     folder = state.absolute()
@@ -25,4 +26,4 @@ def command(state: Path, port: int) -> None:
     if lock is None:
         raise UsageError(f"another `mayday demo` is using {folder}; stop it, or choose another --state")
     with lock:
-        demo(folder, ours, port)
+        demo(folder, ours, port, forker())

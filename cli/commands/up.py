@@ -11,6 +11,7 @@ from cli.options import config_option, only_up, open_state, port_option, state_o
 @port_option
 def command(config: Path, state: Path | None, port: int) -> None:
     """Watch the services: Temporal, a worker, the tool server and the web page."""
+    from cli.sharing import forker
     from mayday.config import load
     from mayday.errors import UsageError
     from worker.launch.up import up
@@ -19,7 +20,7 @@ def command(config: Path, state: Path | None, port: int) -> None:
     folder = open_state(config, state)
     with only_up(folder):
         try:
-            up(config.absolute(), folder, port)
+            up(config.absolute(), folder, port, forker=forker())
         except UsageError as error:
             import asyncio
 

@@ -10,6 +10,7 @@ from mayday.config import load
 from mayday.errors import UsageError
 from mayday.state import State
 from mayday.tools.commands import environment
+from worker.launch.forking import Forker
 from worker.launch.ports import listen
 from worker.launch.up import up
 
@@ -34,7 +35,7 @@ def _patient(folder: Path) -> Iterator[str]:
         yield url
 
 
-def demo(folder: Path, state: State, port: int) -> None:
+def demo(folder: Path, state: State, port: int, forker: Forker | None = None) -> None:
     """The caller holds the state's `up` lock."""
     config = folder / "mayday.toml"
     with contextlib.ExitStack() as stack:
@@ -42,4 +43,5 @@ def demo(folder: Path, state: State, port: int) -> None:
             url = stack.enter_context(_patient(folder))
         load(config)
         print(f"Patient:     {url}", flush=True)
-        up(config, state, port, web_environment={"MAYDAY_DEMO_FOLDER": str(folder), "MAYDAY_DEMO_URL": url})
+        for_page = {"MAYDAY_DEMO_FOLDER": str(folder), "MAYDAY_DEMO_URL": url}
+        up(config, state, port, web_environment=for_page, forker=forker)

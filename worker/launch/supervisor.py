@@ -15,6 +15,7 @@ from pathlib import Path
 
 from mayday.errors import UsageError
 from mayday.state import PART_VARIABLE
+from worker.launch.forking import Forked, Forker
 
 POLL_SECONDS = 0.05
 CHORE_SECONDS = 0.25
@@ -23,6 +24,7 @@ FIRST_STARTS = 4
 STOP_SECONDS = 8.5
 LARGEST_LOG = 10 << 20
 _PR_SET_PDEATHSIG = 1
+_MAYDAY = [sys.executable, "-P", "-m", "cli"]
 log = logging.getLogger("mayday")
 
 
@@ -38,7 +40,7 @@ class Child:
     refusal: int | None = 2  # the exit status which means that restarting the child would not help
     advice: str = ""  # for a person, if it cannot start
     stop_seconds: float = STOP_SECONDS
-    process: subprocess.Popen[bytes] | None = None
+    process: subprocess.Popen[bytes] | Forked | None = None
     started: float = 0
     due: float = 0
     backoff: float = FIRST_BACKOFF
@@ -47,7 +49,7 @@ class Child:
 
 def part(name: str, *arguments: str | Path) -> list[str]:
     """Returns the command for one part of Mayday. `-P` keeps a service's own `web/` or `cli/` from shadowing ours."""
-    return [sys.executable, "-P", "-m", "cli", name, *map(str, arguments)]
+    return [*_MAYDAY, name, *map(str, arguments)]
 
 
 def stop_signals() -> list[signal.Signals]:
@@ -78,9 +80,11 @@ def _last_words(path: Path | None) -> str:
 
 
 class Supervisor:
-    def __init__(self, children: Sequence[Child], chore: Callable[[], None] = lambda: None) -> None:
-        """`chore` runs a few times a second."""
-        self._chore, self._chore_due = chore, 0.0
+    def __init__(
+        self, children: Sequence[Child], chore: Callable[[], None] = lambda: None, forker: Forker | None = None
+    ) -> None:
+        """`chore` runs a few times a second. With a `forker`, the children that are parts of Mayday are forked."""
+        self._chore, self._chore_due, self._forker = chore, 0.0, forker
         self.children = list(children)
         self.stopping = threading.Event()
 
@@ -123,19 +127,29 @@ class Supervisor:
     def _start(self, child: Child) -> None:
         if child.before_start:
             child.before_start()
+        environment = {PART_VARIABLE: child.name} | (child.environment or {})
+        child.process = self._fork(child, environment) or self._spawn(child, environment)
+        child.started = time.monotonic()
+
+    def _fork(self, child: Child, environment: dict[str, str]) -> Forked | None:
+        program, arguments = list(child.command[: len(_MAYDAY)]), child.command[len(_MAYDAY) :]
+        if self._forker is None or program != _MAYDAY or child.log or child.inherits:
+            return None
+        return self._forker.start(arguments, environment, _tied_to(os.getpid()))
+
+    def _spawn(self, child: Child, environment: dict[str, str]) -> subprocess.Popen[bytes]:
         with contextlib.ExitStack() as files:
             output = None
             if child.log:
                 large = child.log.exists() and child.log.stat().st_size > LARGEST_LOG
                 with contextlib.suppress(OSError):  # on a full disk it shares our output
                     output = files.enter_context(child.log.open("wb" if large else "ab"))
-            child.started = time.monotonic()
-            child.process = subprocess.Popen(
+            return subprocess.Popen(
                 child.command,
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,
-                env=os.environ | {PART_VARIABLE: child.name} | (child.environment or {}),
+                env=os.environ | environment,
                 pass_fds=child.inherits,
                 preexec_fn=_tied_to(os.getpid()),
             )

@@ -10,6 +10,7 @@ from urllib.parse import quote
 from mayday import reserve
 from mayday.state import State
 from worker.launch.embedded import EmbeddedTemporal
+from worker.launch.forking import Forker
 from worker.launch.ports import Reservation, listen
 from worker.launch.supervisor import Child, Supervisor, part
 
@@ -35,7 +36,12 @@ def _answers(url: str) -> bool:
 
 
 def up(
-    config: Path, state: State, port: int, others: Sequence[Child] = (), web_environment: dict[str, str] | None = None
+    config: Path,
+    state: State,
+    port: int,
+    others: Sequence[Child] = (),
+    web_environment: dict[str, str] | None = None,
+    forker: Forker | None = None,
 ) -> None:
     """The caller holds the state's `up` lock."""
     listen("127.0.0.1", port).close()
@@ -59,4 +65,4 @@ def up(
     def is_ready() -> bool:
         return (temporal is None or temporal.ready()) and _answers(f"http://127.0.0.1:{page.port}/api/services")
 
-    Supervisor([*children, *others], lambda: reserve.keep(state.folder)).run(is_ready, announce)
+    Supervisor([*children, *others], lambda: reserve.keep(state.folder), forker).run(is_ready, announce)

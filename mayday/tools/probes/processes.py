@@ -11,7 +11,7 @@ import psutil
 from mayday.config import Service
 from mayday.rules.diagnosis.endpoints import is_local, product_named
 from mayday.rules.value import Value
-from mayday.state import PART_VARIABLE
+from mayday.state import PART_PREFIX, PART_VARIABLE
 from mayday.tools import commands
 from mayday.tools.probes import sockets
 from mayday.tools.site import Site
@@ -50,7 +50,9 @@ def checked_ports(service: Service) -> set[int]:
 def is_mayday(process: psutil.Process) -> bool:
     """Mayday may be started in the service's folder, or by the service's own supervisor."""
     with contextlib.suppress(psutil.Error):
-        return process.pid == os.getpid() or PART_VARIABLE in process.environ()
+        return (
+            process.pid == os.getpid() or process.name().startswith(PART_PREFIX) or PART_VARIABLE in process.environ()
+        )
     return False
 
 
