@@ -1,7 +1,7 @@
 """Asks for each page of a service again and again, and counts the seconds for which its users could not have it.
 
 The requests cause what users' requests would. A broken page logs an error for each one, so a responder that follows
-the log can notice the fault before its next look. They also use some of the CPU. They cause nothing more: every
+the log can notice the fault before its next look. They also use some of the CPU. To keep it at that, every
 responder gets the same requests, the pages take turns, and a page never has more than one request open, so a frozen
 server's queue does not fill up and turn the responder's own checks away.
 """

@@ -28,7 +28,7 @@ def summary(parts: Mapping[str, Part], results: Mapping[str, Figures]) -> str:
         if part.headlines and name in results
         for row in part.headlines(results[name]["figures"])
     ]
-    note = f"With default timings, mayday.toml sets no duration, and grants only {GRANTED}."
+    note = f"With default timings, mayday.toml sets no duration. Only the races grant rights: {GRANTED}."
     head = ("figure", "Mayday", "its peer, in the same run", "ratio", "settings")
     return f"## Summary\n\n{table(head, rows)}\n\n{note}\n" if rows else ""
 

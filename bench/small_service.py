@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from bench.settings import RIGHTS, toml_table
+from bench.settings import toml_table
 
 SETTINGS = {"backend": "primary", "pool": "8", "format": "json", "title": "Storm", "colour": "blue"}
 NEEDED = ("backend", "pool", "format")  # the service fails unless these are as above
@@ -81,9 +81,9 @@ class SmallService:
         return toml_table("service", usual | keys)
 
     def default_table(self, **keys: object) -> str:
-        """The same, with Mayday's default timings."""
-        plain = {"check": [{"name": "home", "url": self.url}], "policy": RIGHTS}
-        return self.table(**(dict.fromkeys(("interval", "settle", "quiet")) | plain | keys))
+        """The same, with Mayday's default timings and rights."""
+        plain = {"check": [{"name": "home", "url": self.url}]}
+        return self.table(**(dict.fromkeys(("interval", "settle", "quiet", "policy")) | plain | keys))
 
     def runs_on(self, settings: dict[str, str]) -> bool:
         return all((self.root / name).read_text() == _conf(settings) for name in ("app.conf", "loaded"))

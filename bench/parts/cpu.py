@@ -13,7 +13,7 @@ from bench.small_service import SmallService
 
 SERVICES, FILES = 200, 10_000
 LONG_SECONDS = 60  # long enough to hold what Mayday does only once a minute
-FLOOD_SECONDS = 15
+FLOOD_SECONDS = 10
 FLOODS = {
     "error lines a second in a log": (floods.log_error, 5000),
     "rewrites a second of a file": (floods.rewrite_file, 300),
