@@ -14,7 +14,7 @@ from typing import IO
 from mayday.disk import write_durably
 from mayday.errors import UsageError
 
-FORMAT = 1
+FORMAT = 2  # of a new folder; an older one keeps its number, because each store and record in it has its own
 LONGEST_SOCKET_PATH = 100
 PART_VARIABLE = "MAYDAY_PART"  # marks the processes of Mayday, so that no probe takes one for a service's
 PART_PREFIX = "mayday "  # begins the name of a forked part, whose variables others cannot see

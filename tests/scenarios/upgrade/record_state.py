@@ -69,6 +69,8 @@ def pack(folder, target):
             name = str(path.relative_to(folder))
             if not path.is_file() or name.startswith("state/run/") or name.endswith(("-wal", "-shm")):
                 continue
+            if path.name == "listeners.json":  # it lists the recording machine's own processes
+                continue
             data = rebuilt(path, folder) if path.name == "mayday.db" else cleaned(path.read_bytes(), folder)
             if path.suffix == ".json":
                 data = json.dumps(with_owner(json.loads(data), [1000, 1000])).encode()
