@@ -141,7 +141,7 @@ class Mayday:
         found = {"supervisor": supervisor}
         for child in supervisor.children():
             with contextlib.suppress(psutil.Error):
-                found |= {words[word]: child for word in child.cmdline() if word in words}
+                found |= {words[word]: child for word in " ".join(child.cmdline()).split() if word in words}
         return found
 
     def stop(self) -> None:

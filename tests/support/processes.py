@@ -58,7 +58,7 @@ class Process:
         """The living child whose command has this word: worker, mcp, web or start-dev."""
         for child in psutil.Process(self.process.pid).children():
             with contextlib.suppress(psutil.Error):
-                if word in child.cmdline():
+                if word in " ".join(child.cmdline()).split():  # a fork shows its command as one text
                     return child
         return None
 

@@ -1,7 +1,6 @@
 """Starts the parts as forks of the supervisor, so that the libraries they share are loaded, and kept, only once."""
 
 import contextlib
-import ctypes
 import gc
 import logging
 import os
@@ -11,8 +10,9 @@ import sys
 import time
 import traceback
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
 from typing import NoReturn
+
+import setproctitle
 
 from mayday.state import PART_PREFIX
 
@@ -69,9 +69,7 @@ class Forker:
         self, arguments: Sequence[str], environment: Mapping[str, str], prepare: Callable[[], None] | None
     ) -> Forked | None:
         """Runs `mayday ARGUMENTS` in a fork. Returns None if the part must start as a new program instead."""
-        title = f"{PART_PREFIX}{arguments[0]}"
-        start, end = _command_line()
-        if end - start <= len(title) or not self._is_ready():
+        if sys.platform != "linux" or not self._is_ready():
             return None
         _flush()
         # Until the child has dropped the supervisor's handlers, they would swallow a stop signal.
@@ -82,7 +80,7 @@ class Forker:
 
             def run() -> None:
                 _disown()
-                _rename(title, start, end)
+                _rename(arguments)
                 if prepare:
                     prepare()
                 os.environ.update(environment)
@@ -124,19 +122,10 @@ def _stamp(files: str) -> int:
     return stamp
 
 
-def _command_line() -> tuple[int, int]:
-    """Returns the addresses between which `ps` reads this process's command. Only Linux tells them."""
-    try:
-        fields = Path("/proc/self/stat").read_bytes().rpartition(b")")[2].split()
-        start, end = int(fields[45]), int(fields[46])  # arg_start and arg_end, in proc(5)
-    except (OSError, IndexError, ValueError):
-        return 0, 0
-    return (start, end) if sys.platform == "linux" and start else (0, 0)
-
-
-def _rename(title: str, start: int, end: int) -> None:
-    Path("/proc/self/comm").write_text(title)
-    ctypes.memmove(start, title.replace(" ", "\0").encode().ljust(end - start, b"\0"), end - start)
+def _rename(arguments: Sequence[str]) -> None:
+    """Gives the fork a name and a command of its own, for `ps` and for the probes."""
+    setproctitle.setproctitle(PART_PREFIX + " ".join(arguments))
+    setproctitle.setthreadtitle(PART_PREFIX + arguments[0])
 
 
 def _disown() -> None:

@@ -37,7 +37,7 @@ def test_the_forked_parts_are_told_apart_hold_nothing_of_the_supervisors_and_end
     up = mayday_up(shop.settings())
     parts = {word: up.child(word) for word in ("worker", "mcp", "web")}
     for word, part in parts.items():
-        assert (part.name(), " ".join(part.cmdline()).strip()) == (f"mayday {word}",) * 2
+        assert (part.name(), " ".join(part.cmdline()).partition(" --")[0]) == (f"mayday {word}",) * 2
         assert is_mayday(part)
         assert not [each for each in part.open_files() if each.path.endswith(("/up.lock", "/temporal.lock"))]
 
