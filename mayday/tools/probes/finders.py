@@ -113,6 +113,7 @@ def learn(site: Site) -> None:
     site.baselines.learned = (state, time.monotonic())
     for name, learner in LEARNERS.items():
         try:
-            learner(site)
+            with sockets.shared_since(site.baselines.learned[1]):
+                learner(site)
         except Exception:  # a probe's bug must not stop the patrols
             log.exception("the %s probe could not learn its baseline", name)
