@@ -155,6 +155,7 @@ def test_a_latent_edit_is_dated_and_the_suggested_check_does_catch_it(shop, run_
     assert subprocess.run(check.command, cwd=shop.root, check=False).returncode != 0
 
 
+@pytest.mark.slow
 def test_an_error_that_was_logged_before_any_check_failed_suggests_a_log_check(shop, run_mayday):
     mayday = run_mayday(shop.settings(action=[UNJAM]))
     shop.log(f"{datetime.now().astimezone().isoformat()} ERROR the queue is jammed")

@@ -100,6 +100,7 @@ def test_never_only_suggests(shop, run_mayday):
     assert (shop.files(), shop.read("run/ctl.log")) == (broken, ran)
 
 
+@pytest.mark.slow
 def test_a_fix_that_keeps_being_needed_asks_first(shop, run_mayday):
     mayday = run_mayday(shop.settings(policy={"repeat_limit": 2}))
     shop.break_config()

@@ -86,6 +86,7 @@ def test_a_known_fault_takes_one_trial_and_trust_grows(shop, run_mayday):
     assert "lines moved" in shop.read("conf/app.conf")
 
 
+@pytest.mark.slow
 def test_one_bad_line_among_64_takes_at_most_ten_trials(shop, run_mayday):
     many = "".join(f"option{number} = a\n" for number in range(64))
     shop.write("conf/many.conf", many)
@@ -104,6 +105,7 @@ def test_an_action_heals_a_process_too_hung_to_reload(shop, run_mayday):
     assert events(mayday.await_status("resolved"), "kept")[0]["data"]["fix"] == "run unjam"
 
 
+@pytest.mark.slow
 def test_a_process_that_died_on_a_bad_line_is_started_where_its_reload_cannot(shop, run_mayday):
     shop.before("reload", "[ -e run/pid ]")
     shop.before("start", "! grep -Hn '!!' conf/app.conf && : >run/pid")

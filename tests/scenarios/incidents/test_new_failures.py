@@ -31,6 +31,7 @@ def test_the_same_failure_stays_in_its_incident_and_another_gets_one_with_its_ow
     assert shop.read("conf/app.conf") == CONF.replace("workers = 2", "workers = 4")
 
 
+@pytest.mark.slow
 def test_dismissing_an_incident_that_is_about_to_close_mutes_nothing(shop, run_mayday):
     mayday = run_mayday(shop.settings(policy={"soak": "1h", "action": "never"}))
     shop.outage()

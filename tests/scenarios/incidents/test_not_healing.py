@@ -100,6 +100,7 @@ def test_a_pause_stops_an_incident_that_is_under_way(shop, run_mayday):
     mayday.await_status("resolved")
 
 
+@pytest.mark.slow
 def test_a_deploy_is_left_to_finish(shop, run_mayday):
     mayday = run_mayday(shop.settings(quiet="2s"))
     shop.break_config()

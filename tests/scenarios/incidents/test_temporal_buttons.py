@@ -81,6 +81,7 @@ def test_ending_the_workflow_in_the_soak_takes_the_unverified_fix_back(shop, run
     assert shop.files() == broken
 
 
+@pytest.mark.slow
 def test_a_trial_terminated_on_its_own_is_reverted_and_run_again(shop, run_mayday):
     mayday, workflow_id, _ = in_mid_trial(shop, run_mayday)
     mayday.wait_for(mayday.temporal.get_workflow_handle(f"{workflow_id}.trial-1").terminate())
@@ -89,6 +90,7 @@ def test_a_trial_terminated_on_its_own_is_reverted_and_run_again(shop, run_mayda
     assert shop.read("conf/app.conf") == CONF
 
 
+@pytest.mark.slow
 def test_a_reset_in_mid_trial_still_ends_resolved(shop, run_mayday):
     mayday, workflow_id, _ = in_mid_trial(shop, run_mayday)
     reset(mayday, workflow_id)
@@ -97,6 +99,7 @@ def test_a_reset_in_mid_trial_still_ends_resolved(shop, run_mayday):
     assert (shop.read("conf/app.conf"), len(mayday.incidents())) == (CONF, 1)
 
 
+@pytest.mark.slow
 def test_a_reset_runs_no_irreversible_action_again(shop, run_mayday):
     mayday = run_mayday(shop.settings(action=[UNJAM]))
     shop.before("unjam", "false")

@@ -25,6 +25,7 @@ linux = pytest.mark.skipif(sys.platform != "linux", reason="only on Linux are th
 
 
 @pytest.mark.parametrize("part", LOADS)
+@pytest.mark.slow
 def test_a_part_loads_no_heavy_library_that_it_does_not_need(part, tmp_path):
     program, unneeded = LOADS[part]
     command = [sys.executable, "-c", f"{program}; import sys; print(*sys.modules)"]
@@ -33,6 +34,7 @@ def test_a_part_loads_no_heavy_library_that_it_does_not_need(part, tmp_path):
 
 
 @linux
+@pytest.mark.slow
 def test_the_forked_parts_are_told_apart_hold_nothing_of_the_supervisors_and_end_alone(shop, mayday_up):
     up = mayday_up(shop.settings())
     parts = {word: up.child(word) for word in ("worker", "mcp", "web")}

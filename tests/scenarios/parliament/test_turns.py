@@ -44,6 +44,7 @@ def test_a_lone_incident_waits_for_nothing_and_is_charged_what_it_ran(shop, run_
     assert slots.bookings(mayday.store, mayday.state.task_queue).reservations == {}
 
 
+@pytest.mark.slow
 def test_an_action_is_a_restart_and_a_raised_budget_lets_it_run(shop, run_mayday):
     mayday = run_mayday(shop.settings(action=[UNJAM], reload=None), more="[parliament]\nrestarts_per_hour = 0\n")
     shop.jam()
@@ -127,6 +128,7 @@ def test_a_parliament_that_is_terminated_sits_again(shops, run_mayday):
     ended(mayday, waiter, "resolved")
 
 
+@pytest.mark.slow
 def test_a_service_that_recovers_in_the_queue_leaves_it(shops, run_mayday):
     holder, waiter = shops("holder", "waiter")
     mayday = run_mayday(holder.settings(), waiter.settings(), more=ONE_SLOT)

@@ -29,7 +29,7 @@ def test_a_killed_process_is_started_again(app, watch):
 
 def test_a_changed_file_that_breaks_the_service_is_put_back(app, watch):
     app.write("conf/site", "fine\n")
-    mayday = watch(app.settings(triggers=["change"], quiet="100ms", reload=None))
+    mayday = watch(app.settings(triggers=["change"], quiet="100ms", settle="100ms", reload=None))
     app.write("conf/site", "broken\n")
     mayday.await_status("verifying")
     assert app.read("conf/site") == "fine\n"

@@ -67,6 +67,7 @@ def test_an_open_incident_is_read_live_and_archived_when_it_closes(shop, run_may
     assert run("replay", "-q", row.id, "--state", mayday.state.folder, embedded=True).returncode == 0
 
 
+@pytest.mark.slow
 def test_a_history_that_nobody_has_is_said_to_be_gone(shop, run_mayday):
     mayday = run_mayday(shop.settings(), cold=True)
     services.register(mayday.store, "elsewhere", {"old": {}})

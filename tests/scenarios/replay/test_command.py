@@ -96,6 +96,7 @@ async def test_text_from_a_log_cannot_steer_the_terminal(capsys):
     assert not {"\x1b", "\x9b"} & set(shown)
 
 
+@pytest.mark.slow
 def test_the_debugger_stops_in_the_workflow_s_code_for_as_long_as_one_likes():
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "env": environment()}
     with subprocess.Popen([*MAYDAY, "replay", TRIAL, "--break", "apply"], **pipes) as process:

@@ -25,6 +25,7 @@ def release(request, tmp_path):
     return tmp_path / "release"
 
 
+@pytest.mark.slow
 def test_an_approval_a_trial_and_a_watch_go_on_after_the_upgrade(release, tmp_path, closing):
     waiting, trialling, watched = shops = [closing(Shop(tmp_path / name, name)) for name in ("a", "b", "c")]
     config = write_toml(tmp_path / "mayday.toml", [shop.settings({"action": "never"}) for shop in shops])

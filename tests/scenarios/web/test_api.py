@@ -152,6 +152,7 @@ def test_a_service_with_a_name_in_any_script_has_its_downloads(shop, run_mayday)
         assert "%D0%BC%D0%B0%D0%B3" in mayday.http.get(f"{path}/{download}").headers["Content-Disposition"]
 
 
+@pytest.mark.slow
 def test_an_undo_from_the_terminal_is_on_the_record(shop, run_mayday, tmp_path):
     mayday = run_mayday(shop.settings())
     shop.break_config()
