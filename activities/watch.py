@@ -22,6 +22,7 @@ from mayday.tools.api.client import ToolsUnreachable
 from mayday.tools.api.messages import Patrol
 
 TEND_SECONDS = 2
+LONGEST_REST = 5  # so that a service which has left mayday.toml is retired soon, whatever its interval
 
 
 class Watch(Value):
@@ -71,7 +72,8 @@ async def watch(order: Watch) -> Sighting:
                 return sighting
             if patrol.warnings is not None and patrol.warnings != warned and await warn(name, patrol.warnings):
                 warned = patrol.warnings
-        triggered = await patroller.rest(min(max(0, due - time.monotonic()), TEND_SECONDS))
+        longest = TEND_SECONDS if standing.incident else LONGEST_REST
+        triggered = await patroller.rest(min(max(0, due - time.monotonic()), longest))
     return Sighting(step="superseded")
 
 

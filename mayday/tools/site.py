@@ -7,6 +7,7 @@ from mayday.config import Service
 from mayday.disk import write_durably
 from mayday.rules.approval.gate import Area
 from mayday.rules.health import Health
+from mayday.rules.renewals import Renewals
 from mayday.state import State
 from mayday.tools.monitor.monitor import Monitor
 from mayday.tools.monitor.triggers.service import Triggers
@@ -40,6 +41,7 @@ class Site:
         self.history = History(self.home, writable)
         self.monitor = Monitor(self.home, self.vault, self.history, self.baselines, writable)
         self.triggers: Triggers | None = None  # only a tool server that serves a worker has them
+        self.renewals = Renewals()  # a tool server gives all its services the same one
         self.configure(service)
 
     def configure(self, service: Service) -> None:

@@ -9,7 +9,7 @@ from mayday.tools.api.messages import Patrol, Survey
 from mayday.tools.monitor.settling import observe
 from mayday.tools.monitor.signs import signs_of
 from mayday.tools.monitor.triggers.following import follow
-from mayday.tools.probes import finders, lifecycle
+from mayday.tools.probes import learning, lifecycle
 from mayday.tools.probes.host import outlook
 from mayday.tools.secrecy.unwatched import learn_unwatched_secrets
 from mayday.tools.site import Site
@@ -40,7 +40,7 @@ def patrol(site: Site, pings: dict[str, float] | None = None, early: bool = Fals
     if recorded:
         monitor.failure_log.start_at(marks, with_commands)
         monitor.healthy_at = health.at
-        finders.learn(site)
+        learning.learn(site)
     if site.triggers:
         follow(site, site.triggers, health, marks, is_regular=not early)
     places = {one_line(name): one_line(real) for name, real in site.resources.files.tree.places.items()}

@@ -37,7 +37,8 @@ def _named_in(text: str) -> tuple[list[Endpoint], set[int]]:
 
 def configured(site: Site) -> list[Dependency]:
     """The addresses that the watched settings name now. The service's own are left out."""
-    now, own, listening = site.tracker.latest, processes.own_ports(site), sockets.backlogs()
+    now, own = site.tracker.latest, processes.own_ports(site)
+    listening = sockets.table(processes.SHARED_SECONDS).listeners
     paths = [path for path in now if site.area(path) == "config" or _SETTINGS_IN_CODE.search(path)][:MOST_FILES]
     texts = {
         path: decode((site.resources.driver(path).searchable(path, now[path]) or b"")[:MOST_BYTES]) for path in paths

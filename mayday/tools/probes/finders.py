@@ -1,4 +1,4 @@
-"""Every probe that takes part in a diagnosis, and every one that learns from a healthy service."""
+"""Every probe that takes part in a diagnosis."""
 
 import logging
 import time
@@ -9,25 +9,20 @@ from mayday.delivery.drift import find_repeats
 from mayday.rules.diagnosis.diagnosis import Finding
 from mayday.rules.diagnosis.edits import edit_findings, place_findings
 from mayday.rules.diagnosis.symptoms import Symptoms
-from mayday.tools.probes import dependencies, lifecycle, processes, sockets
+from mayday.tools.probes import dependencies, lifecycle, sockets
 from mayday.tools.probes.datastores import finding as datastores
-from mayday.tools.probes.datastores import stores
 from mayday.tools.probes.deploys import probe as deploys
 from mayday.tools.probes.host import (
     access,
     disk,
-    family,
     file_locks,
     folders,
-    layout,
     leftovers,
     limits,
-    outlook,
     port,
     tls,
 )
 from mayday.tools.probes.systemd import finding as systemd
-from mayday.tools.probes.systemd import units
 from mayday.tools.site import Site
 
 Finder = Callable[[Site, Symptoms], Iterable[Finding]]
@@ -52,21 +47,7 @@ FINDERS: dict[str, Finder] = {
     "systemd": systemd.find,
 }
 CONNECTING = ("dependencies", "datastores", "tls")  # the finders that open connections
-# They run in this order after a healthy patrol, and keep what they learn in `site.baselines`. Each must be cheap.
-LEARNERS: dict[str, Callable[[Site], None]] = {
-    "processes": processes.learn,
-    "deploys": deploys.learn,
-    "dependencies": dependencies.learn,
-    "datastores": stores.learn,
-    "family": family.learn,
-    "layout": layout.learn,
-    "disk": disk.learn,
-    "outlook": outlook.learn,
-    "limits": limits.learn,
-    "systemd": units.learn,
-}
 PATIENCE = 3  # seconds for all finders, so that people hear within five
-RELEARN_SECONDS = 60
 log = logging.getLogger("mayday")
 
 
@@ -102,18 +83,3 @@ def _listed(finder: Finder, site: Site, symptoms: Symptoms, began: float) -> lis
 
 def _unprobed(name: str, why: str) -> Finding:
     return Finding(layer="unknown", kind="unprobed", certainty=0, subject=name, summary=f"The {name} probe {why}.")
-
-
-def learn(site: Site) -> None:
-    """Renews the baselines once a minute, and sooner after a new generation, a change by Mayday or a failure."""
-    state = (site.generations.newest_first[0].number, site.history.epoch, site.monitor.failures_seen)
-    learned_state, learned_at = site.baselines.learned
-    if state == learned_state and time.monotonic() < learned_at + RELEARN_SECONDS:
-        return
-    site.baselines.learned = (state, time.monotonic())
-    for name, learner in LEARNERS.items():
-        try:
-            with sockets.shared_since(site.baselines.learned[1]):
-                learner(site)
-        except Exception:  # a probe's bug must not stop the patrols
-            log.exception("the %s probe could not learn its baseline", name)

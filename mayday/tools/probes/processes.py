@@ -1,9 +1,11 @@
 """Which processes and ports are the service's own, now and when it was healthy."""
 
 import contextlib
+import functools
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple, TypeVar
 from urllib.parse import urlsplit
 
 import psutil
@@ -17,6 +19,7 @@ from mayday.tools.probes import sockets
 from mayday.tools.site import Site
 
 SHARED_SECONDS = 10
+Key = TypeVar("Key")
 
 
 class Listener(Value):
@@ -56,30 +59,60 @@ def is_mayday(process: psutil.Process) -> bool:
     return False
 
 
-def runs_from_root(site: Site, process: psutil.Process) -> bool:
+class _Look(NamedTuple):
+    name: str
+    words: list[str]
+    folder: str
+    is_mayday: bool
+
+
+def _is_from_root(site: Site, words: list[str], folder: str) -> bool:
     root = f"{site.root}/"
+    return len(site.root.parts) > 2 and (f"{folder}/".startswith(root) or any(root in f"{word}/" for word in words))
+
+
+def _folder(process: psutil.Process) -> str:
+    with contextlib.suppress(psutil.AccessDenied):
+        return process.cwd()
+    return ""
+
+
+def runs_from_root(site: Site, process: psutil.Process) -> bool:
     with contextlib.suppress(psutil.Error):
-        named = any(root in f"{word}/" for word in process.cmdline())
-        return len(site.root.parts) > 2 and (named or f"{process.cwd()}/".startswith(root)) and not is_mayday(process)
+        return _is_from_root(site, process.cmdline(), _folder(process)) and not is_mayday(process)
     return False
 
 
-def _listener(site: Site, pid: int | None) -> Listener:
+@functools.lru_cache(1024)
+def _look_at(pid: int, table_at: float) -> _Look | None:
+    """Every service asks about every listener, so each is looked at once for each table of sockets."""
     with contextlib.suppress(psutil.Error):
-        if pid:
-            process = psutil.Process(pid)
-            command = site.vault.redact(" ".join(process.cmdline()))[:300]
-            return Listener(pid=pid, name=process.name(), command=command, from_root=runs_from_root(site, process))
-    return Listener()
+        process = psutil.Process(pid)
+        return _Look(process.name(), process.cmdline(), _folder(process), is_mayday(process))
+    return None
 
 
-def listeners(site: Site, max_age: float = 0) -> dict[int, Listener]:
-    return {port: _listener(site, pid) for port, pid in sockets.table(max_age).listeners.items()}
+def _described(site: Site, table: sockets.Table, pids: Mapping[Key, int | None]) -> dict[Key, Listener]:
+    def described(pid: int | None) -> Listener:
+        if not pid or not (look := _look_at(pid, table.at)):
+            return Listener()
+        from_root = _is_from_root(site, look.words, look.folder) and not look.is_mayday
+        return Listener(
+            pid=pid, name=look.name, command=site.vault.redact(" ".join(look.words))[:300], from_root=from_root
+        )
+
+    by_pid = {pid: described(pid) for pid in set(pids.values())}
+    return {key: by_pid[pid] for key, pid in pids.items()}
+
+
+def listeners(site: Site) -> dict[int, Listener]:
+    table = sockets.table()
+    return _described(site, table, table.listeners)
 
 
 def learn(site: Site) -> None:
-    by_port = listeners(site, SHARED_SECONDS)
-    by_file = {path: _listener(site, pid) for path, pid in sockets.table(SHARED_SECONDS).socket_files.items()}
+    table = sockets.table(SHARED_SECONDS)
+    by_port, by_file = _described(site, table, table.listeners), _described(site, table, table.socket_files)
     site.baselines.put("listeners", Listeners(by_port=by_port, by_socket_file=by_file))
 
 
@@ -112,8 +145,7 @@ def own_ports(site: Site) -> set[int]:
     is_scripted = not checked and any(check.command for check in service.check)
     behind = {port for port, listener in healthy.items() if listener.from_root and (service.code or is_scripted)}
     is_web = any(check.url for check in service.check)
-    datastores = {port for port, listener in healthy.items() if product_named(listener.name) and is_web}
-    return (checked | behind) - datastores
+    return {port for port in checked | behind if not (is_web and port in healthy and product_named(healthy[port].name))}
 
 
 def own_processes(site: Site, max_age: float = 0) -> list[psutil.Process]:

@@ -24,7 +24,7 @@ class Table(NamedTuple):
     socket_files: dict[str, int | None]  # the real path of each listening Unix socket -> process id
 
 
-_latest = Table(-1e9, {}, {}, {})
+_latest, _verified_at = Table(-1e9, {}, {}, {}), -1e9
 
 
 @contextlib.contextmanager
@@ -39,17 +39,20 @@ def shared_since(moment: float) -> Iterator[None]:
 
 def table(max_age: float = 0) -> Table:
     """It reads every process's open files, so services that learn at the same time share one."""
-    global _latest
+    global _latest, _verified_at
     asked = _shared_since.get() or time.monotonic()
     with _lock:
-        if _latest.at < asked - max_age or (max_age and _is_outdated(_latest)):
+        if _latest.at < asked - max_age:
             _latest = _read()
+        elif max(_latest.at, _verified_at) < asked:
+            _verified_at = time.monotonic()
+            _latest = _read() if _is_outdated(_latest) else _latest
         return _latest
 
 
 def _is_outdated(old: Table) -> bool:
     """A socket has opened or closed since, or a restart has given one to another process."""
-    holders = filter(None, (*old.listeners.values(), *old.socket_files.values()))
+    holders = filter(None, {*old.listeners.values(), *old.socket_files.values()})
     is_same = old.listeners.keys() == backlogs().keys() and old.socket_files.keys() == socket_files()
     return not (is_same and all(map(psutil.pid_exists, holders)))
 

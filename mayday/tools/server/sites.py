@@ -5,6 +5,7 @@ import os
 import threading
 
 from mayday.config import LiveConfig, Service
+from mayday.rules.renewals import Renewals
 from mayday.state import State
 from mayday.tools.changes import operations
 from mayday.tools.changes.changer import Changer
@@ -22,7 +23,7 @@ class Sites:
     def __init__(self, config: LiveConfig, state: State, writable: bool = True) -> None:
         self.config, self.state, self.writable = config, state, writable
         self._changers: dict[str, Changer] = {}
-        self._lock = threading.Lock()
+        self._lock, self._renewals = threading.Lock(), Renewals()
         self._reverting: set[str] = set()
         self.waker: Waker | None = None  # set it before the first call
 
@@ -40,11 +41,13 @@ class Sites:
                 if wanted and not self.writable:  # it must share its digests' key with a Mayday that starts later
                     create_store(self.state.private("services", name))
                 site = Site(wanted or self._retired(name), self.state, self.config.path, self.writable)
+                site.renewals = self._renewals
                 site.triggers = self.waker.triggers_for(site) if self.waker else None
                 self._changers[name] = Changer(site)
             changer = self._changers[name]
         site = changer.site
-        moved = wanted and (wanted != site.service or os.path.realpath(wanted.root) != str(site.root))
+        is_edited = wanted is not site.service and wanted != site.service
+        moved = wanted and (is_edited or os.path.realpath(wanted.root) != str(site.root))
         if wanted and moved and changer.lock.acquire(blocking=False):
             try:
                 site.configure(wanted)

@@ -12,7 +12,7 @@ Baseline = TypeVar("Baseline", bound=BaseModel)
 
 
 class Baselines:
-    """A baseline is learned again within a minute, so one that is lost or cannot be read counts as not yet learned."""
+    """A baseline is learned again within minutes, so one that is lost or cannot be read counts as not yet learned."""
 
     def __init__(self, home: Path, writable: bool) -> None:
         self._folder, self._writable = home / "baselines", writable

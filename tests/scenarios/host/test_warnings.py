@@ -2,8 +2,8 @@ import contextlib
 
 import pytest
 
+from mayday.rules import renewals
 from mayday.tools.monitor.patrols import patrol
-from mayday.tools.probes import finders
 from tests.scenarios.host.notes import learned
 from tests.support.apps.shop import write_toml
 from tests.support.rig import Rig
@@ -16,7 +16,7 @@ from tests.support.waiting import until
 def test_a_certificate_near_its_end_is_told_once_with_no_incident(
     base, start, tmp_path, temporal, closing, monkeypatch
 ):
-    monkeypatch.setattr(finders, "RELEARN_SECONDS", 0)
+    monkeypatch.setattr(renewals, "USUAL_SECONDS", 0)
     (certs := base / "notes/certs").mkdir(parents=True)
     issue(certs, days=2)
     notes, hook = start(certificate="certs/server.pem"), closing(Hook((503, {})))

@@ -34,7 +34,9 @@ def follow(site: Site, triggers: Triggers, health: Health, marks: Marks, is_regu
         triggers.exits.follow(())
         followed.pop("exit", None)
     elif triggers.exits.is_outdated:
-        triggers.exits.follow(_serving(site, family.current(site, processes.SHARED_SECONDS)))
+        triggers.exits.follow(_serving(site, found := family.current(site, processes.SHARED_SECONDS)))
+        if found.serving:  # it has been restarted, so the next regular patrol must renew the baselines
+            followed["exit"] = site.baselines.learned = (None, 0)
     elif followed.get("exit") != site.baselines.learned:
         followed["exit"] = site.baselines.learned
         triggers.exits.follow(_serving(site, family.healthy(site)))

@@ -2,12 +2,14 @@
 
 import errno
 import fnmatch
+import functools
 import glob
 import itertools
 import os
+import re
 import stat
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path, PurePath
 
 from mayday.rules.text.encoding import Text, decode
@@ -25,6 +27,7 @@ from mayday.tools.snapshots.tracker import Scan
 LARGEST_FILE = 4 << 20
 MOST_FILES, MOST_PLACES = 50_000, 50
 RACY_NS = 20_000_000  # a second write within one tick of the file system's clock would leave the same times
+Items = list[os.DirEntry[str]]
 
 
 def read_entry(path: str, blobs: Blobs) -> Entry | None:
@@ -39,6 +42,11 @@ def read_entry(path: str, blobs: Blobs) -> Entry | None:
     except (FileNotFoundError, NotADirectoryError):
         return None
     return Entry(blobs.digest(f"{info.st_size} {info.st_mtime_ns}".encode()), mode, owner, "opaque")
+
+
+@functools.lru_cache(1024)
+def _matcher(segment: str) -> Callable[[str], object]:
+    return re.compile(fnmatch.translate(segment)).match
 
 
 def _links_on(path: str, hops: int = 8) -> Iterator[str]:
@@ -62,7 +70,7 @@ class Tree:
         self._unread: list[str] = []
         self.areas: dict[str, FileArea] = {}
         self.changed_at: dict[str, float] = {}
-        self.reads = 0
+        self.reads, self._start = 0, ""
         self._known: dict[str, tuple[tuple[int, ...] | None, Entry]] = {}
         self._watchable: dict[str, bool] = {}
 
@@ -71,6 +79,8 @@ class Tree:
         return self.scope.root
 
     def area(self, path: str) -> FileArea | None:
+        if self.areas.get(path) == "code":  # the probes ask this of thousands of files, and matching globs is slow
+            return "code"
         areas = {self.areas.get(path), self.scope.area_by_name(path)}
         return "code" if "code" in areas else "config" if "config" in areas else None
 
@@ -105,6 +115,7 @@ class Tree:
         areas: dict[str, FileArea] = {}
         followed_before, self._unread, self._followed = self._followed, [], {}
         self._follow_releases()
+        self._start = os.path.join(self.root, "")
         for name in unreadable.hidden(self.root, self.scope.outside, followed_before):
             self._note_closed(name)
             if name in followed_before:  # the link that led there may itself be out of sight now
@@ -179,21 +190,26 @@ class Tree:
         infos = {name: os.stat(self.scope.root / name) for name in names if (self.scope.root / name).is_dir()}
         return {name: [stat.S_IMODE(info.st_mode), info.st_uid, info.st_gid] for name, info in infos.items()}
 
-    def _walk(self, folder: str, pattern: tuple[str, ...], visited: set[tuple[str, int]]) -> Iterator[str]:
+    def _walk(
+        self, folder: str, pattern: tuple[str, ...], visited: set[tuple[str, int]], items: Items | None = None
+    ) -> Iterator[str]:
+        """`items` are those of the folder, if they have just been listed."""
         if (folder, len(pattern)) in visited or self.scope.skips_folder(folder.rstrip("/")):
             return
         visited.add((folder, len(pattern)))
         try:
-            items = list(os.scandir(os.path.join(self.root, folder)))
+            items = list(os.scandir(os.path.join(self.root, folder))) if items is None else items
         except OSError as error:
             self._note_unread(folder, error)
             return
         deep = pattern[0] == "**"
         if deep:
-            yield from self._walk(folder, pattern[1:], visited)
+            yield from self._walk(folder, pattern[1:], visited, items)
         rest = pattern if deep else pattern[1:]
+        matches = _matcher(pattern[0])
         for item in items:
-            if item.name in SKIPPED_FOLDERS or not (deep or fnmatch.fnmatchcase(item.name, pattern[0])):
+            is_wanted = not item.is_file(follow_symlinks=False) if deep else matches(item.name)
+            if not is_wanted or item.name in SKIPPED_FOLDERS:
                 continue
             path: str | None = folder + item.name
             is_folder = os.path.isdir(item) if item.is_symlink() else item.is_dir()
@@ -224,7 +240,7 @@ class Tree:
             self._unread.append(path)
 
     def _entry(self, path: str) -> Entry | None:
-        absolute = os.path.join(self.root, path)
+        absolute = path if path.startswith("/") else self._start + path  # `join` would cost as much as the `lstat`
         try:
             info = os.lstat(absolute)
             stamp = (info.st_ino, info.st_size, info.st_mtime_ns, info.st_ctime_ns)

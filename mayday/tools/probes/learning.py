@@ -1,0 +1,44 @@
+"""Every probe that learns from a healthy service."""
+
+import logging
+import time
+from collections.abc import Callable
+
+from mayday.tools.probes import dependencies, processes, sockets
+from mayday.tools.probes.datastores import stores
+from mayday.tools.probes.deploys import probe as deploys
+from mayday.tools.probes.host import disk, family, layout, limits, outlook
+from mayday.tools.probes.systemd import units
+from mayday.tools.site import Site
+
+# They run in this order after a healthy patrol, and keep what they learn in `site.baselines`. Each must be cheap.
+LEARNERS: dict[str, Callable[[Site], None]] = {
+    "processes": processes.learn,
+    "deploys": deploys.learn,
+    "dependencies": dependencies.learn,
+    "datastores": stores.learn,
+    "family": family.learn,
+    "layout": layout.learn,
+    "disk": disk.learn,
+    "outlook": outlook.learn,
+    "limits": limits.learn,
+    "systemd": units.learn,
+}
+log = logging.getLogger("mayday")
+
+
+def learn(site: Site) -> None:
+    """Renews the baselines when their turn has come, and at once after a new generation, a change or a failure."""
+    state = (site.generations.newest_first[0].number, site.history.epoch, site.monitor.failures_seen)
+    learned_state, learned_at = site.baselines.learned
+    now, name = time.monotonic(), site.service.name
+    if state == learned_state and not site.renewals.is_due(name, now - learned_at):
+        return
+    site.baselines.learned, began = (state, now), time.thread_time()
+    for probe, learner in LEARNERS.items():
+        try:
+            with sockets.shared_since(now):
+                learner(site)
+        except Exception:  # a probe's bug must not stop the patrols
+            log.exception("the %s probe could not learn its baseline", probe)
+    site.renewals.note(name, time.thread_time() - began)
