@@ -25,10 +25,11 @@ def command(config: Path, state: Path | None, no_tool_server: bool) -> None:
     async def work(stop: asyncio.Event) -> None:
         supervisor = Supervisor([] if no_tool_server else [tool_server(settings.path, folder)])
         working = asyncio.create_task(run(settings, folder))
+        ends = [working, asyncio.create_task(stop.wait())]
         try:
-            while not stop.is_set() and not working.done():
+            while not any(each.done() for each in ends):
                 supervisor.tend()
-                await asyncio.sleep(0.1)
+                await asyncio.wait(ends, timeout=None if no_tool_server else 0.1, return_when=asyncio.FIRST_COMPLETED)
         finally:
             supervisor.stop()
         if working.done():

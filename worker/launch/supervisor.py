@@ -17,7 +17,7 @@ from mayday.errors import UsageError
 from mayday.state import PART_VARIABLE
 from worker.launch.forking import Forked, Forker
 
-POLL_SECONDS = 0.05
+POLL_SECONDS, IDLE_POLL_SECONDS = 0.05, 0.125
 CHORE_SECONDS = 0.25
 FIRST_BACKOFF, LONGEST_BACKOFF, STEADY_SECONDS = 0.1, 10, 10
 FIRST_STARTS = 4
@@ -101,7 +101,7 @@ class Supervisor:
                 self.tend(starting=not ready)
                 if not ready and (ready := is_ready()):
                     on_ready()
-                time.sleep(POLL_SECONDS)
+                time.sleep(IDLE_POLL_SECONDS if ready else POLL_SECONDS)
         finally:
             self.stop()
 

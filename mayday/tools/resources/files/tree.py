@@ -69,6 +69,7 @@ class Tree:
         self._live: set[str] = set()  # the releases that the links in the root lead to
         self._unread: list[str] = []
         self.areas: dict[str, FileArea] = {}
+        self._matched: dict[str, FileArea] = {}  # the same, with the files that may not be watched
         self.changed_at: dict[str, float] = {}
         self.reads, self._start = 0, ""
         self._known: dict[str, tuple[tuple[int, ...] | None, Entry]] = {}
@@ -132,8 +133,10 @@ class Tree:
                         return Scan(
                             unread=("",), problem=f"config and code match more than {MOST_FILES:,} files; narrow them"
                         )
-        self._watchable = {p: self._watchable[p] if p in self._watchable else self.scope.is_watchable(p) for p in areas}
-        self.areas = {path: area for path, area in areas.items() if self._watchable[path]}
+        if areas != self._matched or not self._watchable:
+            known = self._watchable
+            self._watchable = {path: known[path] if path in known else self.scope.is_watchable(path) for path in areas}
+            self._matched, self.areas = areas, {path: area for path, area in areas.items() if self._watchable[path]}
         found = {path: entry for path in self.areas if (entry := self._entry(path))}
         for gone in self._known.keys() - found.keys():
             del self._known[gone], self.changed_at[gone]
