@@ -39,6 +39,7 @@ class Logs:
         self._matched_at: dict[str, float] = {}
         self._patterns = [source for source in service.logs if isinstance(source, str)]
         self._read_before: list[str] = []
+        self.inodes: dict[str, int] = {}  # of each log file, as of the last marks
 
     def _files(self, only: Collection[str] = (), most: int | None = MOST_LOGS) -> list[tuple[str, os.stat_result]]:
         root = self._service.root
@@ -53,9 +54,6 @@ class Logs:
                 found[name] = info
         return sorted(found.items(), key=lambda pair: -pair[1].st_mtime)[:most]
 
-    def paths(self) -> list[str]:
-        return [os.path.join(self._service.root, name) for name, _ in self._files()]
-
     def _outputs(self) -> Iterator[tuple[str, str, str | None]]:
         """Each command's name, its output, and why it failed."""
         for source in self._service.logs:
@@ -67,7 +65,9 @@ class Logs:
     def marks(self, with_commands: bool = False) -> Marks:
         """Commands are left out by default, as running them at every patrol would cost too much."""
         outputs = {name: _anchor(text) for name, text, _ in self._outputs()} if with_commands else {}
-        return Marks({info.st_ino: info.st_size for _, info in self._files()}, outputs)
+        files = self._files()
+        self.inodes = {name: info.st_ino for name, info in files}
+        return Marks({info.st_ino: info.st_size for _, info in files}, outputs)
 
     def _tails(
         self, since: Marks, reached: Marks | None = None, only: Collection[str] = (), unread: list[str] | None = None

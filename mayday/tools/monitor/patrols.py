@@ -42,7 +42,7 @@ def patrol(site: Site, pings: dict[str, float] | None = None, early: bool = Fals
         monitor.healthy_at = health.at
         learning.learn(site)
     if site.triggers:
-        follow(site, site.triggers, health, marks, is_regular=not early)
+        follow(site, site.triggers, health, is_regular=not early)
     places = {one_line(name): one_line(real) for name, real in site.resources.files.tree.places.items()}
     return Patrol(
         health=health,

@@ -4,9 +4,9 @@ import time
 from typing import Literal
 
 from mayday.rules.confirming import Signs
+from mayday.rules.diagnosis.symptoms import crash_among
 from mayday.rules.health import Health
-from mayday.rules.triggers import RESTART_GAP
-from mayday.tools.probes import lifecycle
+from mayday.tools.probes import lifecycle, processes
 from mayday.tools.site import Site
 
 
@@ -22,11 +22,19 @@ def signs_of(site: Site, health: Health) -> Signs:
 def _process(site: Site, health: Health) -> Literal["dead", "frozen", "restarting"] | None:
     if lifecycle.frozen_process(site, health):
         return "frozen"
-    died_at = site.triggers.exits.died_at if site.triggers else None
-    has_died = died_at is not None and time.monotonic() >= died_at + RESTART_GAP
     if lifecycle.is_starting(site, health):
         return "restarting"
     if lifecycle.is_gone(site, health):
-        # The ports are read last, because a new process may have opened them since the checks ran.
-        return "dead" if has_died and lifecycle.has_closed(site) else "restarting"
+        return "dead" if _is_dead(site, health) else "restarting"
     return None
+
+
+def _is_dead(site: Site, health: Health) -> bool:
+    death = site.triggers.exits.death if site.triggers else None
+    if death is None or time.monotonic() < death.certain_at:
+        return False
+    has_successor = any(processes.started_since(site, death.at))
+    # The ports are read last, because a new process may have opened them since the checks ran.
+    return (not has_successor or bool(crash_among(site.monitor.last_words(health.state)))) and lifecycle.has_closed(
+        site
+    )

@@ -1,4 +1,4 @@
-"""`mayday demo` from an installed package, in a folder that is not the checkout."""
+"""`mayday demo` and `mayday diagnose` from an installed package, in a folder that is not the checkout."""
 
 import shutil
 import subprocess
@@ -62,6 +62,7 @@ def test_an_installed_mayday_runs_the_demo_from_any_folder(source, tmp_path, clo
     assert demo.http.get(f"/login?token={demo.token}", follow_redirects=True).status_code == 200
     patient = Patient(elsewhere / ".mayday-demo")
     assert psutil.Process(int(patient.ctl("status").stdout)).cmdline()[0].startswith(str(home))
+    assert "crm: healthy" in run(home / "bin/mayday", "diagnose", "--config", patient.config, cwd=elsewhere)
     assert demo.post("/api/demo/faults/renamed-route").status_code == 202
     demo.await_status("resolved")
     assert grade(patient).healed

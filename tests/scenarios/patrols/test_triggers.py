@@ -2,9 +2,13 @@
 
 import os
 import signal
+import subprocess
 
 import pytest
 
+from mayday.tools.monitor.patrols import patrol
+from mayday.tools.monitor.triggers.listener import Listener
+from mayday.tools.monitor.triggers.service import Triggers
 from tests.support.api import events
 from tests.support.apps import deploys
 from tests.support.waiting import until
@@ -63,6 +67,38 @@ def test_a_slow_restart_between_two_regular_patrols_opens_no_incident(app, watch
 
     os.kill(int(app.read("run/pid")), signal.SIGKILL)  # the new process is followed in the old one's place
     assert events(mayday.await_event("opened"), "opened")
+
+
+@pytest.mark.slow
+def test_a_restart_that_sleeps_for_a_second_is_not_fought(app, watch):
+    mayday = watch(app.settings(triggers=["exit"], policy={"action": "auto"}))
+    script = "./ctl stop; sleep 1; ./ctl restart"
+    await_early_patrol(mayday, lambda: subprocess.run(["sh", "-c", script], cwd=app.root, check=True))
+    assert (mayday.incidents(), app.commands) == ([], ["stop", "restart"])
+
+
+def test_a_log_is_followed_through_rotations_that_use_an_inode_again(app, open_site, closing):
+    site, fired, log = open_site(app.settings(triggers=["error"])), [], app.root / "logs/app.log"
+    site.triggers = Triggers(closing(Listener()), fired.append, lambda: False)
+    log.with_name("app.log.1").touch()
+    patrol(site)
+    log.with_name("app.log.1").rename(app.root / "reused")
+    log.rename(log.with_name("app.log.1"))
+    (app.root / "reused").rename(log)
+    patrol(site)
+    log.write_text("ERROR the pool is empty\n")
+    until(lambda: fired)
+
+
+def test_a_process_is_followed_though_the_baseline_remembers_one_that_has_ended(app, open_site, closing):
+    site, fired = open_site(app.settings(triggers=["exit"])), []
+    patrol(site)
+    app.restart()
+    app.await_status(200)
+    site.triggers = Triggers(closing(Listener()), fired.append, lambda: False)
+    patrol(site, early=True)
+    app.stop()
+    until(lambda: fired)
 
 
 @pytest.mark.parametrize("kind", ["release link", "git"])

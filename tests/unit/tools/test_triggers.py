@@ -1,6 +1,8 @@
 """The triggers, on real files and processes."""
 
 import os
+import re
+import signal
 import subprocess
 import threading
 
@@ -9,6 +11,7 @@ import pytest
 from mayday.tools.monitor.triggers import listener as listening
 from mayday.tools.monitor.triggers.changes import Changes
 from mayday.tools.monitor.triggers.errors import Errors
+from mayday.tools.monitor.triggers.exit_status import exit_status
 from mayday.tools.monitor.triggers.exits import Exits
 from mayday.tools.probes.host.family import member
 from tests.support.waiting import until
@@ -133,15 +136,34 @@ def test_half_a_line_waits_for_its_end_and_a_truncated_log_is_read_from_its_star
     assert log("ERROR full\n", mode="w")
 
 
-@pytest.mark.parametrize(("name", "is_dead"), [("sleep", True), ("docker-proxy", False)])
-def test_an_exit_is_heard_but_a_port_forwarders_proves_no_death(listener, name, is_dead):
+@pytest.mark.parametrize(
+    ("name", "number", "is_dead"),
+    [
+        ("sleep", signal.SIGKILL, True),
+        ("sleep", signal.SIGABRT, True),
+        ("sleep", signal.SIGTERM, False),
+        ("docker-proxy", signal.SIGKILL, False),
+    ],
+)
+def test_every_exit_is_heard_but_a_stop_or_a_port_forwarders_end_proves_no_death(
+    listener, tmp_path, name, number, is_dead
+):
     heard = []
     exits = Exits(listener, lambda: heard.append(1))
-    with subprocess.Popen(["sleep", "300"]) as process:
+    with subprocess.Popen(["sleep", "300"], cwd=tmp_path) as process:
         exits.follow([member(process.pid).model_copy(update={"name": name})])
-        process.kill()
+        process.send_signal(number)
         until(lambda: heard)
-    assert (exits.died_at is not None, exits.is_outdated) == (is_dead, True)
+    assert (exits.death is not None, exits.is_outdated) == (is_dead, True)
+
+
+def test_the_status_of_a_collected_process_is_right_or_unknown():
+    process = subprocess.Popen(["sh", "-c", "read line; exit 3"], stdin=subprocess.PIPE)
+    pidfd = os.pidfd_open(process.pid)
+    process.communicate(b"\n")
+    is_kept = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) >= (6, 15)
+    assert exit_status(process.pid, pidfd) in ((3,) if is_kept else (3, None))
+    os.close(pidfd)
 
 
 def test_a_closed_listener_keeps_no_file_open(tmp_path):

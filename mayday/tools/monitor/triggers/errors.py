@@ -25,6 +25,10 @@ class Errors:
         self._usual: dict[int, float] = {}  # when each kind of error was last logged
         self._rests_until = 0.0
 
+    @property
+    def has_lost_a_log(self) -> bool:
+        return not all(self._watches.values())
+
     def follow(self, paths: Iterable[str]) -> None:
         old, watches, sizes = self._watches, {}, {}
         for path in paths:

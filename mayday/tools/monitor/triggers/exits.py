@@ -3,19 +3,26 @@
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import NamedTuple
 
 from mayday.rules.host.kinship import PORT_FORWARDERS, Member
+from mayday.rules.triggers import dead_after
 from mayday.tools import commands
 from mayday.tools.monitor.triggers.listener import Listener, Watch
 
 MOST_PROCESSES = 4
 
 
+class Death(NamedTuple):
+    at: float  # in seconds since the epoch
+    certain_at: float  # in monotonic time; until then a restart may be under way
+
+
 class Exits:
     def __init__(self, listener: Listener, exited: Callable[[], None]) -> None:
         self._listener, self._exited = listener, exited
         self._watches: dict[tuple[int, str], Watch | None] = {}
-        self.died_at: float | None = None  # in monotonic time, if the service has not been healthy since
+        self.death: Death | None = None  # the latest, unless the service has been healthy since
 
     @property
     def is_outdated(self) -> bool:
@@ -36,8 +43,8 @@ class Exits:
         for watch in old.values():
             self._listener.drop(watch)
 
-    def _heard(self, member: Member, _: str) -> None:
+    def _heard(self, member: Member, status: int | None) -> None:
         # A container that is being made anew has no process at all for a while, so its forwarder's end proves nothing.
-        if not member.name.startswith(PORT_FORWARDERS):
-            self.died_at = time.monotonic()
+        seconds = None if member.name.startswith(PORT_FORWARDERS) else dead_after(status)
+        self.death = None if seconds is None else Death(time.time(), time.monotonic() + seconds)
         self._exited()

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 from mayday.rules.health import Health
 from mayday.rules.host.kinship import Member
-from mayday.tools.monitor.logs import Marks
+from mayday.tools import commands
 from mayday.tools.monitor.triggers.service import Triggers
 from mayday.tools.probes import processes
 from mayday.tools.probes.host import family
 from mayday.tools.site import Site
 
 
-def follow(site: Site, triggers: Triggers, health: Health, marks: Marks, is_regular: bool) -> None:
+def follow(site: Site, triggers: Triggers, health: Health, is_regular: bool) -> None:
     """It runs at every patrol, so it does nothing for what has not changed."""
     service, followed = site.service, triggers.followed
     if followed.get("change") != (key := (service, health.state)):
@@ -21,15 +21,15 @@ def follow(site: Site, triggers: Triggers, health: Health, marks: Marks, is_regu
         triggers.changes.mend()
 
     # While the service fails, its errors are no news.
-    logs = frozenset(marks.sizes if "error" in service.triggers and health.healthy else ())
-    if followed.get("error") != logs:
+    logs = site.monitor.logs.inodes if "error" in service.triggers and health.healthy else {}
+    if followed.get("error") != logs or (is_regular and triggers.errors.has_lost_a_log):
         followed["error"] = logs
-        triggers.errors.follow(site.monitor.logs.paths() if logs else ())
+        triggers.errors.follow(str(service.root / name) for name in logs)
     if not health.healthy:
         triggers.errors.forget()
         return
 
-    triggers.exits.died_at = None
+    triggers.exits.death = None
     if "exit" not in service.triggers:
         triggers.exits.follow(())
         followed.pop("exit", None)
@@ -39,7 +39,11 @@ def follow(site: Site, triggers: Triggers, health: Health, marks: Marks, is_regu
             followed["exit"] = site.baselines.learned = (None, 0)
     elif followed.get("exit") != site.baselines.learned:
         followed["exit"] = site.baselines.learned
-        triggers.exits.follow(_serving(site, family.healthy(site)))
+        found = family.healthy(site)
+        # The baseline keeps a main process that has ended if its children serve on, as after nginx's upgrade in place.
+        if any(commands.birth(member.pid) != member.born for member in _serving(site, found)):
+            found = family.current(site, processes.SHARED_SECONDS)
+        triggers.exits.follow(_serving(site, found))
 
 
 def _serving(site: Site, found: family.Family) -> list[Member]:

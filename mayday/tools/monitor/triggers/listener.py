@@ -11,8 +11,11 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from inotify_simple import INotify, flags
+
+from mayday.tools.monitor.triggers.exit_status import exit_status
 
 # A write to an open file is left out, or a log or a database beside the config would report each of its lines.
 FOLDER = flags.CLOSE_WRITE | flags.ATTRIB | flags.CREATE | flags.DELETE | flags.MOVED_FROM | flags.MOVED_TO
@@ -27,7 +30,7 @@ log = logging.getLogger("mayday")
 
 @dataclass(eq=False)
 class Watch:
-    heard: Callable[[str], None]  # is given the name of the file within a folder, and otherwise ""
+    heard: Callable[[Any], None]  # is given a process's exit status, a file's name within a folder, or ""
     key: tuple[str, int]
     is_live: bool = True
 
@@ -75,7 +78,7 @@ class Listener:
                 self._complain("files", f"{error.strerror}; see fs.inotify.max_user_watches")
                 return None
 
-    def watch_process(self, pid: int, heard: Callable[[str], None]) -> Watch | None:
+    def watch_process(self, pid: int, heard: Callable[[int | None], None]) -> Watch | None:
         with self._lock:
             if self._is_closed:
                 return None
@@ -92,7 +95,7 @@ class Listener:
                 self._selector.register(self._pidfds[pid], selectors.EVENT_READ, pid)
             return self._added(("process", pid), heard)
 
-    def _added(self, key: tuple[str, int], heard: Callable[[str], None]) -> Watch:
+    def _added(self, key: tuple[str, int], heard: Callable[[Any], None]) -> Watch:
         self._watches.setdefault(key, set()).add(watch := Watch(heard, key))
         return watch
 
@@ -140,17 +143,17 @@ class Listener:
                 self._inotify.close()
 
     def _take(self, ready: list[tuple[selectors.SelectorKey, int]]) -> None:
-        heard: list[tuple[Watch, str]] = []
+        heard: list[tuple[Watch, object]] = []
         with self._lock:
             for source, _ in ready:
                 if source.data is None:
                     heard += self._file_events()
                 elif source.data in self._pidfds:
-                    key = ("process", source.data)
-                    heard += [(watch, "") for watch in self._watches[key]]
+                    key, status = ("process", source.data), exit_status(source.data, self._pidfds[source.data])
+                    heard += [(watch, status) for watch in self._watches[key]]
                     self._end(key)
-        for watch, name in dict.fromkeys(heard):
-            watch.heard(name)
+        for watch, news in dict.fromkeys(heard):
+            watch.heard(news)
 
     def _file_events(self) -> list[tuple[Watch, str]]:
         assert self._inotify
