@@ -18,7 +18,7 @@ from mayday.onboarding.init.running import Running, runs_from
 from mayday.rules.host.kinship import PORT_FORWARDERS
 from mayday.tools import commands
 
-DOCKER_SECONDS = 10
+ANSWER_SECONDS = 10
 _LABEL = "com.docker.compose."
 
 
@@ -74,16 +74,28 @@ def _supervisor(process: psutil.Process, root: Path) -> Runner | None:
     for first, parent in itertools.pairwise(line):
         words = parent.cmdline()
         if any(os.path.basename(word) == "supervisord" for word in words[:2]) and _is_launcher(first, process, root):
-            return _program(first.environ(), parent)
+            return _program(first, parent)
     return None
 
 
-def _program(environment: dict[str, str], supervisord: psutil.Process) -> Runner | None:
-    name, group = environment.get("SUPERVISOR_PROCESS_NAME", ""), environment.get("SUPERVISOR_GROUP_NAME", "")
-    if not (re.fullmatch(SAFE_NAME, name) and re.fullmatch(SAFE_NAME, group)):
-        return None
+def _listed_as(pid: int, file: Path) -> tuple[str, str]:
+    """Asks supervisor for a process's name and group. A program that sets its own title wipes its variables."""
+    if not (shutil.which("supervisorctl") and file.is_file()):
+        return "", ""
+    listed = commands.run(["supervisorctl", "-c", str(file), "status"], file.parent, ANSWER_SECONDS).output
+    found = re.search(rf"(?m)^(?:([^\s:]+):)?(\S+) +\w+ +pid {pid},", listed)
+    return (found[2], found[1] or found[2]) if found else ("", "")
+
+
+def _program(process: psutil.Process, supervisord: psutil.Process) -> Runner | None:
     given = re.search(r"\0(?:-c|--configuration)[\0=]?([^\0]+)", "\0".join(supervisord.cmdline()))
     file = Path(supervisord.cwd(), given[1]) if given else Path("/etc/supervisor/supervisord.conf")
+    environment = process.environ()
+    name, group = environment.get("SUPERVISOR_PROCESS_NAME", ""), environment.get("SUPERVISOR_GROUP_NAME", "")
+    if not name:
+        name, group = _listed_as(process.pid, file)
+    if not (re.fullmatch(SAFE_NAME, name) and re.fullmatch(SAFE_NAME, group)):
+        return None
     settings = configparser.RawConfigParser(strict=False, inline_comment_prefixes=(";",))
     with contextlib.suppress(configparser.Error, UnicodeError):
         settings.read(file)
@@ -105,7 +117,7 @@ def _program(environment: dict[str, str], supervisord: psutil.Process) -> Runner
 
 
 def _docker(root: Path, *words: str) -> str:
-    done = commands.run(["docker", *words], root, DOCKER_SECONDS) if shutil.which("docker") else None
+    done = commands.run(["docker", *words], root, ANSWER_SECONDS) if shutil.which("docker") else None
     return done.output if done and not done.failure else ""
 
 

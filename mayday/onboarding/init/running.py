@@ -14,6 +14,7 @@ from mayday.onboarding.init import nginx
 from mayday.onboarding.init.pages import port_of
 from mayday.rules.diagnosis.endpoints import is_local, product_named
 from mayday.tools.probes import sockets
+from mayday.tools.probes.processes import program_name
 
 PROXIES = frozenset({"nginx", "caddy", "haproxy", "apache2", "httpd", "traefik", "lighttpd", "varnishd"})
 
@@ -62,7 +63,7 @@ def _master(pid: int) -> psutil.Process:
     """A worker is a fork of its master, so the two run the same program and hold the same listening socket."""
     process = psutil.Process(pid)
     held = {each.laddr for each in process.net_connections("all") if each.laddr}
-    while (parent := process.parent()) and parent.pid > 1 and parent.name() == process.name():
+    while (parent := process.parent()) and parent.pid > 1 and program_name(parent) == program_name(process):
         if not held & {each.laddr for each in parent.net_connections("all")}:
             break
         process = parent
@@ -124,7 +125,7 @@ def _find(root: Path, url: str) -> Running | None:
     logs = [*(() if started and process is front else _log_files(process)), *filter(None, [route.error_log])]
     return Running(
         process=process,
-        name=process.name(),
+        name=program_name(process),
         user=process.username(),
         folder=Path(process.cwd()),
         logs=tuple(dict.fromkeys(logs)),

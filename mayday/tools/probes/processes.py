@@ -59,6 +59,11 @@ def is_mayday(process: psutil.Process) -> bool:
     return False
 
 
+def program_name(process: psutil.Process) -> str:
+    """Many programs add each process's role to its name, as in `gunicorn: worker`. This is the name without it."""
+    return process.name().partition(": ")[0]
+
+
 class _Look(NamedTuple):
     name: str
     words: list[str]
@@ -88,7 +93,7 @@ def _look_at(pid: int, table_at: float) -> _Look | None:
     """Every service asks about every listener, so each is looked at once for each table of sockets."""
     with contextlib.suppress(psutil.Error):
         process = psutil.Process(pid)
-        return _Look(process.name(), process.cmdline(), _folder(process), is_mayday(process))
+        return _Look(program_name(process), process.cmdline(), _folder(process), is_mayday(process))
     return None
 
 
@@ -158,7 +163,7 @@ def own_processes(site: Site, max_age: float = 0) -> list[psutil.Process]:
             while (
                 (parent := top.parent())
                 and parent.pid > 1
-                and parent.name() == top.name()
+                and program_name(parent) == program_name(top)
                 and parent.pid != os.getpid()
                 # A supervisor may be written in the service's language, and has other children too.
                 and (os.getsid(parent.pid) == os.getsid(top.pid) or parent.cmdline() == top.cmdline())
