@@ -23,7 +23,9 @@ class Case:
 
 
 CASES = {
-    "crash": Case("a crash", partial(Crm, "crash"), "process", MONIT),
+    # The patient's `crash` has two variants. They race apart, because Mayday tells a crash from a stop.
+    "crash": Case("a crash (SIGKILL)", lambda folder, _: Crm("crash", folder, 0), "process", MONIT),
+    "stop": Case("a stop (SIGTERM)", lambda folder, _: Crm("crash", folder, 1), "process", MONIT),
     "hang": Case("a hang", partial(Crm, "hang"), "process", MONIT),
     "deploy": Case("a bad deploy", lambda folder, _: Releases(folder), "deploy", SCRIPT),
     "config": Case("a bad config edit", partial(Crm, "database-pointer"), "config", SCRIPT),
