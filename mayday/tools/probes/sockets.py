@@ -12,6 +12,8 @@ from typing import NamedTuple
 
 import psutil
 
+from mayday.tools import commands
+
 _LISTEN, _ACCEPTS = "0A", "00010000"
 _lock = threading.Lock()
 _shared_since: ContextVar[float | None] = ContextVar("shared_since", default=None)
@@ -54,7 +56,7 @@ def _is_outdated(old: Table) -> bool:
     """A socket has opened or closed since, or a restart has given one to another process."""
     holders = filter(None, {*old.listeners.values(), *old.socket_files.values()})
     is_same = old.listeners.keys() == backlogs().keys() and old.socket_files.keys() == socket_files()
-    return not (is_same and all(map(psutil.pid_exists, holders)))
+    return not (is_same and all(map(commands.birth, holders)))  # a process that is not yet collected has no birth
 
 
 def _read() -> Table:

@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+import socket
 import subprocess
 import threading
 
@@ -13,6 +14,7 @@ from mayday.tools.monitor.triggers.changes import Changes
 from mayday.tools.monitor.triggers.errors import Errors
 from mayday.tools.monitor.triggers.exit_status import exit_status
 from mayday.tools.monitor.triggers.exits import Exits
+from mayday.tools.probes import sockets
 from mayday.tools.probes.host.family import member
 from tests.support.waiting import until
 
@@ -164,6 +166,18 @@ def test_the_status_of_a_collected_process_is_right_or_unknown():
     is_kept = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) >= (6, 15)
     assert exit_status(process.pid, pidfd) in ((3,) if is_kept else (3, None))
     os.close(pidfd)
+
+
+def test_a_port_is_not_booked_to_a_process_that_has_ended_but_is_not_yet_collected():
+    with socket.create_server(("127.0.0.1", 0)) as first:
+        port = first.getsockname()[1]
+        old = subprocess.Popen(["sleep", "300"], pass_fds=[first.fileno()])
+    with old:
+        booked = sockets.table().listeners[port]
+        old.kill()
+        os.waitid(os.P_PID, old.pid, os.WEXITED | os.WNOWAIT)
+        with socket.create_server(("127.0.0.1", port)):
+            assert (booked, sockets.table(max_age=3600).listeners[port]) == (old.pid, os.getpid())
 
 
 def test_a_closed_listener_keeps_no_file_open(tmp_path):
