@@ -1,11 +1,13 @@
 import signal
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
 from mayday.rules.fixes.fix import RELOAD_ONLY
-from mayday.tools.probes.host import limits
+from mayday.tools.probes.diagnosing import diagnose
+from mayday.tools.probes.host import file_locks, limits
 from tests.scenarios.host.notes import approved, commit, end, is_alive, is_turned_down, leading
 
 
@@ -107,13 +109,38 @@ def test_another_program_that_inherited_the_socket_is_an_orphan_too(start, watch
     assert not is_alive(export)
 
 
-def test_a_job_that_keeps_the_database_locked_is_named_and_left(start, watch):
-    site = watch(notes := start(database="data/notes.db"))
+def locking_job(notes):
+    """Holds the database's lock until it reads a line."""
     script = "import sqlite3, sys; (db := sqlite3.connect(sys.argv[1])).execute('begin exclusive'); input('\\n')"
     command = [sys.executable, "-uc", script, notes.root / "data/notes.db"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd="/") as job:
-        job.stdout.readline()
+    job = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd="/")
+    job.stdout.readline()
+    return job
+
+
+def test_a_job_that_keeps_the_database_locked_is_named_and_left(start, watch):
+    site = watch(notes := start(database="data/notes.db"))
+    with locking_job(notes) as job:
         finding = leading(site)
         job.communicate(b"\n")
     assert (finding.kind, finding.fix, finding.reload_may_help) == ("locked_file", None, False)
     assert f"data/notes.db is locked, and the lock is held by process {job.pid}" in finding.summary
+
+
+def test_a_lock_that_is_gone_at_the_second_look_is_not_blamed(start, watch, monkeypatch):
+    site = watch(notes := start(database="data/notes.db"))
+    with locking_job(notes) as job:
+        monkeypatch.setattr(file_locks, "time", SimpleNamespace(sleep=lambda _: job.communicate(b"\n")))
+        diagnosis = diagnose(site).diagnosis
+        assert job.returncode == 0
+    assert "database is locked" in diagnosis.error
+    assert "locked_file" not in [finding.kind for finding in diagnosis.findings]
+
+
+def test_the_diagnosis_of_a_hang_waits_for_no_lock_if_none_is_held(start, watch, monkeypatch):
+    notes, waits = start(database="data/notes.db"), []
+    site = watch(notes, check=[{"name": "home", "url": notes.url, "timeout": "1s"}])
+    monkeypatch.setattr(file_locks, "time", SimpleNamespace(sleep=waits.append))
+    for process in notes.main.children():
+        process.send_signal(signal.SIGSTOP)
+    assert (leading(site).kind, waits) == ("frozen", [])

@@ -4,7 +4,7 @@ import contextlib
 import os
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -45,19 +45,29 @@ def _path_of(lock: Lock) -> str | None:
     return None
 
 
+def _held_by_others(site: Site, serving: Collection[int]) -> dict[Lock, str]:
+    """The locks on the service's files, with their paths. Exclusive locks come first."""
+    held, places = (lock for lock in _locks() if not lock.waits and lock.pid not in serving), layout.places(site)
+    return {
+        lock: path
+        for lock in sorted(held, key=lambda lock: (not lock.is_exclusive, lock.pid))[:MOST_LOCKS]
+        if (path := _path_of(lock)) and any(layout.is_within(path, place) for place in places)
+    }
+
+
 def find(site: Site, symptoms: Symptoms) -> Iterator[Finding]:
     gave_up = symptoms.clues.says(_GAVE_UP)
     if not gave_up and not any(check.symptom == "timeout" for check in symptoms.health.failing):
         return
-    first = _locks()
+    current = family.current(site)
+    if not (held := _held_by_others(site, current.serving)):
+        return  # the cure of a hang should not wait for a second look that can find nothing
     time.sleep(SECOND_LOOK)
-    now, current, places = _locks(), family.current(site), layout.places(site)
+    now = _locks()
     serving = [each for each in current.members if each.pid in current.serving]
     awaited = {lock.inode for lock in now if lock.waits and lock.pid in current.serving}
-    held = (lock for lock in first & now if not lock.waits and lock.pid not in current.serving)
-    for lock in sorted(held, key=lambda lock: (not lock.is_exclusive, lock.pid))[:MOST_LOCKS]:
-        path = _path_of(lock)
-        if path is None or not any(layout.is_within(path, place) for place in places):
+    for lock, path in held.items():
+        if lock not in now:
             continue
         # SQLite never waits in the kernel's queue, so a service that waits for it is seen only to hang.
         blocks = _is_sqlite(path) and (lock.is_exclusive or not os.path.exists(f"{path.removesuffix('-shm')}-wal"))
