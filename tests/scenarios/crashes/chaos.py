@@ -35,16 +35,19 @@ TROUBLE_SECONDS = 3
 LOOK_SECONDS = 0.1  # quicker looks would take the processor from Mayday
 PRIVATELY = ["unshare", "--map-root-user", "--mount"]
 KILLS_PER_RUN = 4
-ONCE = ("opened", "approved", "kept", "resolved", "recovered", "needs_attention", "culprit", "pushed", "pull_request")
+ONCE = ("opened", "approved", "kept", "resolved", "recovered", "culprit", "pushed", "pull_request")
 ONCE_A_TRIAL = ("applied", "checked", "reverted", "control", "verdict")
 
 
 def repeated_events(incident):
-    counts = Counter(
-        (event["kind"], event["data"].get("trial"))
-        for event in incident["events"]
-        if event["kind"] in ONCE or (event["kind"] in ONCE_A_TRIAL and event["data"].get("trial"))
-    )
+    counts, investigation = Counter(), 1
+    for event in incident["events"]:
+        kind, trial = event["kind"], event["data"].get("trial")
+        investigation += kind == "reinvestigating"
+        if kind == "needs_attention":  # after Re-investigate, a disk that is full again is a new reason to call
+            counts[kind, investigation] += 1
+        elif kind in ONCE or (kind in ONCE_A_TRIAL and trial):
+            counts[kind, trial] += 1
     return [key for key, count in counts.items() if count > 1]
 
 
