@@ -73,10 +73,13 @@ def dismissed(shop, start):
 
 @scene
 def needs_attention(shop, start):
-    mayday = start(shop.settings())
-    # The reload works up to the fix's trial, and fails from its revert on.
+    mayday = start(shop.settings(logs=None))
+    mayday.post(f"/api/services/{shop.name}/pause")
+    shop.edit("conf/app.conf", "workers = 2", "workers = 4")  # among unnamed edits, the reload alone is tried first
+    # The reload works up to the fix's trial, and fails from its revert on, on files that it took before.
     shop.before("reload", "[ ! -e run/spent ] || exit 1; ! grep -q 'backend = good' conf/app.conf || : >run/spent")
     shop.break_config()
+    mayday.post(f"/api/services/{shop.name}/resume")
     return mayday.await_status("needs_attention")
 
 
