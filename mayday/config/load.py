@@ -15,6 +15,7 @@ from pydantic import ValidationError
 
 from mayday.config.mistakes import Location, explain, explain_syntax, key_name
 from mayday.config.schema import Config
+from mayday.config.service import Service
 from mayday.errors import UsageError
 
 LARGEST_BYTES = 1 << 20
@@ -117,7 +118,7 @@ class LiveConfig:
     def __init__(self, path: Path, local: bool = True, outward: bool = True) -> None:
         self.path, self._needs = path.absolute(), (local, outward)
         self._stamp = self._stat()
-        self._config = load(self.path, *self._needs)
+        self._config = self._newest = load(self.path, *self._needs)
         self.error: str | None = None
         self._retry_at = math.inf
         self._lock = threading.Lock()
@@ -137,9 +138,13 @@ class LiveConfig:
                 self._reload(steady)
             return self._config
 
+    def service_named(self, name: str) -> Service | None:
+        """Also finds a new service while its file is held back, because another process may have accepted that file."""
+        return self.current.service_named(name) or self._newest.service_named(name)
+
     def _reload(self, steady: bool) -> None:
         try:
-            config = load(self.path, *self._needs)
+            config = self._newest = load(self.path, *self._needs)
         except ConfigError as error:
             if str(error) != self.error:
                 log.warning("%s\nThe settings from before this change stay in force.", error)

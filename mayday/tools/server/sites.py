@@ -35,7 +35,7 @@ class Sites:
 
     def changer(self, name: str) -> Changer:
         """A service that has left mayday.toml is still found, so that its trial can be reverted."""
-        wanted = self.config.current.service_named(name)
+        wanted = self.config.service_named(name)
         with self._lock:
             if name not in self._changers:
                 if wanted and not self.writable:  # it must share its digests' key with a Mayday that starts later
