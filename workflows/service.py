@@ -69,7 +69,7 @@ class ServiceWorkflow:
 
     async def _start(self, ref: Start) -> None:
         with contextlib.suppress(WorkflowAlreadyStartedError):
-            await workflow.start_child_workflow(
+            child = await workflow.start_child_workflow(
                 IncidentWorkflow.run,
                 ref,
                 id=signals.incident_workflow(ref.incident),
@@ -79,3 +79,5 @@ class ServiceWorkflow:
                 task_timeout=PATIENT_TASK if ref.restart.patient else WORKFLOW_TASK,
                 static_summary=f"incident on {ref.service}",
             )
+            # The Watchman reports an incident that was ended in Temporal. Unread, its failure would log a traceback.
+            child.add_done_callback(lambda ended: ended.cancelled() or ended.exception())

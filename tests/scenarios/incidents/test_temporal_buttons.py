@@ -1,3 +1,4 @@
+import gc
 import time
 import uuid
 
@@ -41,6 +42,18 @@ def in_mid_trial(shop, run_mayday, more=""):
     return mayday, incident_workflow(mayday.incident()["id"]), broken
 
 
+@pytest.fixture
+def tracebacks(caplog):
+    """Returns the tracebacks in this test's log. A failure that nobody awaited is logged only once it is collected."""
+    gc.collect()
+
+    def logged():
+        gc.collect()
+        return [record.getMessage() for record in caplog.records if record.exc_info]
+
+    return logged
+
+
 def reset(mayday, workflow_id):
     """To its very start."""
     history = mayday.wait_for(mayday.temporal.get_workflow_handle(workflow_id).fetch_history())
@@ -56,7 +69,7 @@ def reset(mayday, workflow_id):
 
 @pytest.mark.parametrize("button", ["cancel", "terminate"])
 def test_ending_the_workflow_in_mid_trial_leaves_the_service_as_it_was_and_mutes_nothing(
-    shop, run_mayday, closing, button
+    shop, run_mayday, closing, tracebacks, button
 ):
     hook = closing(Hook())
     mayday, workflow_id, broken = in_mid_trial(shop, run_mayday, hook.toml())
@@ -68,6 +81,7 @@ def test_ending_the_workflow_in_mid_trial_leaves_the_service_as_it_was_and_mutes
     assert (shop.files(), shop.read("run/loaded").count("elsewhere"), len(mayday.incidents())) == (broken, 1, 1)
     assert mayday.answer(incident, "reinvestigate").status_code == 202
     assert mayday.await_status("resolved")["trouble"] is None
+    assert tracebacks() == []
 
 
 @pytest.mark.parametrize("button", ["cancel", "terminate"])
@@ -227,7 +241,7 @@ def test_ending_the_workflow_of_waiting_notices_loses_none(shop, run_mayday, clo
 
 
 @pytest.mark.slow
-def test_renaming_a_service_in_mid_trial_reverts_the_trial_without_a_traceback(shop, run_mayday, caplog):
+def test_renaming_a_service_in_mid_trial_reverts_the_trial_without_a_traceback(shop, run_mayday, tracebacks):
     mayday, _, broken = in_mid_trial(shop, run_mayday)
     write_toml(mayday.config_path, [shop.settings(name="till", policy={"config": "never", "action": "never"})])
     until(lambda: "till" in mayday.services(), "the new name")
@@ -235,7 +249,7 @@ def test_renaming_a_service_in_mid_trial_reverts_the_trial_without_a_traceback(s
     assert "has left mayday.toml" in mayday.await_status("dismissed")["reason"]
     until(lambda: any(each["status"] == "inconclusive" for each in mayday.incidents()), "the new name's incident")
     assert shop.files() == broken
-    assert [record.getMessage() for record in caplog.records if record.exc_info] == []
+    assert tracebacks() == []
 
 
 @pytest.mark.slow
