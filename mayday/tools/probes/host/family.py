@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import time
 
 import psutil
 
@@ -9,7 +10,7 @@ from mayday.rules.host.kinship import Member
 from mayday.rules.host.rights import User
 from mayday.rules.value import Value, short_hash
 from mayday.tools import commands
-from mayday.tools.probes import processes
+from mayday.tools.probes import processes, sockets
 from mayday.tools.probes.host import open_files
 from mayday.tools.site import Site
 
@@ -52,9 +53,9 @@ def _printable(text: str | None) -> str:
 
 def holders(port: int) -> list[Member]:
     """Every process that holds the socket which listens on a port."""
-    sockets = open_files.listening_on(port)
-    held = open_files.by_target() if sockets else {}
-    return list(filter(None, map(member, sorted({pid for each in sockets for pid in held.get(each, ())}))))
+    listening = open_files.listening_on(port)
+    held = open_files.by_target() if listening else {}
+    return list(filter(None, map(member, sorted({pid for each in listening for pid in held.get(each, ())}))))
 
 
 def running_from_root(site: Site) -> list[psutil.Process]:
@@ -80,9 +81,26 @@ def current(site: Site, max_age: float = 0) -> Family:
     return Family(members=tuple(filter(None, map(member, pids))), serving=serving)
 
 
+def _was_replaced(site: Site) -> bool:
+    """Whether one of its ports is now held only by processes that began after the healthy checks."""
+    checked = time.clock_gettime(time.CLOCK_BOOTTIME) - (time.time() - site.monitor.healthy_at)
+
+    def is_new(born: str | None) -> bool:
+        return born is None or int(born) / os.sysconf("SC_CLK_TCK") > checked
+
+    listeners = sockets.table(processes.SHARED_SECONDS).listeners
+    return any(
+        is_new(commands.birth(pid)) and all(is_new(each.born) for each in holders(port))
+        for port in processes.own_ports(site)
+        if (pid := listeners.get(port))
+    )
+
+
 def learn(site: Site) -> None:
-    # A service that was killed just after its checks passed must not be remembered without its main process.
     before, now = healthy(site), current(site, processes.SHARED_SECONDS)
+    if _was_replaced(site):
+        return  # in the middle of a restart, the deployer and its folders would pass for the service's own
+    # A service that was killed just after its checks passed must not be remembered without its main process.
     lost = {each.identity for each in before.members if each.pid in before.serving}
     kept = {each.identity: each for each in now.members if each.pid in now.serving}
     orphaned = any(each.identity in kept and kept[each.identity].parent != each.parent for each in before.members)
