@@ -4,6 +4,7 @@ import subprocess
 import pytest
 
 from mayday.tools.planning.preview import preview
+from mayday.tools.probes.diagnosing import diagnose
 from tests.scenarios.host.notes import DEAD, approved, commit, is_turned_down, leading, learned
 
 FLAG = "public/.maintenance"
@@ -130,3 +131,19 @@ def test_a_lock_that_shows_no_death_is_moved_only_if_a_person_agrees(shop, open_
     assert preview(site, leading(site).fix).gate.level == "ask-first"
     shop.write("job.lock", f"{DEAD}\n")
     assert preview(site, leading(site).fix).gate.level == "auto"
+
+
+@pytest.mark.parametrize("patrolled", [False, True], ids=["restarted at once", "restarted after a healthy patrol"])
+def test_a_lock_that_no_error_speaks_of_yields_to_an_edit_that_the_errors_name(start, watch, job, patrolled):
+    site = watch(notes := start())
+    notes.configure(theme="neon")
+    if patrolled:
+        learned(site)
+    lock = notes.write("deploy.lock", "")
+    assert notes.restart()
+    notes.write("logs/proxy.log", "ERROR the page is unavailable\n")
+    found = [(each.kind, each.rules_out_edits) for each in diagnose(site).diagnosis.findings]
+    assert found[:2] == [("named_edit", False), ("leftover", False)]
+    with lock.open() as file:
+        job(stdin=file)
+    assert leading(site).kind == "held_marker"  # the deploy is still under way

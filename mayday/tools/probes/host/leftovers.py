@@ -9,6 +9,7 @@ import stat
 from collections.abc import Iterator
 
 from mayday.rules.diagnosis.diagnosis import Finding
+from mayday.rules.diagnosis.suspicion import NAMED, Suspicion
 from mayday.rules.diagnosis.symptoms import Symptoms
 from mayday.rules.host import markers
 from mayday.rules.host.markers import Marker
@@ -22,6 +23,7 @@ from mayday.tools.site import Site
 
 MOST_LEFTOVERS = 3
 PATROL_SLACK = 5  # a marker that is this much older than the last healthy patrol did not break the service
+BEHIND_AN_EDIT = 0.7  # below the certainty of any edit that the errors point at
 _UNAVAILABLE = r"maint[ea]|\b503\b|unavailable|be back|updating|upgrad|offline"
 _CURE_WORDS: dict[Marker, tuple[str, ...]] = {
     "flag": ("flag", "maint", "resume", "online"),
@@ -81,6 +83,14 @@ def _certainty(site: Site, symptoms: Symptoms, kind: Marker, is_new: bool, is_na
     return (0.86 if says(_UNAVAILABLE) else 0.55) if is_new else 0
 
 
+def _blames_an_edit(symptoms: Symptoms, lock: str) -> bool:
+    """The errors say nothing of this lock or any other, and they point at an edit."""
+    if symptoms.clues.says(markers.IN_THE_WAY) or os.path.basename(lock) in symptoms.clues.text:
+        return False
+    suspicion = Suspicion(symptoms.health, [error.text for error in symptoms.errors])
+    return any(suspicion.of(each) >= NAMED for each in (*symptoms.differences, *symptoms.earlier_differences))
+
+
 def _last_words(site: Site, since: float) -> str | None:
     """A log that ends with a death, and that was last written after that time."""
     for path in [name for pattern in layout.log_globs(site) for name in glob.glob(pattern, recursive=True)][:50]:
@@ -118,6 +128,9 @@ def _judged(
         steps = (f"Let that process finish. If it hangs, end it, and then move the {kind} aside: {removal}",)
         update = {"kind": "held_marker", "summary": f"{intro} It may belong to {user}.", "next": steps}
         return finding.model_copy(update=update | {"cure_words": ()})
+    if kind == "lock" and certainty > BEHIND_AN_EDIT and _blames_an_edit(symptoms, path):
+        # Many deploy tools leave their lock file behind after every run.
+        finding = finding.model_copy(update={"certainty": BEHIND_AN_EDIT, "rules_out_edits": False, "cure_words": None})
     log = None if pid else _last_words(site, written)
     if kind == "flag" and not pid and not log:
         summary = f"{intro} Nothing shows who set it, so it may be there on purpose."
