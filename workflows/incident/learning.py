@@ -41,7 +41,7 @@ def _stakes(case: Case, cure: Fix | None) -> tuple[Stake, ...]:
     best: dict[str, tuple[bool, float]] = {}
     for hypothesis in case.staked:
         is_equal = hypothesis.fix is not None and hypothesis.fix.id in equals
-        right = cure is not None and (is_equal or _holds(hypothesis, cure))
+        right = cure is not None and (is_equal or _holds(hypothesis, cure)) and not hypothesis.loses_its_cause_in(cure)
         if right or (hypothesis.fix and hypothesis.fix.id in refuted):
             name = hypothesis.investigator
             best[name] = max(best.get(name, (False, 0)), (right, hypothesis.confidence))

@@ -45,5 +45,6 @@ class Assessor:
         if fix.id not in self._assessments:
             self._assessments[fix.id] = await run_here(assess, proposal, f"assess: {fix.summary}")
         assessment = self._assessments[fix.id]
-        layer = assessment.layer if hypothesis.layer in (None, "config", "code") else hypothesis.layer
+        is_an_edit = hypothesis.layer in (None, "config", "code") or hypothesis.loses_its_cause_in(fix)
+        layer = assessment.layer if is_an_edit else hypothesis.layer
         return Candidate(proposal.model_copy(update={"layer": layer}), assessment)

@@ -16,7 +16,7 @@ def cause_of(hypothesis: Hypothesis, fix: Fix) -> str:
     """The cause that goes with this part of the hypothesis's fix, which a search may have cut down."""
     if fix == hypothesis.fix or not fix.parts:
         return hypothesis.cause
-    if hypothesis.grounds != "change":
+    if hypothesis.grounds != "change" and not hypothesis.loses_its_cause_in(fix):
         return f"{hypothesis.cause} Of the fix that was proposed for it, this part is tried: {fix.summary}."
     places = _places(fix)
     more = f" and {len(places) - 3} other places" if places[3:] else ""

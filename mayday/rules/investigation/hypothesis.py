@@ -72,3 +72,7 @@ class Hypothesis(Value):
     def is_known_cure(self) -> bool:
         """An earlier incident cut this fix down and kept it, and the very lines that it replaced are back."""
         return self.investigator == "recall" and self.fix is not None and bool(self.fix.changes)
+
+    def loses_its_cause_in(self, fix: Fix) -> bool:
+        """Its cause lay on the host, and that fix keeps only the edits which it stacked behind its remedies."""
+        return self.fix is not None and bool(self.fix.remedies and fix.changes and not fix.remedies)

@@ -6,7 +6,7 @@ import os
 import pytest
 
 from tests.scenarios.host.notes import DEAD, USER
-from tests.support.api import verdicts
+from tests.support.api import events, verdicts
 
 pytestmark = [
     pytest.mark.slow,
@@ -56,3 +56,21 @@ def test_a_remedy_that_uncovers_a_bad_edit_is_kept_together_with_its_undoing(sta
     assert (notes.root / "data").stat().st_uid == USER
     assert notes.restart()
     assert notes.get("").status_code == 200
+
+
+def test_a_remedy_that_the_cure_did_not_need_is_not_named_as_the_cause(start, run_mayday):
+    notes = start()
+    mayday = run_mayday(notes.settings())
+    with at_one_stroke(mayday):
+        notes.configure(theme="locked")  # so the error seems to speak of the lock
+        assert notes.restart()
+        lock = notes.write("deploy.lock", f"{DEAD}\n")
+    waiting = mayday.await_approval()
+    assert "deploy.lock" in waiting["diagnosis"]["summary"]
+    mayday.decide(waiting)
+    incident = mayday.await_status("resolved")
+    assert lock.exists()
+    assert incident["diagnosis"]["layer"] == "config"
+    assert incident["diagnosis"]["summary"].startswith("An edit broke the service: conf/app.json:4")
+    right = {each["data"]["investigator"]: each["data"]["right"] for each in events(incident, "trust")}
+    assert right["host"] is False
