@@ -23,6 +23,11 @@ def cause_of(hypothesis: Hypothesis, fix: Fix) -> str:
     return f"Somebody changed {', '.join(places[:3])}{more} after the service was healthy."
 
 
+def _remedies_what_leads(fix: Fix, diagnosis: Diagnosis) -> bool:
+    planned = diagnosis.leading.fix if diagnosis.leading else None
+    return planned is not None and any(each in fix.remedies for each in planned.remedies)
+
+
 def after_proof(diagnosis: Diagnosis, fix: Fix, layer: Layer | None, cause: str, kept: bool) -> Diagnosis:
     """`layer` is None for a reload or an action, which says nothing about where the cause lay."""
     if layer in ("config", "code"):
@@ -30,6 +35,8 @@ def after_proof(diagnosis: Diagnosis, fix: Fix, layer: Layer | None, cause: str,
         edits = [change for change in diagnosis.changed if change.startswith(starts)]
         if edits and len(edits) == len(starts) <= 2:
             cause = f"An edit broke the service: {', and '.join(edits)}."
+    elif fix.remedies and not _remedies_what_leads(fix, diagnosis):
+        layer = layer or diagnosis.layer
     elif layer == diagnosis.layer or (layer is None and diagnosis.layer not in ("config", "code", "unknown")):
         layer, cause = diagnosis.layer, diagnosis.summary
     elif layer is None:

@@ -3,7 +3,7 @@ import pytest
 from mayday.rules.diagnosis.diagnosis import Diagnosis, Finding
 from mayday.rules.diagnosis.restraint import reload_goes_first, restraint
 from mayday.rules.diagnosis.revision import after_giving_up, after_proof, cause_of
-from mayday.rules.fixes.fix import Edit, Fix, RunAction
+from mayday.rules.fixes.fix import Edit, Fix, RunAction, RunRemedy
 from mayday.rules.fixes.trial_log import TrialLog
 from mayday.rules.fixes.verdict import Attempt
 from mayday.rules.investigation.hypothesis import Hypothesis
@@ -68,6 +68,13 @@ def test_the_cause_describes_the_part_that_was_proven():
     assert cause == "Somebody changed views.py:68 after the service was healthy."
     revised = after_proof(EDITED, EDIT, "code", cause, kept=True)
     assert (revised.layer, revised.summary) == ("code", cause)
+
+
+def test_of_two_findings_on_the_host_the_cause_is_the_one_whose_remedy_healed():
+    first, second = (Fix(parts=(RunRemedy(name="move", plan=name, title=name),)) for name in ("a.lock", "b.lock"))
+    diagnosis = diagnosed("host", "leftover", fix=first)
+    assert after_proof(diagnosis, first, "host", "It is a.lock.", kept=True).summary == diagnosis.summary
+    assert after_proof(diagnosis, second, "host", "It is b.lock.", kept=True).summary == "It is b.lock."
 
 
 def test_a_refuted_edit_is_not_the_cause():
