@@ -74,5 +74,5 @@ class Hypothesis(Value):
         return self.investigator == "recall" and self.fix is not None and bool(self.fix.changes)
 
     def loses_its_cause_in(self, fix: Fix) -> bool:
-        """Its cause lay on the host, and that fix keeps only the edits which it stacked behind its remedies."""
+        """Whether `fix` keeps edits of this hypothesis and none of its host remedies, so the host was not the cause."""
         return self.fix is not None and bool(self.fix.remedies and fix.changes and not fix.remedies)

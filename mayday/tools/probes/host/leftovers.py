@@ -83,8 +83,8 @@ def _certainty(site: Site, symptoms: Symptoms, kind: Marker, is_new: bool, is_na
     return (0.86 if says(_UNAVAILABLE) else 0.55) if is_new else 0
 
 
-def _blames_an_edit(symptoms: Symptoms, lock: str) -> bool:
-    """The errors say nothing of this lock or any other, and they point at an edit."""
+def _is_an_edit_likelier(symptoms: Symptoms, lock: str) -> bool:
+    """The errors point at an edit, and say nothing of a lock or of a job that is still running."""
     if symptoms.clues.says(markers.IN_THE_WAY) or os.path.basename(lock) in symptoms.clues.text:
         return False
     suspicion = Suspicion(symptoms.health, [error.text for error in symptoms.errors])
@@ -128,7 +128,7 @@ def _judged(
         steps = (f"Let that process finish. If it hangs, end it, and then move the {kind} aside: {removal}",)
         update = {"kind": "held_marker", "summary": f"{intro} It may belong to {user}.", "next": steps}
         return finding.model_copy(update=update | {"cure_words": ()})
-    if kind == "lock" and certainty > BEHIND_AN_EDIT and _blames_an_edit(symptoms, path):
+    if kind == "lock" and certainty > BEHIND_AN_EDIT and _is_an_edit_likelier(symptoms, path):
         # Many deploy tools leave their lock file behind after every run.
         finding = finding.model_copy(update={"certainty": BEHIND_AN_EDIT, "rules_out_edits": False, "cure_words": None})
     log = None if pid else _last_words(site, written)
