@@ -152,6 +152,11 @@ def birth(pid: int) -> str | None:
     return None if fields[0] == "Z" else fields[19]
 
 
+def birth_time(born: str) -> float:
+    """The time at which a process with this mark began. psutil's `create_time` can be up to a second early."""
+    return time.time() - time.clock_gettime(time.CLOCK_BOOTTIME) + int(born) / os.sysconf("SC_CLK_TCK")
+
+
 def outwait(pid: int, born: str, timeout: float) -> None:
     """Waits for a command that a killed tool server left running, so that it cannot race the revert."""
     deadline = time.monotonic() + timeout

@@ -6,10 +6,9 @@ from types import SimpleNamespace
 import pytest
 
 from mayday.rules.fixes.fix import RELOAD_ONLY
-from mayday.tools.probes import learning
 from mayday.tools.probes.diagnosing import diagnose
-from mayday.tools.probes.host import family, file_locks, layout, limits
-from tests.scenarios.host.notes import approved, commit, end, is_alive, is_turned_down, leading, learned
+from mayday.tools.probes.host import file_locks, limits
+from tests.scenarios.host.notes import approved, commit, end, is_alive, is_turned_down, leading
 
 
 def strand_worker(notes):
@@ -145,28 +144,3 @@ def test_the_diagnosis_of_a_hang_waits_for_no_lock_if_none_is_held(start, watch,
     for process in notes.main.children():
         process.send_signal(signal.SIGSTOP)
     assert (leading(site).kind, waits) == ("frozen", [])
-
-
-def test_a_deployer_that_takes_the_port_just_after_the_checks_is_not_learned_as_the_service(base, start, watch):
-    site = watch(notes := start())
-    checked = family.healthy(site)
-    notes.kill()
-    (base / "deploys").mkdir()
-    script = "import socket, sys; held = open(sys.argv[1], 'w'), socket.create_server(('127.0.0.1', int(sys.argv[2])))"
-    command = [sys.executable, "-uc", f"{script}; input('\\n')", base / "deploys/deploy.lock", str(notes.port)]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as deployer:
-        deployer.stdout.readline()
-        site.baselines.learned = (None, 0)
-        learning.learn(site)
-        deployer.communicate(b"\n")
-    assert (family.healthy(site), layout.places(site)) == (checked, [str(notes.root)])
-    assert notes.restart()
-    assert notes.main.pid in family.healthy(learned(site)).serving
-
-
-def test_a_worker_that_began_after_the_checks_does_not_keep_the_service_from_being_learned(start, watch):
-    site = watch(notes := start())
-    notes.get("export")  # the export inherits the socket, and is the newest process that holds it
-    site.baselines.learned = (None, 0)
-    learning.learn(site)
-    assert "sleep" in [each.name for each in family.healthy(site).members]

@@ -3,7 +3,6 @@
 import contextlib
 import os
 import re
-import time
 from pathlib import Path
 
 import psutil
@@ -26,19 +25,11 @@ class Running(Value):
     processes: tuple[Process, ...] = ()
 
 
-def _began(process: psutil.Process) -> float:
-    """Linux gives the time of the boot in whole seconds, so `create_time` can be up to a second early."""
-    return process.create_time() - psutil.boot_time() + time.time() - time.clock_gettime(time.CLOCK_BOOTTIME)
-
-
 def learn(site: Site, own: list[psutil.Process]) -> None:
     known, found = {(each.pid, each.born): each for each in _healthy(site)}, []
     for process in own[:MOST_PROCESSES]:
-        with contextlib.suppress(psutil.Error):
-            if born := commands.birth(process.pid):
-                found.append(
-                    known.get((process.pid, born)) or Process(pid=process.pid, born=born, began=_began(process))
-                )
+        if born := commands.birth(pid := process.pid):
+            found.append(known.get((pid, born)) or Process(pid=pid, born=born, began=commands.birth_time(born)))
     site.baselines.put("running", Running(processes=tuple(found)))
 
 

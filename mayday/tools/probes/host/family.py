@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import time
 
 import psutil
 
@@ -81,31 +80,30 @@ def current(site: Site, max_age: float = 0) -> Family:
     return Family(members=tuple(filter(None, map(member, pids))), serving=serving)
 
 
-def _was_replaced(site: Site) -> bool:
-    """Whether one of its ports is now held only by processes that began after the healthy checks."""
-    checked = time.clock_gettime(time.CLOCK_BOOTTIME) - (time.time() - site.monitor.healthy_at)
+def _predates_checks(site: Site, born: str | None) -> bool:
+    return born is not None and commands.birth_time(born) <= site.monitor.healthy_at
 
-    def is_new(born: str | None) -> bool:
-        return born is None or int(born) / os.sysconf("SC_CLK_TCK") > checked
 
+def was_replaced(site: Site) -> bool:
+    """Whether one of the service's ports is now held only by processes that began after its healthy checks."""
     listeners = sockets.table(processes.SHARED_SECONDS).listeners
     return any(
-        is_new(commands.birth(pid)) and all(is_new(each.born) for each in holders(port))
+        not any(_predates_checks(site, each.born) for each in holders(port))
         for port in processes.own_ports(site)
-        if (pid := listeners.get(port))
+        if (pid := listeners.get(port)) and not _predates_checks(site, commands.birth(pid))
     )
 
 
 def learn(site: Site) -> None:
     before, now = healthy(site), current(site, processes.SHARED_SECONDS)
-    if _was_replaced(site):
-        return  # in the middle of a restart, the deployer and its folders would pass for the service's own
+    # A job that has begun in the service's folder since the checks may be the deploy that is about to break it.
+    members = tuple(each for each in now.members if each.pid in now.serving or _predates_checks(site, each.born))
     # A service that was killed just after its checks passed must not be remembered without its main process.
     lost = {each.identity for each in before.members if each.pid in before.serving}
     kept = {each.identity: each for each in now.members if each.pid in now.serving}
     orphaned = any(each.identity in kept and kept[each.identity].parent != each.parent for each in before.members)
     if not (lost and (not kept or (orphaned and lost - kept.keys()))):
-        site.baselines.put("family", now)
+        site.baselines.put("family", Family(members=members, serving=now.serving))
 
 
 def healthy(site: Site) -> Family:
