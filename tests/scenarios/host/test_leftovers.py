@@ -5,6 +5,7 @@ import pytest
 
 from mayday.tools.planning.preview import preview
 from mayday.tools.probes.diagnosing import diagnose
+from mayday.tools.probes.host.inspecting import host_inspect
 from tests.scenarios.host.notes import DEAD, approved, commit, is_turned_down, leading, learned
 
 FLAG = "public/.maintenance"
@@ -142,8 +143,9 @@ def test_a_lock_that_no_error_speaks_of_yields_to_an_edit_that_the_errors_name(s
     lock = notes.write("deploy.lock", "")
     assert notes.restart()
     notes.write("logs/proxy.log", "ERROR the page is unavailable\n")
-    found = [(each.kind, each.rules_out_edits) for each in diagnose(site).diagnosis.findings]
-    assert found[:2] == [("named_edit", False), ("leftover", False)]
+    edit, leftover = diagnose(site).diagnosis.findings[:2]
+    assert (edit.kind, leftover.kind, leftover.rules_out_edits) == ("named_edit", "leftover", False)
+    assert host_inspect(site, "leftovers").findings[0].certainty == leftover.certainty
     with lock.open() as file:
         job(stdin=file)
     assert leading(site).kind == "held_marker"  # the deploy is still under way

@@ -17,6 +17,7 @@ from mayday.rules.host.wording import date
 from mayday.tools.probes import lifecycle
 from mayday.tools.probes.host import family, layout, makers
 from mayday.tools.probes.host.access import named_paths
+from mayday.tools.reading.differences import snapshot_diff
 from mayday.tools.resources.host import paths, plans
 from mayday.tools.resources.host.moving import Item, MoveAside, items_at, text_of
 from mayday.tools.site import Site
@@ -83,12 +84,13 @@ def _certainty(site: Site, symptoms: Symptoms, kind: Marker, is_new: bool, is_na
     return (0.86 if says(_UNAVAILABLE) else 0.55) if is_new else 0
 
 
-def _is_an_edit_likelier(symptoms: Symptoms, lock: str) -> bool:
+def _is_an_edit_likelier(site: Site, symptoms: Symptoms, lock: str) -> bool:
     """The errors point at an edit, and say nothing of a lock or of a job that is still running."""
     if symptoms.clues.says(markers.IN_THE_WAY) or os.path.basename(lock) in symptoms.clues.text:
         return False
     suspicion = Suspicion(symptoms.health, [error.text for error in symptoms.errors])
-    return any(suspicion.of(each) >= NAMED for each in (*symptoms.differences, *symptoms.earlier_differences))
+    edits = snapshot_diff(site).differences  # the symptoms of `host_inspect` hold none
+    return any(suspicion.of(each) >= NAMED for each in edits)
 
 
 def _last_words(site: Site, since: float) -> str | None:
@@ -128,7 +130,7 @@ def _judged(
         steps = (f"Let that process finish. If it hangs, end it, and then move the {kind} aside: {removal}",)
         update = {"kind": "held_marker", "summary": f"{intro} It may belong to {user}.", "next": steps}
         return finding.model_copy(update=update | {"cure_words": ()})
-    if kind == "lock" and certainty > BEHIND_AN_EDIT and _is_an_edit_likelier(symptoms, path):
+    if kind == "lock" and certainty > BEHIND_AN_EDIT and _is_an_edit_likelier(site, symptoms, path):
         # Many deploy tools leave their lock file behind after every run.
         finding = finding.model_copy(update={"certainty": BEHIND_AN_EDIT, "rules_out_edits": False, "cure_words": None})
     log = None if pid else _last_words(site, written)
