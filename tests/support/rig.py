@@ -53,6 +53,7 @@ class Rig(Api):
 
     def close(self):
         self.http.close()
-        self._loop.call_soon_threadsafe(self._stop.set)
+        if self._thread.is_alive():
+            self._loop.call_soon_threadsafe(self._stop.set)
         self._thread.join(20)
         self.store.engine.dispose()

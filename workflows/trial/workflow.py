@@ -48,8 +48,11 @@ class TrialWorkflow:
     async def run(self, trial: Trial) -> Tried:
         try:
             tried = await apply_and_check(trial.step)
-        finally:
-            reverted = await take_back(trial.step)
+        # A `finally` would also run when a stopped worker's trial is garbage collected, even inside another workflow.
+        except (Exception, asyncio.CancelledError):
+            await take_back(trial.step)
+            raise
+        reverted = await take_back(trial.step)
         without = None
         if trial.control and tried.healed and not reverted.stuck and not reverted.moved:
             without = await run(control, trial.step, "control: check without the fix")

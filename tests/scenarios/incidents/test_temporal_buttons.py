@@ -1,4 +1,6 @@
+import asyncio
 import gc
+import inspect
 import time
 import uuid
 
@@ -93,6 +95,24 @@ def test_ending_the_workflow_in_the_soak_takes_the_unverified_fix_back(shop, run
     mayday.wait_for(getattr(handle, button)())
     mayday.await_status("inconclusive")
     assert shop.files() == broken
+
+
+def test_a_trial_that_a_stopped_worker_left_behind_starts_nothing_when_it_is_collected(shop, run_mayday):
+    """The collector may run in the middle of another workflow, which would then be given this trial's revert."""
+    gc.collect()
+    mayday, _, _ = in_mid_trial(shop, run_mayday)
+    coroutines = filter(inspect.iscoroutine, gc.get_objects())
+    trials = [each for each in coroutines if each.cr_code is TrialWorkflow.run.__code__]
+    mayday.close()
+    shop.write("run/go", "")
+    assert any(trial.cr_suspended for trial in trials)
+
+    async def started_by_collecting():
+        for trial in trials:
+            trial.close()
+        return asyncio.all_tasks() - {asyncio.current_task()}
+
+    assert asyncio.run(started_by_collecting()) == set()
 
 
 @pytest.mark.slow
