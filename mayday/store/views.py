@@ -87,10 +87,10 @@ def incident_views(store: Store, rows: list[Incident]) -> list[dict[str, Any]]:
 
 
 def incident_with_events(store: Store, incident: Incident) -> dict[str, Any]:
-    """The status and the events are of one moment, though the incident moves on while they are read."""
+    """The fields and the events are of one moment, though the incident moves on while they are read."""
+    incident = incidents.get(store, incident.id) or incident
+    (view,) = incident_views(store, [incident])
+    recorded = [event for event in incidents.events(store, incident.id) if event.number <= incident.events]
     shown = {"number", "kind", "actor", "text", "data"}
-    recorded = incidents.events(store, incident.id)
     events = [event.model_dump(include=shown) | {"at": iso(event.at)} for event in recorded]
-    if (since := incidents.get(store, incident.id)) and since.status != incident.status:
-        return incident_with_events(store, since)
-    return incident_views(store, [incident])[0] | {"harm": harm_of(recorded).model_dump(mode="json"), "events": events}
+    return view | {"harm": harm_of(recorded).model_dump(mode="json"), "events": events}

@@ -7,7 +7,7 @@ from sqlmodel import select
 
 from mayday.errors import UsageError
 from mayday.store import services, views
-from mayday.store.incident import approvals, archive, incidents
+from mayday.store.incident import approvals, archive, incidents, recovering
 from mayday.store.tables import Sample
 from tests.support.stored import ask_approval, health, note, opened
 
@@ -95,3 +95,23 @@ def test_an_incident_that_moves_on_while_it_is_read_is_shown_as_its_events_leave
     stale = incidents.get(store, opened(store))
     incidents.record(store, stale.id, "end", note(status="resolved"))
     assert views.incident_with_events(store, stale)["status"] == "resolved"
+
+
+@pytest.mark.parametrize("moment", ["before the reading", "in the middle of it"])
+def test_a_field_that_changes_with_an_event_is_never_shown_apart_from_it(store, monkeypatch, moment):
+    stale, read_events = incidents.get(store, opened(store)), incidents.events
+
+    def count_down():
+        recovering.count_down(store, stale.id, "passing", 30)
+
+    def interrupted(*arguments):
+        count_down()
+        return read_events(*arguments)
+
+    if moment == "before the reading":
+        count_down()
+    else:
+        monkeypatch.setattr(incidents, "events", interrupted)
+    shown = views.incident_with_events(store, stale)
+    assert ("passing" in [event["kind"] for event in shown["events"]]) == (shown["closing_at"] is not None)
+    assert views.incident_with_events(store, stale)["closing_at"]
